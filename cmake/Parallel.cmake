@@ -1,0 +1,13 @@
+# What the program needs beyond the library.
+find_package(MPI REQUIRED COMPONENTS C)
+
+set(HDF5_PREFER_PARALLEL ON)
+find_package(HDF5 1.10 REQUIRED COMPONENTS C)
+if(NOT HDF5_IS_PARALLEL)
+  message(FATAL_ERROR "The HDF5 in ${HDF5_INCLUDE_DIRS} is serial. Install a parallel one "
+    "(libhdf5-openmpi-dev on Debian and Ubuntu) or point HDF5_ROOT at one, and configure a fresh "
+    "build folder. -DGSYRK_PROGRAM=OFF builds the library alone.")
+endif()
+
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)

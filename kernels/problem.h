@@ -1,0 +1,61 @@
+/* What follows from a gsyrk_problem whose defaults are filled in, for host and device code alike.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "gsyrk.h"
+
+#ifdef __CUDACC__
+#define GS_INLINE static inline __host__ __device__
+#else
+#define GS_INLINE static inline
+#endif
+
+GS_INLINE int64_t gs_min(int64_t a, int64_t b) { return a < b ? a : b; }
+GS_INLINE int64_t gs_max(int64_t a, int64_t b) { return a > b ? a : b; }
+GS_INLINE int64_t gs_ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+GS_INLINE int64_t gs_round_up(int64_t a, int64_t b) { return gs_ceil_div(a, b) * b; }
+GS_INLINE int64_t gs_triangle(int64_t side) { return side * (side + 1) / 2; }
+
+GS_INLINE int64_t gs_type_size(gsyrk_type type) {
+  if (type == GSYRK_F16 || type == GSYRK_BF16) return 2;
+  return type == GSYRK_F32 || type == GSYRK_I32 ? 4 : 8;
+}
+
+/* The type of the arithmetic, and of weights, base, ridges and rhs. */
+GS_INLINE gsyrk_type gs_real_type(const gsyrk_problem *p) {
+  return p->source_type == GSYRK_F64 || p->out_type == GSYRK_F64 ? GSYRK_F64 : GSYRK_F32;
+}
+
+GS_INLINE int64_t gs_side(const gsyrk_problem *p) {
+  return p->form == GSYRK_INNER ? p->length : p->dim;
+}
+
+/* Values written for each batch's matrix. */
+GS_INLINE int64_t gs_matrix_values(const gsyrk_problem *p) {
+  return p->packed ? gs_triangle(gs_side(p)) : gs_side(p) * gs_side(p);
+}
+
+/* No list may be longer. */
+GS_INLINE int64_t gs_longest(const gsyrk_problem *p) {
+  return p->offsets && p->form == GSYRK_OUTER && p->length == 0 ? p->entries : p->length;
+}
+
+GS_INLINE int64_t gs_divisor(const gsyrk_problem *p, int64_t count) {
+  if (p->divisor == GSYRK_DIVIDE_NONE) return 1;
+  return gs_max(count - (p->divisor == GSYRK_DIVIDE_N_MINUS_1), 1);
+}
+
+typedef enum gs_fault {
+  GS_NO_FAULT,
+  GS_BAD_INDEX,  /* at `position` of the list stands `value` */
+  GS_BAD_OFFSETS /* the list claims the entries from `position` up to `value` */
+} gs_fault;
+
+/* What kernels find as they run. Of several faults, one is kept. */
+typedef struct gs_findings {
+  int32_t fault; /* a gs_fault */
+  int64_t batch, position, value;
+  int64_t overflows, undefined_means;
+} gs_findings;

@@ -1,0 +1,91 @@
+/* The public functions: check, then hand over to the context's back end. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/backend.h"
+#include "core/descriptor.h"
+
+struct gsyrk_context {
+  const gs_backend *backend;
+  gs_engine *engine;
+  void *stream;
+  gsyrk_counts counts;
+};
+
+static _Thread_local gs_error last_error;
+
+const char *gsyrk_version(void) { return GS_VERSION; }
+
+const char *gsyrk_last_error(void) { return last_error.text; }
+
+static gsyrk_status check_context(const void *context) {
+  return context ? GSYRK_OK : GS_FAIL(&last_error, GSYRK_INVALID, "context is null");
+}
+
+gsyrk_status gsyrk_create(const gsyrk_config *config, gsyrk_context **context) {
+  GS_TRY(check_context(context));
+  *context = NULL;
+  gsyrk_config checked;
+  gsyrk_context made = {0};
+  GS_TRY(gs_config_read(config, &checked, &last_error));
+  GS_TRY(gs_backend_find(checked.device, &made.backend, &last_error));
+  GS_TRY(made.backend->create(&checked, &made.engine, &last_error));
+  *context = malloc(sizeof made);
+  if (!*context) {
+    made.backend->destroy(made.engine);
+    return GS_FAIL(&last_error, GSYRK_NO_MEMORY, "no memory for a context");
+  }
+  **context = made;
+  return GSYRK_OK;
+}
+
+void gsyrk_destroy(gsyrk_context *context) {
+  if (!context) return;
+  context->backend->destroy(context->engine);
+  free(context);
+}
+
+void gsyrk_set_stream(gsyrk_context *context, void *stream) {
+  if (context) context->stream = stream;
+}
+
+static gsyrk_status collect(gsyrk_context *context) {
+  gs_findings found;
+  GS_TRY(context->backend->collect(context->engine, context->stream, &found, &last_error));
+  context->counts.overflows += found.overflows;
+  context->counts.undefined_means += found.undefined_means;
+  if (found.fault == GS_BAD_INDEX)
+    return GS_FAIL(&last_error, GSYRK_BAD_INDEX,
+                   "indices: batch %" PRId64 ", position %" PRId64 ": %" PRId64 " is out of range",
+                   found.batch, found.position, found.value);
+  if (found.fault == GS_BAD_OFFSETS)
+    return GS_FAIL(&last_error, GSYRK_BAD_INDEX,
+                   "offsets: batch %" PRId64 " runs from %" PRId64 " to %" PRId64
+                   ", which falls, leaves the indices or is longer than length",
+                   found.batch, found.position, found.value);
+  return GSYRK_OK;
+}
+
+gsyrk_status gsyrk_gram(gsyrk_context *context, const gsyrk_problem *problem, void *gram,
+                        void *rhs) {
+  GS_TRY(check_context(context));
+  gsyrk_problem checked;
+  GS_TRY(gs_problem_read(problem, &checked, &last_error));
+  GS_TRY(gs_gram_check(&checked, gram, rhs, &last_error));
+  if (checked.batches == 0 || gs_side(&checked) == 0) return GSYRK_OK;
+  const gs_backend *backend = context->backend;
+  GS_TRY(backend->gram(context->engine, context->stream, &checked, gram, rhs, &last_error));
+  return backend->device ? GSYRK_OK : collect(context);
+}
+
+gsyrk_status gsyrk_synchronize(gsyrk_context *context, gsyrk_counts *counts) {
+  GS_TRY(check_context(context));
+  GS_TRY(gs_counts_check(counts, &last_error));
+  gsyrk_status status = collect(context);
+  if (counts) {
+    counts->overflows = context->counts.overflows;
+    counts->undefined_means = context->counts.undefined_means;
+  }
+  context->counts = (gsyrk_counts){0};
+  return status;
+}

@@ -1,0 +1,30 @@
+/* What a back end offers the library. The CPU's is linked in, and CUDA's is a plug-in. */
+#pragma once
+
+#include "core/device.h"
+#include "core/error.h"
+#include "kernels/problem.h"
+
+/* Each back end defines this for itself. */
+typedef struct gs_engine gs_engine;
+
+/* Problems arrive checked, with their defaults filled in, and with at least one batch. */
+typedef struct gs_backend {
+  const char *version; /* a plug-in must come from the library's own release */
+  gsyrk_status (*create)(const gsyrk_config *config, gs_engine **engine, gs_error *error);
+  void (*destroy)(gs_engine *engine);
+  gsyrk_status (*gram)(gs_engine *engine, void *stream, const gsyrk_problem *problem, void *gram,
+                       void *rhs, gs_error *error);
+  /* Waits for the stream, then hands over and clears the findings. */
+  gsyrk_status (*collect)(gs_engine *engine, void *stream, gs_findings *findings, gs_error *error);
+  const gs_device_ops *device; /* null where calls are synchronous, on the host's own memory */
+} gs_backend;
+
+extern const gs_backend gs_cpu_backend;
+
+/* The one symbol that the plug-in exports: a gs_backend. */
+#define GS_CUDA_PLUGIN "libgsyrk_cuda.so"
+#define GS_CUDA_SYMBOL "gsyrk_cuda_backend"
+
+/* Loads the plug-in on first use. Having it does not mean that there is a GPU: ask `count`. */
+gsyrk_status gs_backend_find(gsyrk_device device, const gs_backend **backend, gs_error *error);

@@ -1,0 +1,16 @@
+/* Callers' descriptors, checked and with their defaults filled in. */
+#pragma once
+
+#include "core/error.h"
+
+/* "f16", "i64" and so on. */
+const char *gs_type_name(gsyrk_type type);
+
+gsyrk_status gs_config_read(const gsyrk_config *given, gsyrk_config *config, gs_error *error);
+gsyrk_status gs_problem_read(const gsyrk_problem *given, gsyrk_problem *problem, gs_error *error);
+
+/* Checks the outputs of a problem that gs_problem_read has passed. */
+gsyrk_status gs_gram_check(const gsyrk_problem *problem, const void *gram, const void *rhs,
+                           gs_error *error);
+
+gsyrk_status gs_counts_check(const gsyrk_counts *counts, gs_error *error);

@@ -1,0 +1,20 @@
+/* A failure's cause, in words, carried up to whoever reports it. */
+#pragma once
+
+#include "gsyrk.h"
+
+typedef struct gs_error {
+  char text[2048];
+} gs_error;
+
+void gs_error_set(gs_error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Records the cause and yields the status: return GS_FAIL(error, GSYRK_INVALID, "..."). */
+#define GS_FAIL(error, status, ...) (gs_error_set(error, __VA_ARGS__), (status))
+
+/* Passes a failure up. */
+#define GS_TRY(call)                                                                               \
+  do {                                                                                             \
+    gsyrk_status tried = (call);                                                                   \
+    if (tried != GSYRK_OK) return tried;                                                           \
+  } while (0)
