@@ -1,0 +1,53 @@
+#include "io/h5.h"
+
+#include <stdio.h>
+#include <string.h>
+
+void gs_h5_start(void) {
+  H5dont_atexit();
+  H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
+static hid_t float16_type(size_t exponent_bits) {
+  size_t mantissa_bits = 15 - exponent_bits;
+  hid_t type = H5Tcopy(H5T_NATIVE_FLOAT);
+  H5Tset_fields(type, 15, mantissa_bits, exponent_bits, 0, mantissa_bits);
+  H5Tset_size(type, 2);
+  H5Tset_ebias(type, ((size_t)1 << (exponent_bits - 1)) - 1);
+  H5Tlock(type);
+  return type;
+}
+
+hid_t gs_h5_type(gsyrk_type type) {
+  static hid_t f16, bf16;
+  if (!f16) {
+    f16 = float16_type(5);
+    bf16 = float16_type(8);
+  }
+  switch (type) {
+  case GSYRK_F16: return f16;
+  case GSYRK_BF16: return bf16;
+  case GSYRK_F64: return H5T_NATIVE_DOUBLE;
+  case GSYRK_I32: return H5T_NATIVE_INT32;
+  case GSYRK_I64: return H5T_NATIVE_INT64;
+  default: return H5T_NATIVE_FLOAT;
+  }
+}
+
+/* The innermost entry knows the cause. Where it quotes the system's message, that says it all. */
+static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *cause) {
+  if (depth > 0 || !entry->desc) return 0;
+  char system_message[128];
+  const char *quote = strstr(entry->desc, "error message = '");
+  if (quote && sscanf(quote, "error message = '%127[^']", system_message) == 1)
+    *(gs_text *)cause = gs_shown(system_message);
+  else
+    *(gs_text *)cause = gs_shown(entry->desc);
+  return 0;
+}
+
+gs_text gs_h5_cause(void) {
+  gs_text cause = {"HDF5 gave no reason"};
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &cause);
+  return cause;
+}
