@@ -1,0 +1,38 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: moves to the top of the checkout, and installs what is missing.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Open MPI refuses root, which is the only user in many containers.
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+
+# require LIST...: installs the packages in scripts/packages.txt that belong to these lists.
+require() {
+  local list package wanted missing=()
+  mapfile -t wanted < <(for list; do sed -n "s/^$list  *//p" scripts/packages.txt; done | xargs -n1)
+  if ! command -v apt-get >/dev/null; then
+    echo "This needs your system's equivalents of Debian's ${wanted[*]}" >&2
+    return
+  fi
+  for package in "${wanted[@]}"; do
+    [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} == 0)) || install_packages "${missing[@]}"
+}
+
+install_packages() {
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+  ((EUID == 0)) || apt=(sudo "${apt[@]}")
+  echo "Installing $*" >&2
+  "${apt[@]}" update || true # one dead mirror need not stop us
+  "${apt[@]}" install --no-install-recommends "$@" >/dev/null ||
+    echo "Could not install them; going on, in case modules or conda provide them." \
+      "Otherwise ask an administrator for: apt-get install $*" >&2
+}
+
+# build FOLDER [CMAKE OPTION...]
+build() {
+  cmake -S . -B "$1" -G Ninja --log-level=WARNING "${@:2}"
+  cmake --build "$1"
+}
