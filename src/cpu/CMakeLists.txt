@@ -1,0 +1,24 @@
+find_package(OpenMP REQUIRED COMPONENTS C)
+
+# Adds to `target` the kernels gs_<isa>_f32 and gs_<isa>_f64, compiled with the remaining arguments.
+function(gsyrk_add_cpu_kernels target isa)
+  foreach(bits 32 64)
+    set(kernels ${target}_${isa}_f${bits})
+    add_library(${kernels} OBJECT ${PROJECT_SOURCE_DIR}/kernels/cpu/kernels.c)
+    target_compile_definitions(${kernels} PRIVATE
+      GS_KERNELS=gs_${isa}_f${bits} GS_REAL_BITS=${bits})
+    # Vectors are passed only between static functions, so their ABI does not matter.
+    target_compile_options(${kernels} PRIVATE -ffp-contract=fast -Wno-psabi ${ARGN})
+    target_sources(${target} PRIVATE $<TARGET_OBJECTS:${kernels}>)
+  endforeach()
+endfunction()
+
+target_sources(gsyrk_core PRIVATE batch.c cpu.c gram.c isa.c schedule.c team.c)
+target_link_libraries(gsyrk_core PUBLIC OpenMP::OpenMP_C)
+
+gsyrk_add_cpu_kernels(gsyrk_core portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+  set(avx2 -mavx2 -mfma -mf16c)
+  gsyrk_add_cpu_kernels(gsyrk_core avx2 ${avx2})
+  gsyrk_add_cpu_kernels(gsyrk_core avx512 ${avx2} -mavx512f -mavx512vl -mavx512bw -mavx512dq)
+endif()

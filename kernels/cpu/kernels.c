@@ -1,0 +1,20 @@
+/* One build of the kernels. GS_KERNELS names it, GS_REAL_BITS picks its arithmetic, and the
+ * compiler's flags pick its vectors. */
+#include "kernels/cpu/finish.h"
+#include "kernels/cpu/product.h"
+#include "kernels/cpu/survey.h"
+
+const gs_cpu_kernels GS_KERNELS = {
+    .grain = GRAIN,
+    .survey = survey,
+    .set_center = set_center,
+    .combine = combine,
+    .multiply = multiply,
+    .adjust = adjust,
+    .trace = trace,
+    .add_ridge = add_ridge,
+    .mirror = mirror,
+    .absorb = absorb,
+    .settle = settle,
+    .store = store_block,
+};

@@ -1,0 +1,113 @@
+/* The CPU kernels: one source, built for each instruction set and each type of arithmetic.
+ *
+ * They know nothing of threads. Each works on one part of one batch, in the caller's scratch.
+ * "Real" arrays hold the arithmetic's type; those in scratch start on a cache line.
+ */
+#pragma once
+
+#include "kernels/problem.h"
+
+enum {
+  GS_CACHE_LINE = 64,
+  /* A sum is cut at fixed places, which bounds its rounding and makes its bits the same on any
+     number of threads: a panel is added up in registers, a part in reals, the parts in doubles. */
+  GS_PANEL_TERMS = 64,
+  GS_PART_TERMS = 64 * GS_PANEL_TERMS,
+  /* Larger matrices are computed in square blocks, so that scratch stays in the cache. */
+  GS_BLOCK_SIDE = 256,
+  /* Kernels work in whole vectors: rows of scratch are rounded up to this many values. */
+  GS_MOST_LANES = 16,
+  /* Values in a panel. The spare terms keep its strips from sharing cache sets. */
+  GS_STRIP_TERMS = GS_PANEL_TERMS + 2,
+  GS_PANEL_VALUES = GS_STRIP_TERMS * GS_BLOCK_SIDE
+};
+
+typedef struct gs_range {
+  int64_t begin, end;
+} gs_range;
+
+GS_INLINE int64_t gs_span(gs_range range) { return range.end - range.begin; }
+
+/* The piece of `whole` that starts at `begin` and is at most `size` long. */
+GS_INLINE gs_range gs_piece(gs_range whole, int64_t begin, int64_t size) {
+  return (gs_range){begin, gs_min(begin + size, whole.end)};
+}
+
+typedef struct gs_batch {
+  const gsyrk_problem *problem;
+  int64_t number;
+  gs_range entries; /* its list, within the problem's indices */
+  int64_t count;    /* entries that are not padding */
+  /* Null, or reals whose sum is the centre. Two of them keep the digits of a far-away one. */
+  void *center_high, *center_low;
+} gs_batch;
+
+/* What a look at some entries tells before any vector is read. */
+typedef struct gs_survey {
+  int64_t count;     /* entries that are not padding */
+  int64_t bad_entry; /* the first whose index is out of range, or -1 */
+  /* Only when centring on the mean: */
+  double weight;   /* the sum of the weights */
+  double heaviest; /* the largest magnitude among them */
+  int64_t anchor;  /* the first entry that has it */
+} gs_survey;
+
+/* A block of a batch's matrix, on or below the diagonal, and where its reals are. */
+typedef struct gs_block {
+  gs_range rows, columns;
+  void *values;
+  int64_t stride;
+} gs_block;
+
+GS_INLINE bool gs_on_diagonal(const gs_block *block) {
+  return block->rows.begin == block->columns.begin;
+}
+
+/* Memory that will be written soon, for a kernel to fetch while it computes. */
+typedef struct gs_bytes {
+  const char *begin, *end;
+} gs_bytes;
+
+typedef struct gs_cpu_kernels {
+  /* The kernels touch a block's rows and columns up to the next multiple of this. */
+  int64_t grain;
+
+  gs_survey (*survey)(const gsyrk_problem *problem, gs_range entries);
+  /* Sets the batch's centre to vector + shift. The shift may be null. */
+  void (*set_center)(const gs_batch *batch, const void *vector, gsyrk_type type,
+                     const double *shift);
+  /* sums = the centred vectors of `entries`, each times its real factor, or `constant` if none. */
+  void (*combine)(const gs_batch *batch, gs_range entries, const void *factors, double constant,
+                  void *panels, double *sums);
+  /* block = the sum over at most a part's terms: entries in the outer form, and dimensions in the
+     inner. What lies above the diagonal is left undefined. `panels` has room for two. */
+  void (*multiply)(const gs_batch *batch, gs_range terms, const gs_block *block, void *panels,
+                   gs_bytes upcoming);
+
+  /* Turns the sum into S: divides, adds the base and clears the inner form's padding. */
+  void (*adjust)(const gs_batch *batch, const gs_block *block);
+  double (*trace)(const gs_block *block);
+  void (*add_ridge)(const gs_batch *batch, const gs_block *block, double ridge);
+  /* Writes the block's transpose to `image`. On the diagonal that is the block's own values. */
+  void (*mirror)(const gs_block *block, void *image);
+
+  /* totals += values, and values = totals. */
+  void (*absorb)(double *totals, const void *values, int64_t count);
+  void (*settle)(void *values, const double *totals, int64_t count);
+  /* Rounds a block of scratch into its place in a batch's output. Returns the overflows. */
+  int64_t (*store)(const gs_block *block, void *out, gsyrk_type type, int64_t side, bool packed);
+} gs_cpu_kernels;
+
+extern const gs_cpu_kernels gs_portable_f32, gs_portable_f64;
+extern const gs_cpu_kernels gs_avx2_f32, gs_avx2_f64;
+extern const gs_cpu_kernels gs_avx512_f32, gs_avx512_f64;
+
+GS_INLINE int64_t gs_stored_index(const gsyrk_problem *p, int64_t entry) {
+  if (p->index_type == GSYRK_I32) return ((const int32_t *)p->indices)[entry];
+  return ((const int64_t *)p->indices)[entry];
+}
+
+/* Where the vector of a stored index starts, in bytes. Unsigned, so that any index may be asked. */
+GS_INLINE uint64_t gs_vector_offset(const gsyrk_problem *p, int64_t stored) {
+  return ((uint64_t)stored - p->index_base) * p->source_stride * gs_type_size(p->source_type);
+}

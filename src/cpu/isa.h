@@ -1,0 +1,14 @@
+/* The choice of instruction set. */
+#pragma once
+
+#include "core/error.h"
+#include "kernels/cpu/kernels.h"
+
+typedef struct gs_isa {
+  const char *name;
+  bool (*available)(void);
+  const gs_cpu_kernels *f32, *f64;
+} gs_isa;
+
+/* The one that the environment variable GSYRK_CPU_ISA names, or else the best that runs here. */
+gsyrk_status gs_isa_choose(const gs_isa **isa, gs_error *error);

@@ -1,0 +1,84 @@
+#include "cpu/team.h"
+
+#include <inttypes.h>
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void *take(char **memory, int64_t bytes) {
+  *memory += bytes;
+  return *memory - bytes;
+}
+
+static gsyrk_status equip(gs_worker *worker, const gsyrk_problem *p, gs_error *error) {
+  /* Sized for f64, and each a whole number of cache lines. */
+  int64_t value = sizeof(double), panels = value * 2 * GS_PANEL_VALUES;
+  int64_t block = value * gs_block_stride(p) * gs_block_stride(p);
+  bool has_vectors = p->form == GSYRK_OUTER || (p->centering && p->vectors > 0);
+  int64_t vector = has_vectors ? value * gs_round_up(p->dim + 1, GS_MOST_LANES) : 0;
+  int64_t bytes;
+  if (__builtin_mul_overflow(vector, 4, &bytes) ||
+      __builtin_add_overflow(bytes, panels + 3 * block, &bytes))
+    bytes = INT64_MAX & -GS_CACHE_LINE;
+
+  if (bytes > worker->capacity) {
+    gs_worker_free(worker);
+    worker->memory = aligned_alloc(GS_CACHE_LINE, bytes);
+    if (!worker->memory)
+      return GS_FAIL(error, GSYRK_NO_MEMORY,
+                     "no memory for a thread's %" PRId64 " bytes of scratch", bytes);
+    /* Kernels compute on the margins of their scratch too, and drop the results. */
+    memset(worker->memory, 0, bytes);
+    worker->capacity = bytes;
+  }
+  char *memory = worker->memory;
+  worker->panels = take(&memory, panels);
+  worker->block = take(&memory, block);
+  worker->image = take(&memory, block);
+  worker->block_totals = take(&memory, block);
+  worker->center_high = take(&memory, vector);
+  worker->center_low = take(&memory, vector);
+  worker->vector = take(&memory, vector);
+  worker->vector_totals = take(&memory, vector);
+  return GSYRK_OK;
+}
+
+gsyrk_status gs_team_equip(const gs_team *team, const gsyrk_problem *problem, gs_error *error) {
+  for (int member = 0; member < team->size; member++)
+    GS_TRY(equip(&team->workers[member], problem, error));
+  return GSYRK_OK;
+}
+
+void gs_worker_free(gs_worker *worker) {
+  free(worker->memory);
+  worker->memory = NULL;
+  worker->capacity = 0;
+}
+
+void gs_team_sum(const gs_team *team, gs_range terms, gs_compute_part *compute, gs_add_part *add,
+                 void *sum) {
+  if (team->size == 1 || gs_span(terms) <= GS_PART_TERMS) {
+    for (int64_t term = terms.begin; term < terms.end; term += GS_PART_TERMS) {
+      compute(sum, team->workers, gs_piece(terms, term, GS_PART_TERMS));
+      add(sum, team->workers);
+    }
+    return;
+  }
+#pragma omp parallel for ordered schedule(dynamic) num_threads(team->size)
+  for (int64_t term = terms.begin; term < terms.end; term += GS_PART_TERMS) {
+    gs_worker *worker = &team->workers[omp_get_thread_num()];
+    compute(sum, worker, gs_piece(terms, term, GS_PART_TERMS));
+#pragma omp ordered
+    add(sum, worker);
+  }
+}
+
+void gs_findings_add(gs_findings *total, const gs_findings *more) {
+  total->overflows += more->overflows;
+  total->undefined_means += more->undefined_means;
+  if (!more->fault || (total->fault && total->batch <= more->batch)) return;
+  total->fault = more->fault;
+  total->batch = more->batch;
+  total->position = more->position;
+  total->value = more->value;
+}
