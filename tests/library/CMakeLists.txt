@@ -1,0 +1,29 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+add_library(conformance OBJECT
+  check.c main.c numbers.c options.c reference.c target.c trial.c
+  test_bits.c test_descriptors.c test_faults.c test_known.c test_lengths.c test_shapes.c
+  test_small.c test_special.c)
+target_link_libraries(conformance PUBLIC gsyrk_core PkgConfig::CMOCKA)
+
+add_executable(gsyrk-conformance)
+target_link_libraries(gsyrk-conformance PRIVATE conformance)
+
+# The portable kernels replaced by ones with AVX-512's vectors and tiles, which any processor runs.
+add_executable(gsyrk-conformance-wide)
+gsyrk_add_cpu_kernels(gsyrk-conformance-wide portable -DGS_VECTOR_BYTES=64 -O1)
+target_link_libraries(gsyrk-conformance-wide PRIVATE conformance)
+
+function(add_conformance name isa label)
+  add_test(NAME conformance-${name} COMMAND ${ARGN})
+  # Tests run side by side, so idle threads must not spin.
+  set_tests_properties(conformance-${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS ${label}
+    ENVIRONMENT "GSYRK_CPU_ISA=${isa};OMP_WAIT_POLICY=passive")
+endfunction()
+
+foreach(isa portable avx2 avx512)
+  add_conformance(${isa} ${isa} cpu gsyrk-conformance cpu)
+endforeach()
+add_conformance(wide portable cpu gsyrk-conformance-wide cpu "s*")
+add_conformance(cuda "" gpu gsyrk-conformance cuda)
+add_conformance(cublas "" gpu gsyrk-conformance cublas)

@@ -1,0 +1,76 @@
+/* The conformance suite: the same tests for every back end. */
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "suite.h"
+
+enum { USAGE_EXIT = 2, SKIPPED_EXIT = 77, MOST_TESTS = 100 };
+
+static const char USAGE[] =
+    "usage: gsyrk-conformance cpu|cuda|cublas [--small | PATTERN]\n"
+    "  PATTERN  run the tests whose names match it, as in 'lengths_*'\n"
+    "  --small  run a few dozen small problems of every kind, for compute-sanitizer\n"
+    "GSYRK_CPU_ISA forces the CPU's instruction set. The exit status is 77 if the back end cannot "
+    "run here.\n";
+
+recipe variant_of(int variant, int64_t side, int64_t terms, int64_t batches) {
+  bool inner = variant >= FLOAT_TYPES;
+  return (recipe){.seed = ((side * 1000003 + terms) * 1009 + batches) * VARIANTS + variant,
+                  .form = inner ? GSYRK_INNER : GSYRK_OUTER,
+                  .source_type = float_types[variant % FLOAT_TYPES],
+                  .dim = inner ? terms : side,
+                  .length = inner ? side : terms,
+                  .batches = batches};
+}
+
+void skip_test(void) { skip(); }
+
+static void run_and_judge(void **state) {
+  ((const test *)*state)->run();
+  tally counted = take_tally();
+  assert_true(counted.checks > 0);
+  if (counted.failures) fail_msg("%" PRId64 " checks failed", counted.failures);
+}
+
+static size_t select_tests(const char *pattern, struct CMUnitTest *selected) {
+  const test *files[] = {known_tests,   small_tests, shape_tests,      length_tests,
+                         special_tests, bits_tests,  descriptor_tests, fault_tests};
+  size_t count = 0;
+  for (int64_t file = 0; file < COUNT(files); file++)
+    for (const test *t = files[file]; t->name; t++)
+      if (fnmatch(pattern, t->name, 0) == 0 && count < MOST_TESTS)
+        selected[count++] = (struct CMUnitTest){
+            .name = t->name, .test_func = run_and_judge, .initial_state = (void *)t};
+  return count;
+}
+
+int main(int argc, char **argv) {
+  const char *backend = argc > 1 ? argv[1] : "", *pattern = argc > 2 ? argv[2] : "*";
+  bool cpu = strcmp(backend, "cpu") == 0, cublas = strcmp(backend, "cublas") == 0;
+  struct CMUnitTest selected[MOST_TESTS];
+  size_t count = select_tests(strcmp(pattern, "--small") == 0 ? "small_*" : pattern, selected);
+  if (argc > 3 || count == 0 || count == MOST_TESTS ||
+      !(cpu || cublas || strcmp(backend, "cuda") == 0)) {
+    fputs(USAGE, stderr);
+    return USAGE_EXIT;
+  }
+  gs_error error;
+  gsyrk_status status = target_open(cpu ? GSYRK_CPU : GSYRK_CUDA,
+                                    cublas ? GSYRK_KERNEL_CUBLAS : GSYRK_KERNEL_AUTO, &error);
+  if (status != GSYRK_OK) {
+    fprintf(stderr, "%s: %s\n", status == GSYRK_NO_DEVICE ? "skipped" : "failed", error.text);
+    return status == GSYRK_NO_DEVICE ? SKIPPED_EXIT : 1;
+  }
+  setvbuf(stdout, NULL, _IOLBF, 0);
+  int failed = _cmocka_run_group_tests(backend, selected, count, NULL, NULL);
+  target_close();
+  return failed != 0;
+}

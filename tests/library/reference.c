@@ -1,0 +1,256 @@
+#include "reference.h"
+
+#include <math.h>
+#include <omp.h>
+#include <stdlib.h>
+
+/* Terms that are laid out at a time. */
+enum { CHUNK = 8192 };
+
+/* A batch's entries, padding included. */
+typedef struct list {
+  const gsyrk_problem *problem;
+  int64_t length, count;
+  const double **vectors;        /* null at padding */
+  double *weights;               /* 0 at padding */
+  long double weight, magnitude; /* the sums of w and of |w| */
+  double *anchor;                /* the centre is anchor + shift */
+  long double *shift;
+  bool threaded; /* long enough to share, and not already on one of many threads */
+} list;
+
+double *decode_source(const gsyrk_problem *p) {
+  double *source = allocate(p->vectors * p->dim, sizeof *source);
+  for (int64_t vector = 0; vector < p->vectors; vector++)
+    for (int64_t at = 0; at < p->dim; at++)
+      source[vector * p->dim + at] =
+          get_value(p->source, p->source_type, vector * p->source_stride + at);
+  return source;
+}
+
+bool is_bad_index(const gsyrk_problem *p, int64_t stored) {
+  return stored != p->pad && (stored < p->index_base || stored - p->index_base >= p->vectors);
+}
+
+static double weight_of(const gsyrk_problem *p, int64_t entry) {
+  return p->weights ? get_value(p->weights, gs_real_type(p), entry) : 1;
+}
+
+reference reference_list(const gsyrk_problem *p, int64_t batch) {
+  reference wanted = {.begin = p->offsets ? p->offsets[batch] : batch * p->length,
+                      .end = p->offsets ? p->offsets[batch + 1] : (batch + 1) * p->length};
+  if (wanted.begin < 0 || wanted.end < wanted.begin || wanted.end > p->entries ||
+      wanted.end - wanted.begin > gs_longest(p)) {
+    wanted.kind = BAD_OFFSETS;
+    return wanted;
+  }
+  long double weight = 0;
+  bool empty = true;
+  for (int64_t entry = wanted.begin; entry < wanted.end; entry++) {
+    if (is_bad_index(p, get_index(p, entry))) wanted.kind = BAD_INDEX;
+    if (get_index(p, entry) == p->pad) continue;
+    weight += weight_of(p, entry);
+    empty = false;
+  }
+  if (wanted.kind == DEFINED && p->centering == GSYRK_CENTER_MEAN && !empty && weight == 0)
+    wanted.kind = UNDEFINED_MEAN;
+  return wanted;
+}
+
+static list read_list(const gsyrk_problem *p, const double *source, const reference *wanted) {
+  list l = {.problem = p,
+            .length = p->form == GSYRK_INNER ? p->length : wanted->end - wanted->begin};
+  l.vectors = allocate(l.length, sizeof *l.vectors);
+  l.weights = allocate(l.length, sizeof *l.weights);
+  l.anchor = allocate(p->dim, sizeof *l.anchor);
+  l.shift = allocate(p->dim, sizeof *l.shift);
+  l.threaded = !omp_in_parallel() && (l.length + 8) * (p->dim + 8) * gs_side(p) > 10000000;
+  for (int64_t place = 0; place < wanted->end - wanted->begin; place++) {
+    int64_t stored = get_index(p, wanted->begin + place);
+    if (stored == p->pad) continue;
+    l.vectors[place] = source + (stored - p->index_base) * p->dim;
+    l.weights[place] = weight_of(p, wanted->begin + place);
+    l.weight += l.weights[place];
+    l.magnitude += fabs(l.weights[place]);
+    l.count++;
+  }
+  return l;
+}
+
+static double centered(const list *l, int64_t place, int64_t at) {
+  return l->vectors[place]
+             ? (double)((long double)l->vectors[place][at] - l->anchor[at] - l->shift[at])
+             : 0;
+}
+
+/* Even long double would lose the digits of a mean far from the origin, without an anchor. */
+static void find_mean(list *l) {
+  int64_t heaviest = -1;
+  for (int64_t place = 0; place < l->length; place++)
+    if (l->vectors[place] && (heaviest < 0 || fabs(l->weights[place]) > fabs(l->weights[heaviest])))
+      heaviest = place;
+  if (heaviest < 0) return;
+#pragma omp parallel for if (l->threaded)
+  for (int64_t at = 0; at < l->problem->dim; at++) {
+    long double sum = 0, anchor = l->anchor[at] = l->vectors[heaviest][at];
+    for (int64_t place = 0; place < l->length; place++)
+      if (l->vectors[place]) sum += l->weights[place] * (l->vectors[place][at] - anchor);
+    l->shift[at] = sum / l->weight;
+  }
+}
+
+/* Doubles add only a few terms each before a long double takes over. */
+static long double dot(const double *a, const double *b, int64_t terms) {
+  long double total = 0;
+  int64_t term = 0;
+  for (; term + 32 <= terms; term += 32) {
+    double sums[4] = {0};
+    for (int step = 0; step < 32; step += 4)
+      for (int lane = 0; lane < 4; lane++)
+        sums[lane] += a[term + step + lane] * b[term + step + lane];
+    total += (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  }
+  for (; term < terms; term++) total += a[term] * b[term];
+  return total;
+}
+
+/* Adds terms to the matrix, and to its diagonal as computed with |w|. */
+static void add_terms(const list *l, int64_t first, int64_t terms, long double *gram,
+                      double *diagonal) {
+  bool inner = l->problem->form == GSYRK_INNER;
+  int64_t side = gs_side(l->problem), stride = terms + 8;
+  double *plain = allocate(2 * side * stride, sizeof *plain), *weighted = plain + side * stride;
+#pragma omp parallel if (l->threaded)
+  {
+#pragma omp for
+    for (int64_t row = 0; row < side; row++) {
+      double square = 0;
+      for (int64_t term = 0; term < terms; term++) {
+        double x = inner ? centered(l, row, first + term) : centered(l, first + term, row);
+        double w = inner ? 1 : l->weights[first + term];
+        plain[row * stride + term] = x;
+        weighted[row * stride + term] = w * x;
+        square += fabs(w) * x * x;
+      }
+      diagonal[row] += square;
+    }
+#pragma omp for schedule(static, 1)
+    for (int64_t row = 0; row < side; row++)
+      for (int64_t column = 0; column <= row; column++)
+        if (!inner || (l->vectors[row] && l->vectors[column]))
+          gram[gs_triangle(row) + column] +=
+              dot(weighted + row * stride, plain + column * stride, terms);
+  }
+  free(plain);
+}
+
+static void divide_and_add_base(const list *l, long double *gram, double *diagonal) {
+  const gsyrk_problem *p = l->problem;
+  int64_t divisor = p->divisor == GSYRK_DIVIDE_NONE ? 1 : l->count;
+  if (p->divisor == GSYRK_DIVIDE_N_MINUS_1) divisor--;
+  if (divisor < 1) divisor = 1;
+  for (int64_t row = 0; row < gs_side(p); row++) {
+    double base = 0;
+    for (int64_t column = 0; column <= row; column++, gram++) {
+      if (p->base) base = get_value(p->base, gs_real_type(p), row * p->dim + column);
+      *gram = *gram / divisor + base;
+    }
+    diagonal[row] = diagonal[row] / (double)divisor + fabs(base);
+  }
+}
+
+static void add_ridge(const list *l, int64_t batch, reference *wanted, double *diagonal) {
+  const gsyrk_problem *p = l->problem;
+  long double ridge = p->ridges ? get_value(p->ridges, gs_real_type(p), batch) : p->ridge;
+  long double size = fabsl(ridge), trace = 0, absolute_trace = 0;
+  for (int64_t row = 0; row < gs_side(p); row++) {
+    trace += wanted->gram[gs_triangle(row) + row];
+    absolute_trace += diagonal[row];
+  }
+  if (p->ridge_trace != 0) {
+    ridge += p->ridge_trace * (trace > 0 ? trace : 1);
+    size += fabs(p->ridge_trace) * (trace > 0 ? absolute_trace : fmaxl(absolute_trace, 1));
+    if (fabsl(trace) < wanted->tolerance * absolute_trace)
+      wanted->ridge_doubt = fabs(p->ridge_trace);
+  }
+  for (int64_t row = 0; row < gs_side(p); row++) {
+    if (p->form == GSYRK_INNER && !l->vectors[row]) continue;
+    wanted->gram[gs_triangle(row) + row] += ridge;
+    diagonal[row] += (double)size;
+  }
+}
+
+static void take_roots(const list *l, double *diagonal) {
+  const gsyrk_problem *p = l->problem;
+  bool use_largest = p->form == GSYRK_INNER && p->centering == GSYRK_CENTER_MEAN;
+  double largest = 0;
+  for (int64_t row = 0; row < gs_side(p); row++) largest = fmax(largest, diagonal[row]);
+  for (int64_t row = 0; row < gs_side(p); row++)
+    diagonal[row] = sqrt(use_largest && l->vectors[row] ? largest : diagonal[row]);
+}
+
+/* An element of b is judged by its sum of |r| |x|. About the mean, whose own error reaches b in
+   full, by the norm of those sums, times the cancellation among the weights. */
+static void find_rhs(const list *l, reference *wanted) {
+  const gsyrk_problem *p = l->problem;
+  wanted->rhs = allocate(p->dim, sizeof(double));
+  wanted->rhs_slack = allocate(p->dim, sizeof(double));
+  double norm = 0;
+#pragma omp parallel for if (l->threaded) reduction(+ : norm)
+  for (int64_t at = 0; at < p->dim; at++) {
+    long double sum = 0, size = 0;
+    for (int64_t place = 0; place < l->length; place++) {
+      if (!l->vectors[place]) continue;
+      long double r =
+          p->rhs ? get_value(p->rhs, gs_real_type(p), wanted->begin + place) : p->rhs_value;
+      long double term = r * centered(l, place, at);
+      sum += term;
+      size += fabsl(term);
+    }
+    wanted->rhs[at] = (double)sum;
+    wanted->rhs_slack[at] = (double)size * wanted->tolerance;
+    if (isfinite(size)) norm += (double)(size * size);
+  }
+  if (p->centering != GSYRK_CENTER_MEAN || l->count == 0) return;
+  for (int64_t at = 0; at < p->dim; at++)
+    wanted->rhs_slack[at] =
+        wanted->tolerance * sqrt(norm) * (double)(l->magnitude / fabsl(l->weight));
+}
+
+static double tolerance_for(gsyrk_type real, int64_t terms) {
+  if (real == GSYRK_F64) return terms <= 64 ? 1e-14 : 1e-13;
+  return terms <= 64 ? 4e-6 : 1e-5;
+}
+
+reference reference_of(const gsyrk_problem *p, const double *source, int64_t batch) {
+  reference wanted = reference_list(p, batch);
+  if (wanted.kind != DEFINED) return wanted;
+  list l = read_list(p, source, &wanted);
+  if (p->centering == GSYRK_CENTER_MEAN) find_mean(&l);
+  for (int64_t at = 0; p->centers && at < p->dim; at++)
+    l.anchor[at] = get_value(p->centers, p->center_type, batch * p->center_stride + at);
+
+  bool inner = p->form == GSYRK_INNER;
+  int64_t terms = inner ? p->dim : l.length;
+  wanted.tolerance = tolerance_for(gs_real_type(p), inner ? p->dim : l.count);
+  wanted.gram = allocate(gs_triangle(gs_side(p)), sizeof *wanted.gram);
+  double *diagonal = wanted.roots = allocate(gs_side(p), sizeof *diagonal);
+  for (int64_t first = 0; first < terms; first += CHUNK)
+    add_terms(&l, first, gs_min(CHUNK, terms - first), wanted.gram, diagonal);
+  divide_and_add_base(&l, wanted.gram, diagonal);
+  add_ridge(&l, batch, &wanted, diagonal);
+  take_roots(&l, diagonal);
+  if (p->rhs || p->rhs_value != 0) find_rhs(&l, &wanted);
+  free(l.vectors);
+  free(l.weights);
+  free(l.anchor);
+  free(l.shift);
+  return wanted;
+}
+
+void reference_free(reference *wanted) {
+  free(wanted->gram);
+  free(wanted->roots);
+  free(wanted->rhs);
+  free(wanted->rhs_slack);
+}

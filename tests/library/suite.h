@@ -1,0 +1,22 @@
+/* The tests, by file. Each list ends with an empty entry. */
+#pragma once
+
+#include "check.h"
+
+typedef struct test {
+  const char *name;
+  void (*run)(void);
+} test;
+
+#define TEST(function)                                                                             \
+  { #function, function }
+
+extern const test known_tests[], shape_tests[], length_tests[], special_tests[], fault_tests[],
+    bits_tests[], descriptor_tests[], small_tests[];
+
+/* One kind of problem in both forms and every source type: `side` by `side`, over `terms` terms. */
+enum { VARIANTS = 2 * FLOAT_TYPES };
+recipe variant_of(int variant, int64_t side, int64_t terms, int64_t batches);
+
+/* Ends the test as skipped. */
+void skip_test(void);

@@ -1,0 +1,194 @@
+#include "target.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/backend.h"
+
+enum { GUARD_BYTES = 1024, MOST_ARRAYS = 12 };
+
+/* Repeated, this is a NaN of every float type, and one that no arithmetic makes. */
+static const uint16_t FILLER = 0xfff5;
+
+static gsyrk_config config;
+static gsyrk_context *context;
+static const gs_device_ops *device; /* null on the CPU */
+static void *stream;
+
+gsyrk_status target_open(gsyrk_device kind, gsyrk_kernel kernel, gs_error *error) {
+  const gs_backend *backend;
+  GS_TRY(gs_backend_find(kind, &backend, error));
+  device = backend->device;
+  if (device) {
+    int count;
+    GS_TRY(device->count(&count, error));
+    GS_TRY(device->select(0, error));
+    GS_TRY(device->stream_create(&stream, error));
+  }
+  config = (gsyrk_config){.size = sizeof config, .device = kind, .kernel = kernel};
+  gsyrk_status status = gsyrk_create(&config, &context);
+  if (status != GSYRK_OK) return GS_FAIL(error, status, "%s", gsyrk_last_error());
+  gsyrk_set_stream(context, stream);
+  return GSYRK_OK;
+}
+
+void target_close(void) {
+  gsyrk_destroy(context);
+  if (device) device->stream_destroy(stream);
+}
+
+const gsyrk_config *target_config(void) { return &config; }
+gsyrk_context *target_context(void) { return context; }
+
+/* One run's memory on the target. After a failure the later steps do nothing. */
+typedef struct arena {
+  void *arrays[MOST_ARRAYS];
+  int count;
+  bool misaligned, failed;
+  gs_error error;
+} arena;
+
+/* Each array ends where its allocation does, so that a sanitizer sees any overrun. */
+static char *reserve(arena *memory, int64_t bytes, gsyrk_type type) {
+  int64_t skipped = memory->misaligned || bytes == 0 ? gs_type_size(type) : 0;
+  void *array = NULL;
+  if (memory->failed) return NULL;
+  if (device)
+    memory->failed =
+        device->allocate(GS_DEVICE_MEMORY, skipped + bytes, &array, &memory->error) != GSYRK_OK;
+  else
+    array = allocate(skipped + bytes, 1);
+  if (memory->failed) return NULL;
+  memory->arrays[memory->count++] = array;
+  return (char *)array + skipped;
+}
+
+static void copy(arena *memory, void *to, const void *from, int64_t bytes) {
+  if (memory->failed || bytes == 0) return;
+  if (device)
+    memory->failed = device->copy(to, from, bytes, stream, &memory->error) != GSYRK_OK ||
+                     device->stream_wait(stream, &memory->error) != GSYRK_OK;
+  else
+    memcpy(to, from, bytes);
+}
+
+static void release(arena *memory) {
+  for (int at = 0; at < memory->count; at++) {
+    if (device)
+      device->release(GS_DEVICE_MEMORY, memory->arrays[at]);
+    else
+      free(memory->arrays[at]);
+  }
+}
+
+static void *upload(arena *memory, const void *array, gsyrk_type type, int64_t count) {
+  if (!array) return NULL;
+  char *placed = reserve(memory, count * gs_type_size(type), type);
+  copy(memory, placed, array, count * gs_type_size(type));
+  return placed;
+}
+
+static void *upload_spread(arena *memory, const gsyrk_problem *p, int64_t stride) {
+  int64_t size = gs_type_size(p->source_type);
+  char *placed = reserve(memory, p->vectors * stride * size, p->source_type);
+  for (int64_t vector = 0; placed && vector < p->vectors; vector++)
+    copy(memory, placed + vector * stride * size,
+         (const char *)p->source + vector * p->source_stride * size, p->dim * size);
+  return placed;
+}
+
+static gsyrk_problem upload_problem(arena *memory, const gsyrk_problem *p, int64_t spread_stride) {
+  gsyrk_problem placed = *p;
+  gsyrk_type real = gs_real_type(p);
+  if (spread_stride) placed.source_stride = spread_stride;
+  placed.source = spread_stride
+                      ? upload_spread(memory, p, spread_stride)
+                      : upload(memory, p->source, p->source_type, p->vectors * p->source_stride);
+  placed.indices = upload(memory, p->indices, p->index_type, p->entries);
+  placed.offsets = upload(memory, p->offsets, GSYRK_I64, p->batches + 1);
+  placed.weights = upload(memory, p->weights, real, p->entries);
+  placed.centers = upload(memory, p->centers, p->center_type, p->batches * p->center_stride);
+  placed.base = upload(memory, p->base, real, p->dim * p->dim);
+  placed.ridges = upload(memory, p->ridges, real, p->batches);
+  placed.rhs = upload(memory, p->rhs, real, p->entries);
+  return placed;
+}
+
+/* An output on the target between two guards, and the host's copy of the part that is kept. */
+typedef struct output {
+  char *values, *host;
+  int64_t skipped, kept; /* bytes */
+} output;
+
+static output prepare_output(arena *memory, const gsyrk_problem *p, int64_t per_batch,
+                             int64_t first_kept) {
+  int64_t bytes = per_batch * gs_type_size(p->out_type);
+  output out = {.skipped = first_kept * bytes, .kept = (p->batches - first_kept) * bytes};
+  uint16_t *filler = allocate(out.kept + GUARD_BYTES, 1);
+  for (int64_t at = 0; at < (out.kept + GUARD_BYTES) / 2; at++) filler[at] = FILLER;
+  out.host = (char *)filler;
+  char *guarded = reserve(memory, out.skipped + out.kept + 2 * GUARD_BYTES, p->out_type);
+  if (!guarded) return out;
+  out.values = guarded + GUARD_BYTES;
+  copy(memory, guarded, filler, GUARD_BYTES);
+  copy(memory, out.values + out.skipped, filler, out.kept + GUARD_BYTES);
+  return out;
+}
+
+/* Returns whether both guards are intact. */
+static bool fetch_output(arena *memory, const output *out) {
+  if (!out->values) return true;
+  uint16_t before[GUARD_BYTES / 2] = {0};
+  copy(memory, before, out->values - GUARD_BYTES, GUARD_BYTES);
+  copy(memory, out->host, out->values + out->skipped, out->kept + GUARD_BYTES);
+  const uint16_t *after = (const uint16_t *)(out->host + out->kept);
+  for (int64_t at = 0; at < COUNT(before); at++)
+    if (before[at] != FILLER || after[at] != FILLER) return false;
+  return true;
+}
+
+static void note(outcome *result, gsyrk_status status) {
+  if (status == GSYRK_OK || result->status != GSYRK_OK) return;
+  result->status = GS_FAIL(&result->message, status, "%s", gsyrk_last_error());
+}
+
+static void call(const gsyrk_problem *placed, manner how, void *gram, void *rhs, outcome *result) {
+  gsyrk_context *fresh = NULL;
+  if (how.threads) {
+    gsyrk_config threaded = config;
+    threaded.threads = how.threads;
+    note(result, gsyrk_create(&threaded, &fresh));
+  }
+  gsyrk_context *used = how.threads ? fresh : context;
+  for (int turn = 0; turn <= how.repeats; turn++) note(result, gsyrk_gram(used, placed, gram, rhs));
+  note(result, gsyrk_synchronize(used, &result->counts));
+  gsyrk_destroy(fresh);
+}
+
+outcome target_gram(const gsyrk_problem *problem, manner how) {
+  outcome result = {.counts = {.size = sizeof result.counts}};
+  arena memory = {.misaligned = how.misaligned};
+  gsyrk_problem placed = upload_problem(&memory, problem, how.spread_stride);
+  output gram = prepare_output(&memory, problem, gs_matrix_values(problem), how.first_kept);
+  output rhs =
+      how.wants_rhs ? prepare_output(&memory, problem, problem->dim, how.first_kept) : (output){0};
+  if (!memory.failed) call(&placed, how, gram.values, rhs.values, &result);
+  result.guards_intact = fetch_output(&memory, &gram) && fetch_output(&memory, &rhs);
+  result.gram = gram.host;
+  result.rhs = rhs.host;
+  if (memory.failed && (result.status == GSYRK_OK || result.status == GSYRK_BAD_INDEX))
+    result.status = GS_FAIL(&result.message, GSYRK_FAILED, "%s", memory.error.text);
+  release(&memory);
+  return result;
+}
+
+void outcome_free(outcome *result) {
+  free(result->gram);
+  free(result->rhs);
+}
+
+bool is_unwritten(const void *array, gsyrk_type type, int64_t at) {
+  const uint16_t filled[] = {FILLER, FILLER, FILLER, FILLER};
+  return memcmp((const char *)array + at * gs_type_size(type), filled, gs_type_size(type)) == 0;
+}

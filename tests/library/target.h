@@ -1,0 +1,35 @@
+/* The back end under test: takes problems in host memory, and runs them in its own. */
+#pragma once
+
+#include "core/error.h"
+#include "numbers.h"
+
+gsyrk_status target_open(gsyrk_device device, gsyrk_kernel kernel, gs_error *error);
+void target_close(void);
+const gsyrk_config *target_config(void);
+gsyrk_context *target_context(void);
+
+/* How a problem is put to the back end. None of this changes the right answer. */
+typedef struct manner {
+  bool wants_rhs;
+  bool misaligned;       /* every array is aligned to its element and no more */
+  int64_t spread_stride; /* if not 0, the source is laid out anew with this stride */
+  int64_t first_kept;    /* earlier batches are computed, but not brought back */
+  int repeats;           /* further calls before the one gsyrk_synchronize */
+  int32_t threads;       /* if not 0, on a fresh context with so many */
+} manner;
+
+typedef struct outcome {
+  gsyrk_status status; /* of the call, or else of the gsyrk_synchronize after it */
+  gs_error message;
+  gsyrk_counts counts;
+  bool guards_intact;
+  char *gram, *rhs; /* from first_kept on */
+} outcome;
+
+/* The problem must have its defaults filled in. */
+outcome target_gram(const gsyrk_problem *problem, manner how);
+void outcome_free(outcome *result);
+
+/* Whether a value still holds the NaN that outputs are filled with beforehand. */
+bool is_unwritten(const void *array, gsyrk_type type, int64_t at);

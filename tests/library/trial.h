@@ -1,0 +1,64 @@
+/* Seeded problems, made from short recipes. */
+#pragma once
+
+#include "target.h"
+
+typedef enum list_kind { FIXED, RAGGED, RAGGED_UNSTATED } list_kind;
+typedef enum sign_kind { ABSENT, POSITIVE, SIGNED } sign_kind;
+typedef enum term_kind { NO_TERM, ONE_FOR_ALL, ONE_EACH } term_kind;
+
+/* Zero is the plain case. Whatever the library must not use is NaN, or an index out of range. */
+typedef struct recipe {
+  uint64_t seed;
+  gsyrk_form form;
+  gsyrk_type source_type, out_type;
+  int64_t dim, batches, length;
+
+  int64_t vectors; /* 200 by default */
+  int64_t margin;  /* unused values after each vector and each centre */
+  bool positive;   /* values from 0.5 to 1, not from -1 to 1 */
+  double origin;   /* added to every value and centre */
+  bool one_index;  /* each list repeats one entry */
+  bool nan_vector; /* vector 0 is NaN, and no list holds it */
+  bool misaligned;
+
+  list_kind lists;
+  const int64_t *lengths; /* of ragged lists; else random, up to `length` */
+  int64_t first_offset;
+  double padding; /* the share of entries */
+  gsyrk_type index_type;
+  int32_t index_base;
+  bool custom_pad;
+  int64_t pad;
+
+  sign_kind weights;
+  gsyrk_centering centering;
+  gsyrk_type center_type;
+  gsyrk_divisor divisor;
+  bool base, packed;
+  term_kind ridge, rhs;
+  double ridge_trace;
+} recipe;
+
+/* A problem in host memory, with its defaults filled in. Tests may change its arrays. */
+typedef struct trial {
+  recipe made_from;
+  gsyrk_problem problem;
+  manner how;
+  void *source, *indices, *weights, *centers, *base, *ridges, *rhs;
+  int64_t *offsets;
+} trial;
+
+trial trial_make(recipe wanted);
+void trial_free(trial *t);
+void trial_print(const trial *t);
+
+void trial_set_index(trial *t, int64_t entry, int64_t stored);
+void trial_set_source(trial *t, int64_t vector, int64_t at, double value);
+/* The problem of `count` batches alone. */
+gsyrk_problem trial_slice(const trial *t, int64_t first, int64_t count);
+
+/* Keeps the recipe's form, source type and sizes, and draws all else from its seed. */
+recipe with_random_options(recipe plain);
+/* Turns on every option that suits the form. */
+recipe with_all_options(recipe plain);
