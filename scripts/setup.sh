@@ -5,6 +5,10 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # Open MPI refuses root, which is the only user in many containers.
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+# For new build folders only; one that exists keeps its own generator.
+! command -v apt-get >/dev/null || export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}
+# NVIDIA's installers leave nvcc off the path.
+PATH+=:/usr/local/cuda/bin
 
 # require LIST...: installs the packages in scripts/packages.txt that belong to these lists.
 require() {
@@ -31,8 +35,18 @@ install_packages() {
       "Otherwise ask an administrator for: apt-get install $*" >&2
 }
 
+# configure FOLDER [CMAKE OPTION...]
+configure() { cmake -S . -B "$1" --log-level=WARNING "${@:2}"; }
+
 # build FOLDER [CMAKE OPTION...]
 build() {
-  cmake -S . -B "$1" -G Ninja --log-level=WARNING "${@:2}"
-  cmake --build "$1"
+  configure "$@"
+  cmake --build "$1" --parallel "$(nproc)"
+}
+
+# run_tests FOLDER [CTEST OPTION...]
+run_tests() {
+  # Tests start more ranks than there are cores, and a waiting rank would spin.
+  OMPI_MCA_mpi_yield_when_idle=1 \
+    ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}"
 }
