@@ -42,6 +42,7 @@ typedef struct gs_input_options {
   gsyrk_type out_type;
   int64_t max_side; /* GSYRK_MAX_GRAM_SIDE by default */
   int64_t memory;   /* bytes that the source, or one batch, may take; this machine's by default */
+  bool shapes_only; /* a dry run: arrays that were never written are only noted */
 } gs_input_options;
 
 typedef struct gs_input gs_input;
@@ -63,7 +64,7 @@ const gs_array_identity *gs_input_array(const gs_input *input, gs_role role);
 /* Refuses a path that names a file which the job reads, through any link or virtual dataset. */
 gsyrk_status gs_input_check_output(const gs_input *input, const char *path, gs_error *error);
 
-/* How many vectors to read at a time: near `bytes`, at least one, and whole chunks. */
+/* How many vectors to read at a time: near `bytes`, at least one, and as suits the chunks. */
 int64_t gs_input_slab_vectors(const gs_input *input, int64_t bytes);
 
 /* Writes dim values of source_type for each vector, `stride` values apart. */

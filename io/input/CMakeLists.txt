@@ -1,0 +1,6 @@
+add_library(gsyrk_input STATIC
+  array.c attribute.c block.c convert.c element.c file.c indices.c input.c limits.c lists.c notes.c
+  place.c refuse.c shape.c shared.c storage.c suggest.c tiles.c virtual.c)
+target_link_libraries(gsyrk_input PUBLIC gsyrk_h5)
+# Lets loops that compare floats be vectorised.
+set_source_files_properties(convert.c PROPERTIES COMPILE_OPTIONS -fno-trapping-math)

@@ -1,0 +1,147 @@
+#include "io/input/array.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "io/input/attribute.h"
+#include "io/input/refuse.h"
+#include "io/input/suggest.h"
+#include "kernels/problem.h"
+
+enum {
+  PLAIN_TILE_BYTES = 256 << 10, /* stays in the processor's cache until it is converted */
+  CHUNKED_TILE_BYTES = 4 << 20,
+  MOST_CHUNKS_IN_TILE = 1024, /* HDF5 spends kilobytes on each chunk of a read */
+  MOST_CHUNKS_KEPT = 1 << 16,
+  LARGEST_BAND_BYTES = 128 << 20
+};
+
+/* MATLAB leaves ir and data out of a sparse matrix that has no entries. */
+static bool is_left_out(const gs_place *place) {
+  const char *name = strrchr(place->path.text, '/') + 1;
+  if (gs_place_exists(place) || (strcmp(name, "ir") != 0 && strcmp(name, "data") != 0))
+    return false;
+  gs_place group;
+  gs_place_near(place, "..", &group);
+  bool sparse = H5Aexists_by_name(group.file, group.path.text, "MATLAB_sparse", H5P_DEFAULT) > 0;
+  gs_place_close(&group);
+  return sparse;
+}
+
+static gsyrk_status refuse_group(const gs_array *array, const gs_wanted *wanted, gs_error *error) {
+  gs_error_set(error, "%s: is a group or a sparse matrix, but --%s takes a dense array.",
+               array->place.label, wanted->option);
+  gs_suggest(array->dataset, "data", wanted, error);
+  return GSYRK_INVALID;
+}
+
+static gsyrk_status open_dataset(gs_array *array, gs_file_set *files, const gs_wanted *wanted,
+                                 gs_error *error) {
+  const char *label = array->place.label;
+  GS_TRY(gs_place_object(&array->place, files, wanted, &array->dataset, error));
+  if (H5Iget_type(array->dataset) != H5I_DATASET) return refuse_group(array, wanted, error);
+  if (strstr(gs_attribute_text(array->dataset, "NAME").text, "not a netCDF variable"))
+    return GS_REFUSE(
+        error, label,
+        "is a netCDF dimension, whose values were never written; name a variable with --%s",
+        wanted->option);
+  if (gs_file_is_jld2(gs_file_of(array->dataset).text)) array->origin = GS_JULIA;
+  if (gs_has_attribute(array->dataset, "MATLAB_class")) array->origin = GS_MATLAB;
+  GS_TRY(gs_element_open(array->dataset, label, &array->element, error));
+  return gs_shape_read(array->dataset, label, &array->shape, error);
+}
+
+gsyrk_status gs_array_open(gs_array *array, const gs_place *place, gs_file_set *files,
+                           const gs_wanted *wanted, gs_error *error) {
+  *array = (gs_array){.place = *place, .element = gs_element_of_nothing(), .shape = {.rank = 1}};
+  if (!is_left_out(place)) GS_TRY(open_dataset(array, files, wanted, error));
+  gs_array_identity *identity = &array->identity;
+  identity->file = array->place.shown_file.text;
+  identity->dataset = array->place.shown_path.text;
+  GS_APPEND(identity->type, "%s",
+            array->element.boolean ? "bool" : gs_stored_name(array->element.stored));
+  identity->rank = array->shape.rank;
+  memcpy(identity->shape, array->shape.extent, sizeof identity->shape);
+  return GSYRK_OK;
+}
+
+void gs_array_close(gs_array *array) {
+  free(array->scratch);
+  gs_element_close(&array->element);
+  if (array->dataset > 0) H5Oclose(array->dataset);
+  gs_place_close(&array->place);
+}
+
+bool gs_array_view(gs_array *array, int64_t rows, int64_t columns) {
+  const gs_shape *shape = &array->shape;
+  const int64_t wanted[] = {[GS_ROWS] = rows, [GS_COLUMNS] = columns};
+  array->rows = rows;
+  array->columns = columns;
+  array->axis[GS_ROWS] = array->axis[GS_COLUMNS] = -1;
+  if (rows == 0 || columns == 0) return shape->values == 0;
+  int axis = 0;
+  for (int direction = GS_ROWS; direction <= GS_COLUMNS; direction++) {
+    if (wanted[direction] == 1) continue;
+    while (axis < shape->rank && shape->extent[axis] == 1) axis++;
+    if (axis == shape->rank || shape->extent[axis] != wanted[direction]) return false;
+    array->axis[direction] = axis++;
+  }
+  return shape->values == rows * columns;
+}
+
+int64_t gs_array_chunk(const gs_array *array, int direction) {
+  int axis = array->axis[direction];
+  return axis < 0 ? 1 : gs_max(array->storage.chunk[axis], 1);
+}
+
+/* As HDF5 holds it: whole, also where it reaches past the array, and in the file's type. */
+static int64_t chunk_bytes(const gs_array *array) {
+  hid_t type = H5Dget_type(array->dataset);
+  int64_t bytes = (int64_t)H5Tget_size(type);
+  H5Tclose(type);
+  for (int axis = 0; axis < GS_MAX_RANK; axis++) {
+    int64_t extent = gs_max(array->storage.chunk[axis], 1);
+    bytes = gs_min(bytes, UINT32_MAX / extent) * extent; /* HDF5's own limit */
+  }
+  return gs_max(bytes, 1);
+}
+
+/* Reading by rows decompresses each chunk once only if the cache holds a whole band: the chunks
+ * that one row crosses. HDF5's default holds 1 MiB, and can be changed only by opening the dataset
+ * anew. */
+static gsyrk_status size_cache(gs_array *array, int64_t keep, gs_error *error) {
+  const gs_storage *storage = &array->storage;
+  int64_t bytes = chunk_bytes(array);
+  int64_t chunks = gs_ceil_div(array->columns, gs_array_chunk(array, GS_COLUMNS));
+  if (chunks > gs_min(LARGEST_BAND_BYTES / bytes, MOST_CHUNKS_KEPT)) {
+    if (!storage->compressed) return GSYRK_OK;
+    array->band_too_large = chunks > 1 && gs_array_chunk(array, GS_ROWS) > 1;
+    chunks = 1;
+  }
+  /* Each source of a virtual dataset gets a cache of this size. */
+  if (storage->compressed && !storage->is_virtual)
+    chunks = gs_max(chunks, gs_min(keep / bytes, MOST_CHUNKS_KEPT));
+  hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
+  H5Pset_chunk_cache(access, (size_t)(4 * chunks + 1), (size_t)(chunks * bytes), 0);
+  H5Oclose(array->dataset);
+  array->dataset = H5Dopen2(array->place.file, array->place.path.text, access);
+  H5Pclose(access);
+  if (array->dataset >= 0) return GSYRK_OK;
+  return GS_REFUSE(error, array->place.label, "%s", "changed while it was being opened; run again");
+}
+
+gsyrk_status gs_array_prepare(gs_array *array, gs_file_set *files, int64_t keep, gs_error *error) {
+  array->storage.written = true;
+  if (array->dataset <= 0) return GSYRK_OK;
+  GS_TRY(gs_storage_inspect(array->dataset, array->place.label, 0, files, &array->storage, error));
+  if (array->shape.values == 0) return GSYRK_OK;
+  int64_t size = gs_stored_size(array->element.stored);
+  array->tile_values = PLAIN_TILE_BYTES / size;
+  if (array->storage.chunk[0]) {
+    GS_TRY(size_cache(array, keep, error));
+    array->tile_values =
+        gs_min(CHUNKED_TILE_BYTES, MOST_CHUNKS_IN_TILE * chunk_bytes(array)) / size;
+  }
+  array->scratch = malloc((size_t)(array->tile_values * size));
+  return array->scratch ? GSYRK_OK : GS_OUT_OF_MEMORY(error);
+}

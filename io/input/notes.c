@@ -1,0 +1,132 @@
+/* What the summary says about the input: how it was read, and what looks like a slip. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/descriptor.h"
+#include "io/input/attribute.h"
+#include "io/input/refuse.h"
+#include "io/input/state.h"
+
+/* Random indices then miss a given vector in one job of 3,000. */
+enum { MANY_PER_VECTOR = 8 };
+
+static void describe_lists(const gs_input *input, const gs_input_tally *tally,
+                           gs_input_notes *notes) {
+  static const char *const origins[] = {
+      [GS_PLAIN] = "", [GS_MATLAB] = " (saved by MATLAB)", [GS_JULIA] = " (saved as JLD2)"};
+  if (input->sparse_format)
+    GS_APPEND(notes->reading, "%s, ", input->sparse_format);
+  else if (gs_input_has(input, GS_OFFSETS))
+    GS_APPEND(notes->reading, "ragged lists, ");
+  bool by_default = !input->options.has_index_base && input->rule.base;
+  GS_APPEND(notes->reading, "%d-based indices%s", input->rule.base,
+            by_default ? origins[input->arrays[GS_INDICES].origin] : "");
+  if (tally->padding)
+    GS_APPEND(notes->reading, ", padding in %" PRId64 " of %" PRId64 " entries (%.3g%%)",
+              tally->padding, tally->entries,
+              100.0 * (double)tally->padding / (double)tally->entries);
+  else if (tally->entries)
+    GS_APPEND(notes->reading, ", no padding");
+}
+
+static void describe_conversions(const gs_input *input, gs_input_notes *notes) {
+  const gs_array *source = &input->arrays[GS_SOURCE];
+  const char *read_as = gs_type_name(input->problem.source_type);
+  if (source->origin != GS_PLAIN)
+    GS_APPEND(notes->reading, "; column-major source, a vector per column");
+  if (strcmp(source->identity.type, read_as) != 0)
+    GS_APPEND(notes->reading, "; %s source read as %s", source->identity.type, read_as);
+  for (gs_role role = 0; role < GS_ROLES; role++) {
+    const gs_element *element = &input->arrays[role].element;
+    if (!element->made_unsigned && !element->scaled && !element->has_fill) continue;
+    GS_APPEND(notes->reading, "; applied to %s:%s%s%s", gs_role_name(role),
+              element->made_unsigned ? " _Unsigned" : "",
+              element->scaled ? " scale_factor add_offset" : "",
+              element->has_fill ? " _FillValue" : "");
+  }
+}
+
+/* Slips past the room for them are dropped. */
+#define SLIP(notes, ...)                                                                           \
+  do {                                                                                             \
+    if ((size_t)(notes)->slip_count < sizeof(notes)->slips / sizeof *(notes)->slips)               \
+      gs_append((notes)->slips[(notes)->slip_count++], sizeof *(notes)->slips, __VA_ARGS__);       \
+  } while (0)
+
+static bool is_in_use(const gs_input *input, const gs_place *place) {
+  for (gs_role role = 0; role < GS_ROLES; role++)
+    if (strcmp(input->arrays[role].place.label, place->label) == 0) return true;
+  return false;
+}
+
+static bool note_if_there(const gs_input *input, const gs_place *group, gs_role role,
+                          gs_input_notes *notes) {
+  gs_place place;
+  gs_place_near(group, gs_role_name(role), &place);
+  bool unused = gs_place_exists(&place) && !is_in_use(input, &place);
+  if (unused)
+    SLIP(notes, "%s is not used; to use it, name it with --%s", place.label, gs_role_name(role));
+  gs_place_close(&place);
+  return unused;
+}
+
+/* Looks beside the indices, then at the top of INPUT. */
+static void note_unused(const gs_input *input, gs_role role, gs_input_notes *notes) {
+  if (gs_input_has(input, role)) return;
+  gs_place group;
+  gs_place_near(&input->arrays[GS_INDICES].place, "..", &group);
+  bool noted = note_if_there(input, &group, role, notes);
+  gs_place_close(&group);
+  gs_file_set files = {0};
+  gs_error ignored;
+  if (!noted && gs_place_open(&files, input->options.path, "/", &group, &ignored) == GSYRK_OK)
+    note_if_there(input, &group, role, notes);
+  gs_place_close(&group);
+  gs_file_set_free(&files);
+}
+
+static void note_lists(const gs_input *input, const gs_input_tally *tally, gs_input_notes *notes) {
+  const char *label = input->arrays[GS_INDICES].place.label;
+  int64_t selected = tally->entries - tally->padding;
+  bool many = selected > 0 && selected >= MANY_PER_VECTOR * input->problem.vectors;
+  if (many && !tally->first_vector && !input->rule.base && input->rule.pad != 0 &&
+      !input->sparse_format)
+    SLIP(notes,
+         "%s never holds 0 among %" PRId64 " indices; if they count from 1, pass --index-base 1",
+         label, selected);
+  if (gs_input_has(input, GS_OFFSETS) && input->last_offset < input->problem.entries)
+    SLIP(notes,
+         "%s has %" PRId64 " entries, but the offsets end at %" PRId64 "; the rest are not used",
+         label, input->problem.entries, input->last_offset);
+}
+
+static void note_array(const gs_array *array, gs_input_notes *notes) {
+  const char *label = array->place.label;
+  if (!array->storage.written)
+    SLIP(notes, "%s was never written, so a real run will refuse it", label);
+  else if (array->storage.has_gaps)
+    SLIP(notes, "%s has unwritten chunks or unmapped parts, which read as its fill value", label);
+  if (array->band_too_large)
+    SLIP(notes,
+         "%s has chunks too tall to cache, so they are decompressed repeatedly; save it with "
+         "chunks of fewer rows",
+         label);
+  long double missing = 0;
+  if (array->dataset > 0 &&
+      gs_attribute_numbers(array->dataset, "missing_value", &missing, 1) == 1 &&
+      !(array->element.has_fill && (missing == array->element.fill || isnan(missing))))
+    SLIP(notes, "%s has a missing_value, which is read as a number; only _FillValue is applied",
+         label);
+}
+
+void gs_input_describe(const gs_input *input, const gs_input_tally *tally, gs_input_notes *notes) {
+  memset(notes, 0, sizeof *notes);
+  describe_lists(input, tally, notes);
+  describe_conversions(input, notes);
+  if (input->problem.form == GSYRK_OUTER) note_unused(input, GS_WEIGHTS, notes);
+  note_unused(input, GS_OFFSETS, notes);
+  note_lists(input, tally, notes);
+  for (gs_role role = 0; role < GS_ROLES; role++)
+    if (gs_input_has(input, role)) note_array(&input->arrays[role], notes);
+}

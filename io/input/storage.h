@@ -1,0 +1,23 @@
+/* Whether a dataset's values are really there. HDF5 reads most that are not as zeros. */
+#pragma once
+
+#include "io/input/file.h"
+#include "io/input/identity.h"
+
+typedef struct gs_storage {
+  bool written;    /* at least in part */
+  bool has_gaps;   /* parts that read as the fill value */
+  bool compressed; /* or filtered in another way */
+  bool is_virtual;
+  int64_t
+      chunk[GS_MAX_RANK]; /* zeros if there are none; of a virtual dataset, its sources' largest */
+} gs_storage;
+
+/* Refuses missing filters, raw data files and virtual sources, and adds the files that it finds to
+ * the set. `depth` counts the virtual datasets on the way here. */
+gsyrk_status gs_storage_inspect(hid_t dataset, const char *label, int depth, gs_file_set *files,
+                                gs_storage *storage, gs_error *error);
+
+/* Its part for virtual datasets. */
+gsyrk_status gs_virtual_inspect(hid_t dataset, hid_t creation, const char *label, int depth,
+                                gs_file_set *files, gs_storage *storage, gs_error *error);

@@ -1,0 +1,96 @@
+#include "io/input/tiles.h"
+
+#include <inttypes.h>
+
+#include "io/input/convert.h"
+#include "io/input/refuse.h"
+#include "kernels/problem.h"
+
+/* Tiles span whole rows where they can. Where the cache holds one chunk only, they finish that
+ * chunk before they move on to its neighbour. */
+static int64_t tile_width(const gs_array *array, const gs_tile *tile) {
+  int64_t width = array->band_too_large ? gs_array_chunk(array, GS_COLUMNS) : tile->end_column;
+  return gs_min(width, array->tile_values);
+}
+
+static int64_t band_end(const gs_array *array, const gs_tile *tile) {
+  if (array->band_too_large)
+    return gs_min(gs_round_up(tile->band_start + 1, gs_array_chunk(array, GS_ROWS)), tile->end_row);
+  return gs_min(tile->band_start + array->tile_values / tile_width(array, tile), tile->end_row);
+}
+
+static gs_tile sized(const gs_array *array, gs_tile tile) {
+  int64_t width = tile_width(array, &tile);
+  tile.columns = gs_min(width, tile.end_column - tile.column);
+  tile.rows = gs_min(array->tile_values / width, band_end(array, &tile) - tile.row);
+  return tile;
+}
+
+gs_tile gs_first_tile(const gs_array *array, int64_t first, int64_t rows, int64_t columns) {
+  gs_tile tile = {
+      .row = first, .band_start = first, .end_row = first + rows, .end_column = columns};
+  return rows > 0 && columns > 0 ? sized(array, tile) : tile;
+}
+
+gs_tile gs_next_tile(const gs_array *array, gs_tile tile) {
+  tile.row += tile.rows;
+  if (tile.row < band_end(array, &tile)) return sized(array, tile);
+  tile.column += tile.columns;
+  if (tile.column == tile.end_column) {
+    tile.column = 0;
+    tile.band_start = tile.row;
+  }
+  tile.row = tile.band_start;
+  return sized(array, tile);
+}
+
+gsyrk_status gs_read_tile(const gs_array *array, const gs_tile *tile, void *values,
+                          gs_error *error) {
+  const int64_t first[] = {[GS_ROWS] = tile->row, [GS_COLUMNS] = tile->column};
+  const int64_t extent[] = {[GS_ROWS] = tile->rows, [GS_COLUMNS] = tile->columns};
+  hsize_t start[GS_MAX_RANK] = {0}, count[GS_MAX_RANK] = {1, 1, 1};
+  for (int direction = GS_ROWS; direction <= GS_COLUMNS; direction++) {
+    if (array->axis[direction] < 0) continue;
+    start[array->axis[direction]] = (hsize_t)first[direction];
+    count[array->axis[direction]] = (hsize_t)extent[direction];
+  }
+  /* Unless both spaces have one shape, HDF5 maps chunks value by value. */
+  hid_t memory = H5Screate_simple(array->shape.rank, count, NULL);
+  hid_t file = H5Dget_space(array->dataset);
+  gsyrk_status status = GSYRK_OK;
+  if ((array->shape.rank > 0 &&
+       H5Sselect_hyperslab(file, H5S_SELECT_SET, start, NULL, count, NULL) < 0) ||
+      H5Dread(array->dataset, array->element.memory_type, memory, file, H5P_DEFAULT, values) < 0)
+    status = GS_REFUSE(error, array->place.label,
+                       "rows %" PRId64 " to %" PRId64
+                       " cannot be read (%s); if the file is damaged, copy or save it again",
+                       tile->row, tile->row + tile->rows - 1, gs_h5_cause().text);
+  H5Sclose(file);
+  H5Sclose(memory);
+  return status;
+}
+
+static gsyrk_status read_float_tile(const gs_array *array, const gs_tile *tile, gsyrk_type type,
+                                    char *out, int64_t stride, gs_error *error) {
+  const gs_element *element = &array->element;
+  bool gapless = tile->columns == stride || tile->rows == 1;
+  if (gapless && gs_is_verbatim(element, type)) return gs_read_tile(array, tile, out, error);
+  GS_TRY(gs_read_tile(array, tile, array->scratch, error));
+  int64_t runs = gapless ? 1 : tile->rows, length = tile->rows * tile->columns / runs;
+  int64_t run_bytes = length * gs_stored_size(element->stored);
+  for (int64_t run = 0; run < runs; run++)
+    gs_convert_floats(element, (const char *)array->scratch + run * run_bytes, length, type,
+                      out + run * stride * gs_type_size(type));
+  return GSYRK_OK;
+}
+
+gsyrk_status gs_read_floats(const gs_array *array, int64_t first, int64_t rows, int64_t columns,
+                            gsyrk_type type, void *out, int64_t stride, gs_error *error) {
+  for (gs_tile tile = gs_first_tile(array, first, rows, columns); tile.rows;
+       tile = gs_next_tile(array, tile)) {
+    int64_t at = (tile.row - first) * stride + tile.column;
+    GS_TRY(
+        read_float_tile(array, &tile, type, (char *)out + at * gs_type_size(type), stride, error));
+  }
+  return GSYRK_OK;
+}
