@@ -1,0 +1,151 @@
+#include "io/output/create.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "io/output/rows.h"
+
+/* Large datasets start on a stripe of a parallel file system, and so on a page. */
+enum { ALIGNMENT = 1 << 20, ALIGNED_FROM = 16 << 20, STAT_BLOCK = 512 };
+
+static int64_t free_bytes(const gs_names *names) {
+  struct statvfs disk;
+  if (statvfs(names->folder, &disk) != 0 || disk.f_blocks == 0) return INT64_MAX / 2; /* unknown */
+  return (int64_t)(disk.f_bavail * disk.f_frsize);
+}
+
+static int64_t bytes_held(const char *path) {
+  struct stat file;
+  return stat(path, &file) == 0 && file.st_nlink == 1 ? file.st_blocks * STAT_BLOCK : 0;
+}
+
+gsyrk_status gs_output_check_space(const gs_names *names, int64_t bytes, gs_error *error) {
+  int64_t room = free_bytes(names) + bytes_held(names->finished) + bytes_held(names->partial) +
+                 bytes_held(names->draft);
+  if (bytes <= room) return gs_output_check_size_limit(names->finished, bytes, error);
+  gs_error_set(error, "%s: it needs %" PRId64 " bytes, and the disk has %" PRId64 " free",
+               strerror(ENOSPC), bytes, room);
+  return gs_cannot("create", names->finished, error);
+}
+
+gsyrk_status gs_output_check_size_limit(const char *path, int64_t bytes, gs_error *error) {
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || (rlim_t)bytes <= limit.rlim_cur) return GSYRK_OK;
+  gs_error_set(error,
+               "%s: it needs %" PRId64 " bytes, and the file-size limit (ulimit -f) is %" PRIu64,
+               strerror(EFBIG), bytes, (uint64_t)limit.rlim_cur);
+  return gs_cannot("write", path, error);
+}
+
+/* Closes the space. */
+static gsyrk_status put_attribute(hid_t file, const char *owner, const char *name, hid_t type,
+                                  hid_t space, const void *values, gs_error *error) {
+  hid_t attribute =
+      H5Acreate_by_name(file, owner, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+  bool failed = attribute < 0 || H5Awrite(attribute, type, values) < 0;
+  gsyrk_status status = failed ? gs_hdf5_failed(error) : GSYRK_OK;
+  H5Aclose(attribute);
+  H5Sclose(space);
+  return status;
+}
+
+static hid_t list_space(int count) { return H5Screate_simple(1, (hsize_t[]){count}, NULL); }
+
+static gsyrk_status put_record(hid_t file, hid_t string, const gs_contents *contents,
+                               gs_error *error) {
+  const gs_record *record = &contents->record;
+  GS_TRY(put_attribute(file, ".", "format_version", H5T_NATIVE_INT, H5Screate(H5S_SCALAR),
+                       &(int){GS_FORMAT_VERSION}, error));
+  for (const gs_record_field *f = gs_record_fields; f < gs_record_fields + GS_RECORD_FIELDS; f++)
+    GS_TRY(put_attribute(file, f->owner, f->name, string, H5Screate(H5S_SCALAR),
+                         (const char *)record + f->offset, error));
+  const char *names[GS_MAX_OUTPUTS];
+  for (int d = 0; d < contents->dataset_count; d++) names[d] = contents->datasets[d].name;
+  GS_TRY(put_attribute(file, GS_BOOKKEEPING, "datasets", string,
+                       list_space(contents->dataset_count), names, error));
+  return put_attribute(file, GS_BOOKKEEPING, "arguments", string,
+                       list_space(record->argument_count), record->arguments, error);
+}
+
+/* Contiguous, placed at once and never filled: what a new file has not had written reads as 0. */
+static gsyrk_status put_dataset(hid_t file, const char *name, hid_t type, int rank,
+                                const int64_t *shape, const void *values, gs_error *error) {
+  hid_t space = H5Screate_simple(rank, (const hsize_t *)shape, NULL);
+  hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+  H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
+  H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
+  H5Pset_obj_track_times(creation, false);
+  hid_t dataset = H5Dcreate2(file, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+  gsyrk_status status = dataset < 0 ? gs_hdf5_failed(error) : GSYRK_OK;
+  if (status == GSYRK_OK && values) status = gs_rows_write(dataset, type, 0, *shape, values, error);
+  if (H5Dclose(dataset) < 0 && status == GSYRK_OK) status = gs_hdf5_failed(error);
+  H5Pclose(creation);
+  H5Sclose(space);
+  return status;
+}
+
+static gsyrk_status put_contents(hid_t file, hid_t string, hid_t mark, const gs_contents *contents,
+                                 gs_error *error) {
+  if (H5Gclose(H5Gcreate2(file, GS_BOOKKEEPING, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT)) < 0)
+    return gs_hdf5_failed(error);
+  GS_TRY(put_record(file, string, contents, error));
+  GS_TRY(put_dataset(file, GS_BLOCKS_DATASET, H5T_NATIVE_INT64, 1, &(int64_t){contents->blocks + 1},
+                     contents->firsts, error));
+  GS_TRY(put_dataset(file, GS_LEDGER_DATASET, mark, 1, &contents->blocks, NULL, error));
+  for (const gs_dataset *d = contents->datasets; d < contents->datasets + contents->dataset_count;
+       d++)
+    GS_TRY(put_dataset(file, d->name, gs_h5_type(d->type), d->rank, d->shape, NULL, error));
+  return GSYRK_OK;
+}
+
+static gsyrk_status write_draft(const char *path, const gs_contents *contents, gs_error *error) {
+  hid_t string = gs_string_type();
+  hid_t mark = gs_mark_type();
+  hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+  H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_V110);
+  H5Pset_alignment(access, ALIGNED_FROM, ALIGNMENT);
+  H5Pset_file_locking(access, false, true);
+  errno = 0;
+  hid_t file = H5Fcreate(path, H5F_ACC_EXCL, H5P_DEFAULT, access);
+  gsyrk_status status =
+      file < 0 ? gs_hdf5_failed(error) : put_contents(file, string, mark, contents, error);
+  if (H5Fclose(file) < 0 && status == GSYRK_OK) status = gs_hdf5_failed(error);
+  H5Pclose(access);
+  H5Tclose(mark);
+  H5Tclose(string);
+  return status;
+}
+
+/* Not posix_fallocate, which writes to every block where the file system cannot reserve. */
+static gsyrk_status reserve_and_sync(const char *path, gs_error *error) {
+  int file = open(path, O_RDWR | O_CLOEXEC);
+  bool done = file >= 0 &&
+              (fallocate(file, 0, 0, lseek(file, 0, SEEK_END)) == 0 || errno == EOPNOTSUPP) &&
+              fsync(file) == 0;
+  gsyrk_status status = done ? GSYRK_OK : GS_FAIL(error, GSYRK_FAILED, "%s", strerror(errno));
+  if (file >= 0) close(file);
+  return status;
+}
+
+gsyrk_status gs_output_create(const gs_names *names, const gs_contents *contents, gs_error *error) {
+  int64_t bytes = contents->firsts[contents->blocks] *
+                  gs_result_bytes(contents->datasets, contents->dataset_count);
+  GS_TRY(gs_remove(names->draft, error));
+  if (bytes > free_bytes(names)) GS_TRY(gs_remove(names->partial, error));
+  if (bytes > free_bytes(names)) GS_TRY(gs_remove(names->finished, error));
+  if (write_draft(names->draft, contents, error) != GSYRK_OK ||
+      reserve_and_sync(names->draft, error) != GSYRK_OK) {
+    unlink(names->draft);
+    return gs_cannot("create", names->partial, error);
+  }
+  gsyrk_status status = gs_remove(names->finished, error);
+  if (status == GSYRK_OK) status = gs_move(names, names->draft, names->partial, error);
+  if (status != GSYRK_OK) unlink(names->draft);
+  return status;
+}

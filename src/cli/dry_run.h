@@ -1,0 +1,6 @@
+/* What a job would take, from shapes and offsets alone. */
+#pragma once
+
+#include "run/plan.h"
+
+gsyrk_status gs_dry_run(gs_job *job, gs_range batches, int64_t ranks, gs_error *error);

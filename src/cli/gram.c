@@ -1,0 +1,58 @@
+/* The options of gram, turned into its job. */
+#include "run/gram.h"
+#include "cli/command.h"
+#include "core/descriptor.h"
+
+static gsyrk_status check_inner_form(const gs_value *value, gs_error *error) {
+  static const gs_option_id outer_only[] = {GS_OPT_WEIGHTS, GS_OPT_BASE, GS_OPT_RHS};
+  for (size_t o = 0; o < sizeof outer_only / sizeof *outer_only; o++)
+    if (value[outer_only[o]].given)
+      return GS_FAIL(error, GSYRK_INVALID, "--%s goes with --form outer only, not with inner",
+                     gs_options[outer_only[o]].name);
+  return GSYRK_OK;
+}
+
+static gs_input_options input_options(const gs_settings *settings) {
+  const gs_value *value = settings->value;
+  const gs_value *out_type = &value[GS_OPT_OUT_TYPE];
+  return (gs_input_options){
+      .path = settings->file,
+      .arrays = {[GS_SOURCE] = value[GS_OPT_SOURCE].array,
+                 [GS_BASE] = value[GS_OPT_BASE].array,
+                 [GS_OFFSETS] = value[GS_OPT_OFFSETS].array,
+                 [GS_INDICES] = value[GS_OPT_INDICES].array,
+                 [GS_WEIGHTS] = value[GS_OPT_WEIGHTS].array,
+                 [GS_RHS] = value[GS_OPT_RHS].array,
+                 [GS_CENTERS] = value[GS_OPT_CENTER].array,
+                 [GS_RIDGES] = value[GS_OPT_RIDGE].array},
+      .dim = value[GS_OPT_DIM].integer,
+      .has_index_base = value[GS_OPT_INDEX_BASE].given,
+      .index_base = (int32_t)value[GS_OPT_INDEX_BASE].integer,
+      .has_pad = value[GS_OPT_PAD].given,
+      .pad = value[GS_OPT_PAD].integer,
+      .form = (gsyrk_form)value[GS_OPT_FORM].integer,
+      .center_mean = value[GS_OPT_CENTER].integer == GSYRK_CENTER_MEAN,
+      .divisor = (gsyrk_divisor)value[GS_OPT_DIVIDE].integer,
+      .ridge = value[GS_OPT_RIDGE].number,
+      .ridge_trace = value[GS_OPT_RIDGE_TRACE].number,
+      .rhs_value = value[GS_OPT_RHS].number,
+      .packed = value[GS_OPT_PACKED].given,
+      .out_type =
+          out_type->given ? (gsyrk_type)(GSYRK_F16 + out_type->integer) : GSYRK_DEFAULT_TYPE,
+      /* A dry run may plan for larger nodes than this one. */
+      .memory = value[GS_OPT_DRY_RUN].given ? INT64_MAX : 0,
+      .shapes_only = value[GS_OPT_DRY_RUN].given,
+  };
+}
+
+gsyrk_status gs_gram_command_open(gs_settings *settings, gs_job **job, gs_error *error) {
+  gs_value *value = settings->value;
+  gs_input_options options = input_options(settings);
+  if (options.form == GSYRK_INNER) GS_TRY(check_inner_form(value, error));
+  GS_TRY(gs_gram_open(&options, value[GS_OPT_RHS].given, job, error));
+  /* Spelling out a default must not make another job. */
+  value[GS_OPT_DIM].present = value[GS_OPT_OUT_TYPE].present = true;
+  value[GS_OPT_DIM].integer = (*job)->operands[GS_SOURCE].columns;
+  value[GS_OPT_OUT_TYPE].text = gs_type_name((*job)->datasets[0].type);
+  return GSYRK_OK;
+}

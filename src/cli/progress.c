@@ -1,0 +1,75 @@
+#include "cli/progress.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "io/text.h"
+#include "run/watch.h"
+#include "run/world.h"
+
+#define BAR_SECONDS 0.2
+#define FIRST_LINE_SECONDS 2.0
+#define LONGEST_PAUSE_SECONDS 60.0
+#define CLEAR_LINE "\r\033[K"
+
+enum { BAR_WIDTH = 16 };
+
+static struct {
+  const char *activity;
+  double began, due;
+  int64_t done_at_first;
+  bool on_terminal, bar_is_shown;
+} meter;
+
+/* A launcher gives its ranks a pipe, and copies that to its own stderr. */
+static bool reaches_terminal(void) {
+  if (isatty(STDERR_FILENO)) return true;
+  char link[64];
+  char target[16] = "";
+  snprintf(link, sizeof link, "/proc/%d/fd/%d", (int)getppid(), STDERR_FILENO);
+  if (gs_launched_rank() < 0 || readlink(link, target, sizeof target - 1) < 0) return false;
+  return strstr(target, "/dev/pts/") || strstr(target, "/dev/tty");
+}
+
+static gs_text pace_text(const char *unit, double rate, double left) {
+  gs_text pace = {""};
+  if (!(rate > 0)) return pace;
+  long seconds = lround(fmin(left / rate, 1e9));
+  snprintf(pace.text, sizeof pace.text, ", %.*f %s/s, %ld:%02ld:%02ld left", rate < 10, rate, unit,
+           seconds / 3600, seconds / 60 % 60, seconds % 60);
+  return pace;
+}
+
+void gs_progress_show(const char *activity, const char *unit, int64_t done, int64_t total) {
+  double now = gs_now();
+  if (activity != meter.activity) {
+    meter.activity = activity;
+    meter.began = now;
+    meter.done_at_first = done;
+    meter.on_terminal = reaches_terminal();
+    meter.due = now + (meter.on_terminal ? BAR_SECONDS : FIRST_LINE_SECONDS);
+  }
+  if (now < meter.due || total == 0) return;
+  double part = (double)done / (double)total;
+  double rate = (double)(done - meter.done_at_first) / (now - meter.began);
+  gs_text pace = pace_text(unit, rate, (double)(total - done));
+  if (meter.on_terminal) {
+    int filled = (int)(part * BAR_WIDTH);
+    fprintf(stderr, CLEAR_LINE "%s [%.*s%*s] %d%%%s", activity, filled, "################",
+            BAR_WIDTH - filled, "", (int)(100 * part), pace.text);
+    meter.bar_is_shown = true;
+    meter.due = now + BAR_SECONDS;
+  } else {
+    fprintf(stderr, "gsyrk: %s: %" PRId64 " of %" PRId64 " %s (%d%%)%s\n", activity, done, total,
+            unit, (int)(100 * part), pace.text);
+    meter.due = now + fmin(now - meter.began, LONGEST_PAUSE_SECONDS);
+  }
+}
+
+void gs_progress_hide(void) {
+  if (meter.bar_is_shown) fputs(CLEAR_LINE, stderr);
+  meter.bar_is_shown = false;
+}

@@ -1,0 +1,65 @@
+/* gsyrk status: how far a job has got. It takes no lock, so it never disturbs the job. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/recording.h"
+#include "io/output/lock.h"
+#include "run/world.h"
+
+/* The finished name is tried twice, because a running job may rename its file in between. */
+static gsyrk_status open_output(const char *given, const gs_names *names, const char **path,
+                                gs_reader **reader, gs_error *error) {
+  const char *const paths[] = {names->finished, names->partial, names->finished};
+  for (size_t p = gs_is_partial_name(given); p < sizeof paths / sizeof *paths; p++) {
+    *path = paths[p];
+    if (!gs_exists(*path)) continue;
+    gsyrk_status status = gs_reader_open(*path, reader, error);
+    if (status == GSYRK_OK || gs_exists(*path)) return status;
+  }
+  return GSYRK_OK;
+}
+
+static gsyrk_status show(gs_reader *reader, const gs_names *names, const char *path, bool running,
+                         gs_error *error) {
+  const gs_contents *file = gs_reader_contents(reader);
+  gs_ledger_totals totals;
+  GS_TRY(gs_reader_totals(reader, &totals, NULL, error));
+  int64_t batches = file->firsts[file->blocks];
+  bool finished = path == names->finished && totals.blocks == file->blocks;
+  const char *state = running ? "running" : "stopped";
+  gs_answer("%s: %s, %" PRId64 " of %" PRId64 " batches (%d%%)\n%s\n", gs_shown(path).text,
+            finished ? "finished" : state, totals.batches, batches,
+            batches ? (int)(100.0 * (double)totals.batches / (double)batches) : 100,
+            gs_datasets_text(file->datasets, file->dataset_count).text);
+  gs_report_fields(json_pack("{sb sI}", "finished", finished, "batches", (json_int_t)batches));
+  gs_report_totals(&totals);
+  if (finished) return GSYRK_OK;
+  char *command = gs_continuing_command(&file->record, names->finished);
+  if (!command) return GS_FAIL(error, GSYRK_NO_MEMORY, "out of memory");
+  gs_answer("%s, on any number of ranks:\n  %s\n",
+            running ? "If it stops, continue it" : "Continue it", command);
+  gs_report_fields(json_pack("{so}", "continue", gs_json_text(command)));
+  free(command);
+  return GS_STOPPED;
+}
+
+gsyrk_status gs_status_command(gs_settings *settings, gs_error *error) {
+  gs_names names;
+  GS_TRY(gs_names_make(settings->file, &names, error));
+  bool running = gs_lock_is_held(&names);
+  const char *path = NULL;
+  gs_reader *reader = NULL;
+  GS_TRY(open_output(settings->file, &names, &path, &reader, error));
+  if (!reader && !running) return gs_no_output(settings->file, error);
+  gs_report_fields(json_pack("{sb}", "running", running));
+  if (!reader) {
+    gs_answer("%s: running, and still reading its input\n", gs_shown(names.finished).text);
+    gs_report_fields(json_pack("{sb sn si}", "finished", false, "batches", "done", 0));
+    return GS_STOPPED;
+  }
+  gsyrk_status status = show(reader, &names, path, running, error);
+  gs_reader_close(reader);
+  return status;
+}

@@ -1,0 +1,116 @@
+/* gsyrk verify: checksums, samples, and the reopening of damaged blocks. */
+#include "run/verify.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/console.h"
+#include "cli/parse.h"
+#include "cli/recording.h"
+
+enum { MOST_NAMED = 16 };
+
+static const struct {
+  const char *key, *text;
+} verdicts[] = {[GS_DIFFERS] = {"sample", "a sample differs from its recomputed value"},
+                [GS_CORRUPT] = {"checksum", "wrong checksum"},
+                [GS_UNMARKED] = {"mark", "no valid mark in the ledger"}};
+
+/* The inputs are sought where the job was started, and else beside the output. */
+static gsyrk_status open_recorded_job(const gs_audit *audit, gs_settings *settings, gs_job **job,
+                                      gs_error *error) {
+  const gs_record *record = &audit->contents->record;
+  GS_TRY(gs_parse(record->argument_count, record->arguments, settings, error));
+  if (!settings->command->open) return GS_FAIL(error, GSYRK_INVALID, "the record names no job");
+  bool found = chdir(record->directory) == 0 && gs_exists(settings->file);
+  if (!found && chdir(audit->claim.names.folder) != 0)
+    return GS_FAIL(error, GSYRK_INVALID, "the output's folder cannot be entered");
+  return settings->command->open(settings, job, error);
+}
+
+static gsyrk_status check_samples(gs_audit *audit, int64_t count, gs_error *error) {
+  gs_settings recorded;
+  gs_job *job = NULL;
+  gsyrk_status status = gs_agree(open_recorded_job(audit, &recorded, &job, error), error);
+  if (status == GSYRK_OK)
+    status = gs_audit_samples(audit, job, gs_batches_of(&recorded), count, error);
+  if (job) job->operations->close(job);
+  if (status == GS_OTHER_JOB)
+    return GS_FAIL(error, GSYRK_FAILED, "the inputs have changed since %s was made: %s",
+                   gs_shown(audit->claim.path).text, error->text);
+  if (status == GSYRK_INVALID)
+    return GS_FAIL(error, status, "--sample needs the job's inputs: %s", error->text);
+  return status;
+}
+
+/* Lists the runs of damaged batches in `named` and in the report, and returns how many there are.
+ */
+static int64_t list_damage(const gs_audit *audit, gs_error *named) {
+  const gs_contents *file = audit->contents;
+  json_t *damaged = json_array();
+  int64_t runs = 0;
+  for (int64_t b = 0, end = 0; b < file->blocks; b = end) {
+    gs_verdict verdict = audit->verdicts[b];
+    while (end < file->blocks && audit->verdicts[end] == verdict) end++;
+    if (verdict == GS_SOUND) continue;
+    json_int_t start = file->firsts[b];
+    json_int_t stop = file->firsts[end];
+    json_array_append_new(damaged, json_pack("{sI sI ss}", "start", start, "stop", stop, "cause",
+                                             verdicts[verdict].key));
+    if (runs++ < MOST_NAMED)
+      gs_error_set(named, "%s\n  batches %lld to %lld: %s", named->text, start, stop - 1,
+                   verdicts[verdict].text);
+  }
+  if (runs > MOST_NAMED)
+    gs_error_set(named, "%s\n  and %" PRId64 " more, which --json lists", named->text,
+                 runs - MOST_NAMED);
+  if (audit->first_wrong >= 0)
+    gs_error_set(named, "%s\n  the first sample that differs is batch %" PRId64, named->text,
+                 audit->first_wrong);
+  gs_report_fields(json_pack("{so}", "damaged", damaged));
+  return runs;
+}
+
+static gsyrk_status conclude(gs_audit *audit, bool repair, gs_error *error) {
+  const gs_contents *file = audit->contents;
+  gs_text path = gs_shown(audit->claim.path);
+  json_int_t batches = file->firsts[file->blocks];
+  json_int_t done = audit->claim.totals.batches;
+  gs_report_fields(json_pack("{sI sI sI}", "batches", batches, "done", done, "sampled",
+                             (json_int_t)audit->sampled));
+  gs_error named = {""};
+  if (list_damage(audit, &named) == 0) {
+    gs_summarise("%s is sound: %lld of %lld batches are done and match their checksums, and "
+                 "%" PRId64 " were recomputed%s",
+                 path.text, done, batches, audit->sampled, audit->sampled ? "" : " (see --sample)");
+    return GSYRK_OK;
+  }
+  if (!repair)
+    return GS_FAIL(error, GSYRK_FAILED,
+                   "%s is damaged:%s\nTo recompute only these, run verify with --repair, then the "
+                   "job's command",
+                   path.text, named.text);
+  GS_TRY(gs_audit_repair(audit, error));
+  char *command = gs_continuing_command(&file->record, audit->claim.names.finished);
+  gs_error_set(error,
+               "%s was damaged:%s\nIt is partial again, and this recomputes only these:\n  %s",
+               path.text, named.text, command ? command : "the job's command");
+  free(command);
+  return GSYRK_FAILED;
+}
+
+gsyrk_status gs_verify_command(gs_settings *settings, gs_error *error) {
+  int64_t samples = settings->value[GS_OPT_SAMPLE].integer;
+  bool repair = settings->value[GS_OPT_REPAIR].given;
+  char *absolute = samples ? gs_absolute_path(settings->file) : NULL; /* sampling changes folder */
+  gs_audit audit;
+  gsyrk_status status = gs_audit_open(absolute ? absolute : settings->file, repair, &audit, error);
+  if (status == GSYRK_OK) status = gs_audit_checksums(&audit, error);
+  if (status == GSYRK_OK && samples) status = check_samples(&audit, samples, error);
+  if (status == GSYRK_OK) status = conclude(&audit, repair, error);
+  if (status == GS_STOPPED) gs_summarise("stopped before everything was verified");
+  gs_audit_close(&audit);
+  free(absolute);
+  return status;
+}

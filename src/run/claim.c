@@ -1,0 +1,90 @@
+#include "run/claim.h"
+
+#include <unistd.h>
+
+#include "io/text.h"
+#include "run/events.h"
+#include "run/world.h"
+
+static bool is_root(void) { return gs_world.rank == 0; }
+
+static gsyrk_status take_lock(gs_claim *claim, gs_error *error) {
+  const gs_names *names = &claim->names;
+  if (gs_exists(names->finished) && access(names->folder, W_OK) != 0)
+    return GSYRK_OK; /* nothing can change here, but a finished job may be run again */
+  GS_TRY(gs_lock_take(names, &claim->lock, error));
+  if (claim->lock.unsupported)
+    gs_say(GS_NOTE, "this file system has no locks, so nothing keeps a second job off %s",
+           gs_shown(names->finished).text);
+  return GSYRK_OK;
+}
+
+gsyrk_status gs_claim_lock(gs_claim *claim, gs_error *error) {
+  GS_TRY(gs_agree(is_root() ? take_lock(claim, error) : GSYRK_OK, error));
+  if (!is_root()) gs_lock_join(&claim->names, &claim->lock);
+  return GSYRK_OK;
+}
+
+static void close_reader(gs_claim *claim) {
+  gs_reader_close(claim->reader);
+  claim->reader = NULL;
+}
+
+void gs_claim_release(gs_claim *claim) {
+  close_reader(claim);
+  gs_lock_release(&claim->names, &claim->lock);
+}
+
+static gsyrk_status open_reader(gs_claim *claim, gs_error *error) {
+  GS_TRY(gs_output_check_idle(claim->path, error));
+  gsyrk_status status = gs_reader_open(claim->path, &claim->reader, error);
+  return status == GSYRK_INVALID ? GS_OTHER_JOB : status;
+}
+
+gsyrk_status gs_claim_open(gs_claim *claim, const char *path, gs_error *error) {
+  close_reader(claim);
+  claim->totals = (gs_ledger_totals){0};
+  claim->path = gs_largest(is_root() && path && gs_exists(path)) ? path : NULL;
+  return gs_agree(is_root() && claim->path ? open_reader(claim, error) : GSYRK_OK, error);
+}
+
+static gsyrk_status read_totals(gs_claim *claim, bool *done, gs_error *error) {
+  if (!claim->reader) GS_TRY(gs_reader_open(claim->path, &claim->reader, error));
+  return gs_reader_totals(claim->reader, &claim->totals, done, error);
+}
+
+gsyrk_status gs_claim_read_ledger(gs_claim *claim, bool *done, int64_t blocks, gs_error *error) {
+  GS_TRY(gs_agree(is_root() ? read_totals(claim, done, error) : GSYRK_OK, error));
+  gs_broadcast(&claim->totals, sizeof claim->totals, MPI_COMM_WORLD);
+  if (done) gs_broadcast(done, blocks * (int64_t)sizeof *done, MPI_COMM_WORLD);
+  return GSYRK_OK;
+}
+
+static gsyrk_status move(gs_claim *claim, const char *path, gs_error *error) {
+  if (gs_exists(path))
+    return GS_FAIL(error, GSYRK_FAILED, "%s cannot become %s, which exists; move that away",
+                   gs_shown(claim->path).text, gs_shown(path).text);
+  return gs_move(&claim->names, claim->path, path, error);
+}
+
+gsyrk_status gs_claim_rename(gs_claim *claim, const char *path, gs_error *error) {
+  if (claim->path == path) return GSYRK_OK;
+  close_reader(claim);
+  GS_TRY(gs_agree(is_root() ? move(claim, path, error) : GSYRK_OK, error));
+  claim->path = path;
+  return GSYRK_OK;
+}
+
+gsyrk_status gs_claim_write(gs_claim *claim, const gs_contents *contents, gs_writing *work,
+                            void *state, gs_error *error) {
+  close_reader(claim);
+  gs_writer *writer = NULL;
+  gsyrk_status status = gs_agree(gs_writer_prepare(claim->path, contents, &writer, error), error);
+  if (status == GSYRK_OK) status = gs_agree(gs_writer_open(writer, MPI_COMM_WORLD, error), error);
+  if (status == GSYRK_OK) status = work(state, writer, error);
+  gs_error closing;
+  gsyrk_status closed = gs_agree(gs_writer_close(writer, &closing), &closing);
+  if (closed == GSYRK_OK || (status != GSYRK_OK && status != GS_STOPPED)) return status;
+  *error = closing;
+  return closed;
+}

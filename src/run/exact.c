@@ -1,0 +1,57 @@
+#include "run/exact.h"
+
+#include <math.h>
+
+/* An IEEE binary format. */
+typedef struct float_format {
+  int fraction_bits, largest_exponent;
+} float_format;
+
+static const float_format formats[] = {[GSYRK_F16] = {10, 15},
+                                       [GSYRK_BF16] = {7, 127},
+                                       [GSYRK_F32] = {23, 127},
+                                       [GSYRK_F64] = {52, 1023}};
+
+static gs_exact decode_16_bits(unsigned bits, float_format format) {
+  int exponent = (int)((bits & 0x7FFFU) >> format.fraction_bits);
+  gs_exact fraction = ldexpl(bits & ((1U << format.fraction_bits) - 1), -format.fraction_bits);
+  gs_exact size = exponent ? ldexpl(1 + fraction, exponent - format.largest_exponent)
+                           : ldexpl(fraction, 1 - format.largest_exponent);
+  if (exponent > 2 * format.largest_exponent) size = fraction > 0 ? NAN : INFINITY;
+  return bits & 0x8000U ? -size : size;
+}
+
+gs_exact gs_value_at(const void *values, gsyrk_type type, int64_t index) {
+  switch (type) {
+  case GSYRK_F32: return ((const float *)values)[index];
+  case GSYRK_F64: return ((const double *)values)[index];
+  case GSYRK_I32: return ((const int32_t *)values)[index];
+  case GSYRK_I64: return (gs_exact)((const int64_t *)values)[index];
+  default: return decode_16_bits(((const uint16_t *)values)[index], formats[type]);
+  }
+}
+
+static gs_exact largest(gsyrk_type type) {
+  return ldexpl(2 - ldexpl(1, -formats[type].fraction_bits), formats[type].largest_exponent);
+}
+
+static gs_exact smallest_normal(gsyrk_type type) {
+  return ldexpl(1, 1 - formats[type].largest_exponent);
+}
+
+static gs_exact tolerance(gsyrk_type arithmetic, int64_t terms) {
+  if (arithmetic == GSYRK_F64) return terms <= 64 ? 1e-14L : 1e-13L;
+  return terms <= 64 ? 4e-6L : 1e-5L;
+}
+
+bool gs_is_close(gs_exact stored, gsyrk_type type, gs_exact expected, gs_exact scale,
+                 gsyrk_type arithmetic, int64_t terms) {
+  if (!isfinite(expected)) return !isfinite(stored);
+  if (!(scale < largest(arithmetic))) return true;
+  gs_exact slack =
+      tolerance(arithmetic, terms) * scale + (gs_exact)(terms + 1) * smallest_normal(arithmetic);
+  if (isinf(stored)) return (stored > 0 ? expected : -expected) + slack > largest(type);
+  gs_exact rounding =
+      ldexpl(fmaxl(fabsl(stored), smallest_normal(type)), -formats[type].fraction_bits - 1);
+  return fabsl(stored - expected) <= slack + rounding;
+}

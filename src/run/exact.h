@@ -1,0 +1,15 @@
+/* Stored values against values computed in extended precision, for `verify`. All local. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "gsyrk.h"
+
+typedef long double gs_exact;
+
+gs_exact gs_value_at(const void *values, gsyrk_type type, int64_t index);
+
+/* Whether `stored` can be `expected`, summed from `terms` terms to the promised accuracy relative
+ * to `scale`, and then rounded to `type`. Where the arithmetic had to overflow, any value can. */
+bool gs_is_close(gs_exact stored, gsyrk_type type, gs_exact expected, gs_exact scale,
+                 gsyrk_type arithmetic, int64_t terms);

@@ -1,0 +1,169 @@
+#include "run/gram.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/problem.h"
+#include "run/events.h"
+#include "run/gram_check.h"
+
+enum { SLAB_BYTES = 8 << 20 };
+
+_Static_assert((int)GS_ROLES <= (int)GS_MAX_PARTS, "roles number the parts");
+_Static_assert(sizeof(gs_input_tally) <= sizeof(((gs_job *)0)->tallies), "the tally is kept there");
+
+static gs_input *input_of(const gs_job *job) { return ((const gs_gram_job *)job)->input; }
+
+static gsyrk_status read_offsets(gs_job *job, int64_t first, int64_t batches, int64_t *offsets,
+                                 gs_error *error) {
+  return gs_input_read_offsets(input_of(job), first, batches, offsets, error);
+}
+
+/* All that depends on the length of the lists. */
+static void shape_results(gs_job *job) {
+  const gsyrk_problem *p = gs_input_problem(input_of(job));
+  int64_t side = gs_side(p);
+  job->length = p->length;
+  job->entry_flops = (double)p->dim * (double)side;
+  job->datasets[0] = p->packed ? (gs_dataset){"gram", p->out_type, 2, {0, gs_triangle(side)}}
+                               : (gs_dataset){"gram", p->out_type, 3, {0, side, side}};
+  job->datasets[1] = (gs_dataset){"rhs", p->out_type, 2, {0, p->dim}};
+}
+
+static gsyrk_status set_longest(gs_job *job, int64_t longest, gs_error *error) {
+  GS_TRY(gs_input_set_longest(input_of(job), longest, error));
+  shape_results(job);
+  return GSYRK_OK;
+}
+
+static gsyrk_status read_operand(gs_job *job, int operand, int64_t first, int64_t rows,
+                                 void *values, int64_t stride, gs_error *error) {
+  if (operand == GS_BASE) return gs_input_read_base(input_of(job), values, error);
+  return gs_input_read_source(input_of(job), first, rows, values, stride, error);
+}
+
+gs_block_layout gs_gram_layout(const gs_gram_job *gram, const gs_block *block) {
+  return gs_input_layout(gram->input, block->batches, block->entries);
+}
+
+static void lay_out(const gs_job *job, gs_block *block) {
+  gs_block_layout layout = gs_gram_layout((const gs_gram_job *)job, block);
+  memcpy(block->start, layout.start, sizeof layout.start);
+  memcpy(block->size, layout.size, sizeof layout.size);
+  block->bytes = layout.bytes;
+}
+
+static gsyrk_status read_block(gs_job *job, const gs_block *block, gs_reading reading, void *inputs,
+                               gs_error *error) {
+  gs_block_layout layout;
+  gs_input_tally tally;
+  memcpy(&tally, job->tallies, sizeof tally);
+  GS_TRY(gs_input_read_block(input_of(job), block->first, block->batches, inputs, block->bytes,
+                             &layout, reading == GS_READ_LISTS ? &tally : NULL, error));
+  memcpy(job->tallies, &tally, sizeof tally);
+  if (layout.entries == block->entries) return GSYRK_OK;
+  return GS_FAIL(error, GSYRK_FAILED, "the offsets changed while the job ran, near batch %" PRId64,
+                 block->first);
+}
+
+static void describe(const gs_job *job) {
+  gs_input_tally tally;
+  memcpy(&tally, job->tallies, sizeof tally);
+  gs_input_notes notes;
+  gs_input_describe(input_of(job), &tally, &notes);
+  gs_say(GS_READING, "%s", notes.reading);
+  for (int s = 0; s < notes.slip_count; s++) gs_say(GS_NOTE, "%s", notes.slips[s]);
+}
+
+static gsyrk_status check_output(const gs_job *job, const char *path, gs_error *error) {
+  return gs_input_check_output(input_of(job), path, error);
+}
+
+static const void *skip(const void *array, int64_t count, gsyrk_type type) {
+  return array ? (const char *)array + count * gs_type_size(type) : NULL;
+}
+
+static gsyrk_problem problem_of(const gs_job *job, const gs_call *call) {
+  gs_block_layout layout = gs_gram_layout((const gs_gram_job *)job, call->block);
+  gsyrk_problem p = gs_input_block_problem(input_of(job), &layout, call->inputs);
+  gsyrk_type real = gs_real_type(&p);
+  int64_t entries = p.offsets ? 0 : call->first * p.length; /* offsets count from the block */
+  p.batches = call->batches;
+  p.offsets = skip(p.offsets, call->first, GSYRK_I64);
+  p.indices = skip(p.indices, entries, p.index_type);
+  p.weights = skip(p.weights, entries, real);
+  p.rhs = skip(p.rhs, entries, real);
+  p.centers = skip(p.centers, call->first * p.center_stride, p.center_type);
+  p.ridges = skip(p.ridges, call->first, real);
+  p.source = call->operands[GS_SOURCE].data;
+  p.vectors = call->operands[GS_SOURCE].count;
+  p.source_stride = call->operands[GS_SOURCE].stride;
+  p.base = call->operands[GS_BASE].data;
+  return p;
+}
+
+static gsyrk_status compute(const gs_job *job, gsyrk_context *context, const gs_call *call) {
+  gsyrk_problem problem = problem_of(job, call);
+  return gsyrk_gram(context, &problem, call->results[0], call->results[1]);
+}
+
+static void close_job(gs_job *job) {
+  gs_input_close(input_of(job));
+  free(job);
+}
+
+static const gs_operations operations = {.read_offsets = read_offsets,
+                                         .set_longest = set_longest,
+                                         .read_operand = read_operand,
+                                         .lay_out = lay_out,
+                                         .read_block = read_block,
+                                         .describe = describe,
+                                         .check_output = check_output,
+                                         .compute = compute,
+                                         .check_batch = gs_gram_check_batch,
+                                         .close = close_job};
+
+static void list_inputs(gs_job *job, const gs_input *input) {
+  const gsyrk_problem *p = gs_input_problem(input);
+  gsyrk_type real = gs_real_type(p);
+  job->operands[GS_SOURCE] = (gs_operand){.name = gs_role_name(GS_SOURCE),
+                                          .array = gs_input_array(input, GS_SOURCE),
+                                          .type = p->source_type,
+                                          .rows = p->vectors,
+                                          .columns = p->dim,
+                                          .slab_rows = gs_input_slab_vectors(input, SLAB_BYTES),
+                                          .picker = GS_INDICES};
+  job->operands[GS_BASE] = (gs_operand){.name = gs_role_name(GS_BASE),
+                                        .array = gs_input_array(input, GS_BASE),
+                                        .type = real,
+                                        .rows = p->dim,
+                                        .columns = p->dim,
+                                        .slab_rows = p->dim,
+                                        .picker = GS_NO_PART};
+  job->operand_count = job->operands[GS_BASE].array ? 2 : 1;
+  for (gs_role role = GS_OFFSETS; role < GS_ROLES; role++)
+    job->parts[role] = (gs_part){gs_role_name(role), gs_input_array(input, role), real, false};
+  job->parts[GS_OFFSETS].type = GSYRK_I64;
+  job->parts[GS_INDICES].type = p->index_type;
+  job->parts[GS_CENTERS].type = p->center_type;
+  job->offsets = job->parts[GS_OFFSETS].array ? GS_OFFSETS : GS_NO_PART;
+  job->batches = p->batches;
+}
+
+gsyrk_status gs_gram_open(const gs_input_options *options, bool with_rhs, gs_job **job,
+                          gs_error *error) {
+  gs_gram_job *gram = calloc(1, sizeof *gram);
+  if (!gram) return GS_FAIL(error, GSYRK_NO_MEMORY, "out of memory");
+  gsyrk_status status = gs_input_open(options, &gram->input, error);
+  if (status != GSYRK_OK) {
+    free(gram);
+    return status;
+  }
+  *job = &gram->job;
+  gram->job.operations = &operations;
+  gram->job.dataset_count = with_rhs ? 2 : 1;
+  list_inputs(*job, gram->input);
+  shape_results(*job);
+  return GSYRK_OK;
+}

@@ -1,0 +1,102 @@
+/* What the runner needs to know of a command: shared operands, each block's inputs, one library
+ * call, and the datasets that it fills. No operation calls MPI. */
+#pragma once
+
+#include "core/error.h"
+#include "io/input/identity.h"
+#include "io/output/format.h"
+
+enum { GS_MAX_OPERANDS = 2, GS_MAX_PARTS = 8, GS_MAX_TALLIES = 4, GS_NO_PART = -1 };
+
+/* An array that every rank needs: it is read once, and broadcast. */
+typedef struct gs_operand {
+  const char *name;
+  const gs_array_identity *array;
+  gsyrk_type type;
+  int64_t rows, columns;
+  int64_t slab_rows; /* to read at a time */
+  /* The part whose entries pick its rows, from 0 and with -1 for none. The rows of such an operand
+   * may be padded, or staged. */
+  int picker;
+} gs_operand;
+
+/* An array that is read a block at a time. */
+typedef struct gs_part {
+  const char *name;
+  const gs_array_identity *array; /* null: the job has no such part */
+  gsyrk_type type;
+  bool streamed; /* too large to read twice, so it is hashed as it is used */
+} gs_part;
+
+/* A run of batches, and where its parts lie in one buffer. */
+typedef struct gs_block {
+  int64_t first; /* in the input's numbering */
+  int64_t batches, entries;
+  int64_t start[GS_MAX_PARTS], size[GS_MAX_PARTS], bytes;
+} gs_block;
+
+typedef struct gs_rows {
+  const void *data;
+  int64_t count, stride; /* the stride counts values */
+} gs_rows;
+
+/* Some consecutive batches of a block, with every pointer in the memory of the context's device. */
+typedef struct gs_call {
+  const gs_block *block;
+  const void *inputs;            /* the whole block's buffer */
+  int64_t first, batches;        /* within the block */
+  void *results[GS_MAX_OUTPUTS]; /* of these batches */
+  gs_rows operands[GS_MAX_OPERANDS];
+} gs_call;
+
+typedef enum gs_reading {
+  GS_READ_ALL,
+  GS_READ_LISTS /* the first pass: adds to the tallies, and may skip the streamed parts */
+} gs_reading;
+
+typedef struct gs_job gs_job;
+
+typedef struct gs_operations {
+  /* For ragged jobs only: the batches + 1 offsets from batch `first` on. */
+  gsyrk_status (*read_offsets)(gs_job *job, int64_t first, int64_t batches, int64_t *offsets,
+                               gs_error *error);
+  /* For ragged jobs only: sets `length`, and all that follows from it. */
+  gsyrk_status (*set_longest)(gs_job *job, int64_t longest, gs_error *error);
+
+  gsyrk_status (*read_operand)(gs_job *job, int operand, int64_t first, int64_t rows, void *values,
+                               int64_t stride, gs_error *error);
+  /* Fills in start, size and bytes from batches and entries. */
+  void (*lay_out)(const gs_job *job, gs_block *block);
+  /* Reads and checks a block that has been laid out. */
+  gsyrk_status (*read_block)(gs_job *job, const gs_block *block, gs_reading reading, void *inputs,
+                             gs_error *error);
+  /* Says how the input was read, once the tallies of all ranks are summed. */
+  void (*describe)(const gs_job *job);
+  /* Refuses a path that names one of the job's input files. */
+  gsyrk_status (*check_output)(const gs_job *job, const char *path, gs_error *error);
+
+  /* The library call. It runs on other threads than the rest, so it must not touch HDF5. */
+  gsyrk_status (*compute)(const gs_job *job, gsyrk_context *context, const gs_call *call);
+  /* Optional: how many of these results, in host memory, are failed solves. */
+  int64_t (*count_failed)(const gs_job *job, void *const *results, int64_t batches);
+
+  /* Computes the one batch of `block` without the library, and compares it with `results`. */
+  gsyrk_status (*check_batch)(gs_job *job, const gs_block *block, const void *inputs,
+                              void *const *results, bool *agrees, gs_error *error);
+  void (*close)(gs_job *job);
+} gs_operations;
+
+/* An operation's own state begins with this. */
+struct gs_job {
+  const gs_operations *operations;
+  int64_t batches; /* in the input */
+  int64_t length;  /* entries of each batch; if ragged, of the longest */
+  int offsets;     /* the part that holds a block's offsets, from 0; GS_NO_PART unless ragged */
+  double batch_flops, entry_flops;
+
+  gs_operand operands[GS_MAX_OPERANDS];
+  gs_part parts[GS_MAX_PARTS];
+  gs_dataset datasets[GS_MAX_OUTPUTS]; /* the runner sets each one's count of batches */
+  int operand_count, dataset_count;
+  int64_t tallies[GS_MAX_TALLIES];
+};

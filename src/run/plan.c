@@ -1,0 +1,240 @@
+#include "run/plan.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "kernels/problem.h"
+#include "run/events.h"
+#include "run/world.h"
+
+/* What costs as much as moving one byte to or from the disk. */
+#define FLOPS_PER_BYTE 256.0
+#define GATHERED_PER_BYTE 8.0
+
+enum { OFFSETS_AT_ONCE = 1 << 16, RESULT_ALIGNMENT = 256 };
+
+/* Small jobs get enough blocks to deal out evenly, and the rest blocks of one size, so that memory
+ * does not grow with the job. Only terabytes get larger ones, which keeps the ledger small. */
+static double block_cost(double total) {
+  const double kib = 1024;
+  const double mib = kib * kib;
+  double cost = fmin(fmax(total / 512, 8 * kib), 8 * mib);
+  cost = fmax(cost, fmin(total / (1 << 18), 128 * mib));
+  return fmax(cost, total / (1 << 23));
+}
+
+/* Sees offsets[0] to offsets[batches], which belong to the batches from `first` on. */
+typedef void offsets_visitor(void *state, int64_t first, int64_t batches, const int64_t *offsets);
+
+/* The ranks share one pass over the offsets of a range. */
+static gsyrk_status scan_offsets(gs_job *job, gs_range range, offsets_visitor *visit, void *state,
+                                 gs_error *error) {
+  int64_t *offsets = gs_allocate_all(OFFSETS_AT_ONCE + 1, sizeof *offsets, error);
+  if (!offsets) return GSYRK_NO_MEMORY;
+  int64_t total = range.stop - range.start;
+  int64_t first = range.start + gs_share_start(total, gs_world.rank);
+  int64_t stop = range.start + gs_share_start(total, gs_world.rank + 1);
+  gs_pulse pulse = gs_pulse_begin("planning", "batches", 0, total);
+  gsyrk_status status = GSYRK_OK;
+  for (; first < stop && status == GSYRK_OK && gs_pulse_beat(&pulse); first += OFFSETS_AT_ONCE) {
+    int64_t batches = gs_min(OFFSETS_AT_ONCE, stop - first);
+    status = job->operations->read_offsets(job, first, batches, offsets, error);
+    if (status == GSYRK_OK) visit(state, first, batches, offsets);
+    pulse.done += batches;
+  }
+  free(offsets);
+  return gs_pulse_end(&pulse, status, error);
+}
+
+static void find_longest(void *state, int64_t first, int64_t batches, const int64_t *offsets) {
+  (void)first;
+  int64_t *longest = state;
+  for (int64_t l = 0; l < batches; l++) *longest = gs_max(*longest, offsets[l + 1] - offsets[l]);
+}
+
+/* Over the whole input, whatever the range: the parts of a job must have one shape. */
+static gsyrk_status measure_lists(gs_job *job, gs_error *error) {
+  int64_t longest = 0;
+  GS_TRY(scan_offsets(job, (gs_range){0, job->batches}, find_longest, &longest, error));
+  return gs_agree(job->operations->set_longest(job, gs_largest(longest), error), error);
+}
+
+static double input_bytes(const gs_job *job, int64_t batches, int64_t entries) {
+  gs_block block = {.batches = batches, .entries = entries};
+  job->operations->lay_out(job, &block);
+  return (double)block.bytes;
+}
+
+static void price(gs_plan *plan) {
+  const gs_job *job = plan->job;
+  const int64_t many = 1024; /* so that alignment drops out */
+  plan->batch_cost = 1 + (double)gs_result_bytes(job->datasets, job->dataset_count) +
+                     input_bytes(job, many, 0) / (double)many + job->batch_flops / FLOPS_PER_BYTE;
+  plan->entry_cost = input_bytes(job, 0, many) / (double)many + job->entry_flops / FLOPS_PER_BYTE;
+  for (const gs_operand *o = job->operands; o < job->operands + job->operand_count; o++)
+    if (o->picker != GS_NO_PART)
+      plan->entry_cost += (double)(o->columns * gs_type_size(o->type)) / GATHERED_PER_BYTE;
+}
+
+gsyrk_status gs_plan_begin(gs_job *job, gs_range range, gs_plan *plan, gs_error *error) {
+  *plan = (gs_plan){.job = job, .range = {range.start, gs_min(range.stop, job->batches)}};
+  bool empty = range.start == range.stop || range.start == 0;
+  if (range.start >= job->batches + empty)
+    return GS_FAIL(error, GSYRK_INVALID,
+                   "--batches starts at %" PRId64 ", but the input has only %" PRId64 " batches",
+                   range.start, job->batches);
+  if (range.stop > job->batches && range.stop != GS_ALL_BATCHES.stop)
+    gs_say(GS_NOTE, "--batches stops at %" PRId64 ", where the input ends", job->batches);
+  if (job->offsets != GS_NO_PART) GS_TRY(measure_lists(job, error));
+  for (int d = 0; d < job->dataset_count; d++) job->datasets[d].shape[0] = gs_plan_batches(plan);
+  price(plan);
+  return GSYRK_OK;
+}
+
+void gs_plan_free(gs_plan *plan) {
+  free(plan->firsts);
+  free(plan->offsets);
+  free(plan->done);
+  plan->firsts = plan->offsets = NULL;
+  plan->done = NULL;
+}
+
+static gsyrk_status make_room(gs_plan *plan, int64_t blocks, gs_error *error) {
+  gs_plan_free(plan);
+  plan->blocks = blocks;
+  plan->firsts = gs_allocate_all(blocks + 1, sizeof *plan->firsts, error);
+  plan->offsets = gs_allocate_all(blocks + 1, sizeof *plan->offsets, error);
+  plan->done = gs_allocate_all(blocks, sizeof *plan->done, error);
+  return plan->firsts && plan->offsets && plan->done ? GSYRK_OK : GSYRK_NO_MEMORY;
+}
+
+typedef struct locator {
+  gs_plan *plan;
+  int64_t block;
+} locator;
+
+static void note_offsets(void *state, int64_t first, int64_t batches, const int64_t *offsets) {
+  locator *at = state;
+  gs_plan *plan = at->plan;
+  for (; at->block <= plan->blocks; at->block++) {
+    int64_t l = plan->range.start + plan->firsts[at->block] - first;
+    if (l > batches) return;
+    if (l >= 0) plan->offsets[at->block] = offsets[l];
+  }
+}
+
+/* Finds all that follows from the blocks' first batches. */
+static gsyrk_status size_blocks(gs_plan *plan, gs_error *error) {
+  gs_job *job = plan->job;
+  if (job->offsets == GS_NO_PART) {
+    for (int64_t b = 0; b <= plan->blocks; b++) plan->offsets[b] = plan->firsts[b] * job->length;
+  } else {
+    GS_TRY(scan_offsets(job, plan->range, note_offsets, &(locator){plan, 0}, error));
+    gs_reduce(plan->offsets, plan->blocks + 1, MPI_INT64_T, MPI_MAX);
+  }
+  plan->most_batches = plan->most_entries = plan->input_bytes = 0;
+  for (int64_t b = 0; b < plan->blocks; b++) {
+    gs_block block = gs_plan_block(plan, b);
+    plan->most_batches = gs_max(plan->most_batches, block.batches);
+    plan->most_entries = gs_max(plan->most_entries, block.entries);
+    plan->input_bytes = gs_max(plan->input_bytes, block.bytes);
+  }
+  plan->result_bytes = gs_results_size(job->datasets, job->dataset_count, plan->most_batches);
+  return GSYRK_OK;
+}
+
+static gsyrk_status cut_evenly(gs_plan *plan, gs_error *error) {
+  int64_t batches = gs_plan_batches(plan);
+  double each = plan->batch_cost + plan->entry_cost * (double)plan->job->length;
+  int64_t step = gs_max((int64_t)(block_cost(each * (double)batches) / each), 1);
+  GS_TRY(make_room(plan, gs_ceil_div(batches, step), error));
+  for (int64_t b = 0; b <= plan->blocks; b++) plan->firsts[b] = gs_min(b * step, batches);
+  return GSYRK_OK;
+}
+
+/* The running cost is divided into cells, and the batches that begin in one cell form a block. */
+typedef struct cutter {
+  gs_plan *plan;
+  int64_t first_offset;
+  double cell_cost;
+} cutter;
+
+static double cost_before(const cutter *cut, int64_t batch, int64_t offset) {
+  return (double)(batch - cut->plan->range.start) * cut->plan->batch_cost +
+         (double)(offset - cut->first_offset) * cut->plan->entry_cost;
+}
+
+static void end_cells(void *state, int64_t first, int64_t batches, const int64_t *offsets) {
+  const cutter *cut = state;
+  gs_plan *plan = cut->plan;
+  for (int64_t l = 0; l < batches; l++) {
+    int64_t cell = (int64_t)(cost_before(cut, first + l, offsets[l]) / cut->cell_cost);
+    plan->firsts[gs_max(gs_min(cell + 1, plan->blocks), 1)] = first + l + 1 - plan->range.start;
+  }
+}
+
+static gsyrk_status cut_ragged(gs_plan *plan, gs_error *error) {
+  gs_job *job = plan->job;
+  cutter cut = {.plan = plan};
+  int64_t last_offset = 0;
+  gsyrk_status status =
+      job->operations->read_offsets(job, plan->range.start, 0, &cut.first_offset, error);
+  if (status == GSYRK_OK)
+    status = job->operations->read_offsets(job, plan->range.stop, 0, &last_offset, error);
+  GS_TRY(gs_agree(status, error));
+  double total = cost_before(&cut, plan->range.stop, last_offset);
+  cut.cell_cost = block_cost(total);
+  int64_t cells = (int64_t)(total / cut.cell_cost) + 1;
+  GS_TRY(make_room(plan, cells, error));
+  GS_TRY(scan_offsets(job, plan->range, end_cells, &cut, error));
+  gs_reduce(plan->firsts, cells + 1, MPI_INT64_T, MPI_MAX);
+  plan->blocks = 0;
+  for (int64_t cell = 1; cell <= cells; cell++) /* no batch begins in a cell inside a long list */
+    if (plan->firsts[cell]) plan->firsts[++plan->blocks] = plan->firsts[cell];
+  return GSYRK_OK;
+}
+
+gsyrk_status gs_plan_cut(gs_plan *plan, gs_error *error) {
+  bool ragged = plan->job->offsets != GS_NO_PART && gs_plan_batches(plan) > 0;
+  GS_TRY(ragged ? cut_ragged(plan, error) : cut_evenly(plan, error));
+  return size_blocks(plan, error);
+}
+
+gsyrk_status gs_plan_adopt(gs_plan *plan, const gs_contents *stored, gs_error *error) {
+  bool root = gs_world.rank == 0;
+  GS_TRY(make_room(plan, gs_largest(root ? stored->blocks : 0), error));
+  for (int64_t b = 0; root && b <= plan->blocks; b++) plan->firsts[b] = stored->firsts[b];
+  gs_broadcast(plan->firsts, (plan->blocks + 1) * (int64_t)sizeof *plan->firsts, MPI_COMM_WORLD);
+  return size_blocks(plan, error);
+}
+
+int64_t gs_plan_output_bytes(const gs_plan *plan) {
+  return gs_plan_batches(plan) * gs_result_bytes(plan->job->datasets, plan->job->dataset_count);
+}
+
+double gs_plan_cost(const gs_plan *plan, int64_t block) {
+  return (double)(plan->firsts[block + 1] - plan->firsts[block]) * plan->batch_cost +
+         (double)(plan->offsets[block + 1] - plan->offsets[block]) * plan->entry_cost;
+}
+
+gs_block gs_plan_block(const gs_plan *plan, int64_t block) {
+  gs_block made = {.first = plan->range.start + plan->firsts[block],
+                   .batches = plan->firsts[block + 1] - plan->firsts[block],
+                   .entries = plan->offsets[block + 1] - plan->offsets[block]};
+  plan->job->operations->lay_out(plan->job, &made);
+  return made;
+}
+
+int64_t gs_results_size(const gs_dataset *datasets, int count, int64_t batches) {
+  int64_t bytes = 0;
+  for (int d = 0; d < count; d++)
+    bytes += gs_round_up(batches * gs_batch_bytes(&datasets[d]), RESULT_ALIGNMENT);
+  return bytes;
+}
+
+void gs_results_place(const gs_dataset *datasets, int count, int64_t batches, void *buffer,
+                      void **results) {
+  for (int d = 0; d < count; d++)
+    results[d] = (char *)buffer + gs_results_size(datasets, d, batches);
+}

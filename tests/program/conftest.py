@@ -1,0 +1,20 @@
+"""Every test runs in an empty folder of its own. See launch.py and reference.py for the rest."""
+
+import pytest
+
+pytest.register_assert_rewrite("launch", "reference", "jobs")
+
+import launch  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def data():
+    """The folder of real files, written by others."""
+    if not launch.DATA.is_dir():
+        pytest.skip(f"{launch.DATA} is absent; set GSYRK_DATA")
+    return launch.DATA

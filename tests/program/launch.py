@@ -1,0 +1,95 @@
+"""Runs the gsyrk program, alone or under mpirun."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = Path(os.environ.get("GSYRK_BIN_DIR", ROOT / "build/bin")).resolve()
+PROGRAM = BIN / "gsyrk"
+DATA = Path(os.environ.get("GSYRK_DATA", ROOT.parent / "shared/data")).resolve()
+DIGITS = ROOT / "examples/digits.h5"
+
+MPI_SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    # Shared memory only, and no grace period after a non-zero exit: each saves most of a run.
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+}
+
+
+@dataclass
+class Result:
+    code: int
+    stdout: str
+    stderr: str
+
+    @property
+    def report(self):
+        """What --json printed."""
+        return json.loads(self.stdout)
+
+    def messages(self, label):
+        """The program's own lines of one kind: "error", "warning" or "note"."""
+        start = f"gsyrk: {label}: "
+        return [line[len(start) :] for line in self.stderr.splitlines() if line.startswith(start)]
+
+    @property
+    def error(self):
+        """The error message, of which there must be exactly one."""
+        assert len(self.messages("error")) == 1, self.stderr
+        return self.messages("error")[0]
+
+
+def command_line(arguments, ranks=None, env=None, rank_env=None):
+    """With ranks=None there is no launcher. `env` and rank_env(rank) reach the ranks alone."""
+
+    def one(rank):
+        settings = {**(env or {}), **(rank_env(rank) if rank_env else {})}
+        prefix = ["env", *(f"{k}={v}" for k, v in settings.items())] if settings else []
+        return [*prefix, PROGRAM, *arguments]
+
+    if ranks is None:
+        line = one(0)
+    elif rank_env is None:
+        line = ["mpirun", "-n", ranks, *one(0)]
+    else:
+        line = ["mpirun"]
+        for rank in range(ranks):
+            line += [*([":"] if rank else []), "-n", 1, *one(rank)]
+    return [word if isinstance(word, bytes) else str(word) for word in line]
+
+
+def start(*arguments, ranks=None, env=None, rank_env=None, **options):
+    """Starts the program. Other keywords go to Popen."""
+    mpi = {k: v for k, v in MPI_SETTINGS.items() if ranks or k != "OMPI_MCA_btl"}
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(
+        command_line(arguments, ranks, env, rank_env),
+        env={**os.environ, **mpi},
+        encoding="utf-8",
+        **{**streams, **options},
+    )
+
+
+def finish(process, code=0, timeout=120):
+    """Waits for the program, and checks its exit code unless `code` is None."""
+    try:
+        stdout, stderr = process.communicate(timeout=timeout)
+    except subprocess.TimeoutExpired:
+        process.terminate()
+        process.kill()
+        raise
+    assert code in (None, process.returncode), f"exit {process.returncode}\n{stderr}"
+    return Result(process.returncode, stdout, stderr)
+
+
+def gsyrk(*arguments, code=0, timeout=120, **options):
+    """Runs the program to its end: gsyrk("gram", "in.h5", "-o", "out.h5", ranks=3)."""
+    return finish(start(*arguments, **options), code, timeout)
