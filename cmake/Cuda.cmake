@@ -1,0 +1,23 @@
+# How device code is compiled: machine code for the A100 and H100, and PTX for later cards.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+endif()
+enable_language(CUDA)
+find_package(CUDAToolkit 12 REQUIRED)
+
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
+
+set(cuda_flags -std=c++20 -lineinfo)
+if(GSYRK_WERROR)
+  list(APPEND cuda_flags --Werror=all-warnings
+    -Xptxas=--warn-on-spills,--warn-on-local-memory-usage,--warning-as-error)
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
+
+# Only the header: NCCL is loaded when a job first broadcasts.
+find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${NCCL_ROOT} ENV NCCL_ROOT ${CUDAToolkit_INCLUDE_DIRS}
+  PATH_SUFFIXES include)
+if(NOT NCCL_INCLUDE_DIR)
+  message(STATUS "No nccl.h (set NCCL_ROOT): jobs on several GPUs will broadcast by MPI")
+endif()

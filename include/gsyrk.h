@@ -24,9 +24,8 @@ extern "C" {
 
 typedef enum gsyrk_status {
   GSYRK_OK = 0,
-  GSYRK_INVALID = 1, /* an argument is wrong or past a limit; nothing was computed */
-  GSYRK_BAD_INDEX =
-      2, /* an index or offset is out of range; its batch is NaN, the rest are right */
+  GSYRK_INVALID = 1,   /* an argument is wrong or past a limit; nothing was computed */
+  GSYRK_BAD_INDEX = 2, /* an index or an offset is out of range */
   GSYRK_NO_DEVICE = 3, /* the device, its driver or a library that it needs is missing */
   GSYRK_NO_MEMORY = 4,
   GSYRK_FAILED = 5 /* the device or the system failed */
@@ -152,7 +151,8 @@ GSYRK_API void gsyrk_set_stream(gsyrk_context *context, void *stream);
  * and unless rhs is null, b to rhs, [batches, dim] of out_type.
  *
  * On the CPU the work is done, and a bad index reported, when the call returns. On a GPU the call
- * only enqueues, and gsyrk_synchronize reports. A bad index is never read through.
+ * only enqueues, and gsyrk_synchronize reports. A bad index is never read through: its batch is
+ * NaN and the others are right. Bad offsets are as safe, but leave no result to be trusted.
  */
 GSYRK_API gsyrk_status gsyrk_gram(gsyrk_context *context, const gsyrk_problem *problem, void *gram,
                                   void *rhs);

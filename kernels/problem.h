@@ -8,8 +8,10 @@
 
 #ifdef __CUDACC__
 #define GS_INLINE static inline __host__ __device__
+#define GS_CONSTEXPR constexpr
 #else
 #define GS_INLINE static inline
+#define GS_CONSTEXPR
 #endif
 
 GS_INLINE int64_t gs_min(int64_t a, int64_t b) { return a < b ? a : b; }

@@ -18,8 +18,8 @@ typedef struct gs_group_id {
   char bytes[128];
 } gs_group_id;
 
-/* A library call takes no more scratch memory than this, beyond one batch's worth and the size of
-   its own indices. */
+/* A library call takes no more scratch memory than this, beyond a few batches' worth and twice
+   the size of its own indices. */
 #define GS_DEVICE_SCRATCH_BYTES (INT64_C(128) << 20)
 
 typedef struct gs_device_ops {

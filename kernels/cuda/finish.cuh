@@ -1,0 +1,98 @@
+// From a batch's raw sums to its results: divisor, base and ridge, then the output's type.
+#pragma once
+
+#include "lists.cuh"
+#include "tile.cuh"
+
+namespace gs {
+
+// What turns a raw sum into S. A bad index makes it NaN, and so the whole batch.
+template <class Real>
+DEVICE Real scale_of(const gsyrk_problem &p, Tally tally) {
+  if (tally.bad) return NAN;
+  return p.divisor ? 1 / static_cast<Real>(gs_divisor(&p, tally.count)) : 1;
+}
+
+// For row >= column.
+template <class Real>
+DEVICE Real base_at(const gsyrk_problem &p, int row, int column) {
+  return static_cast<const Real *>(p.base)[row * static_cast<int>(p.dim) + column];
+}
+
+DEVICE bool has_ridge(const gsyrk_problem &p) {
+  return p.ridges || p.ridge != 0 || p.ridge_trace != 0;
+}
+
+// What G has on its diagonal beyond S.
+template <class Real>
+DEVICE Real ridge_of(const gsyrk_problem &p, int64_t batch, Real trace) {
+  Real ridge = p.ridges ? static_cast<const Real *>(p.ridges)[batch] : Real(p.ridge);
+  return p.ridge_trace == 0 ? ridge : ridge + Real(p.ridge_trace) * (trace > 0 ? trace : 1);
+}
+
+template <class Out, class Real>
+DEVICE void write_value(const gs_gram_call &call, Out *to, Real value) {
+  if (sizeof(Out) < sizeof(Real) && overflows(value, call.p.out_type))
+    count_up(&call.findings->overflows, 1);
+  *to = round_pair<Out>(value, value, call.p.out_type).at[0];
+}
+
+template <class Real>
+DEVICE void write_rhs(const gs_gram_call &call, int64_t batch, int64_t dim, Real value) {
+  if (dim >= call.p.dim) return;
+  with_output<Real>(call.rhs, call.p.out_type,
+                    [&](auto *rhs) { write_value(call, rhs + batch * call.p.dim + dim, value); });
+}
+
+// Where a tile lies in its batch's matrix: never above the diagonal.
+struct Place {
+  int64_t batch;
+  int row, column;
+
+  DEVICE bool diagonal() const { return row == column; }
+
+  // Whether a value of the tile lies in the lower triangle. No other is ever used.
+  DEVICE bool holds(int side, int r, int c) const {
+    return row + r < side && column + c <= row + r;
+  }
+};
+
+template <class Real>
+DEVICE Real trace_of(const gs_gram_call &call, Tile<Real> &tile, Place place) {
+  int side = gs_side(&call.p);
+  double trace = 0;
+  if (side <= GS_TILE) {
+    tile.each([&](Real value, int r, int c) { trace += r == c && r < side ? value : 0; });
+  } else {
+    int64_t shares = gs_ceil_div(call.p.dim, GS_TILE);
+    for (int64_t i = lane(); i < shares; i += GS_WARP)
+      trace += call.traces[place.batch * shares + i];
+  }
+  return sum_of_lanes(trace);
+}
+
+// Makes a tile of raw sums a tile of G. The masks say which lines are not the inner form's padding.
+template <class Real>
+DEVICE void finish_tile(const gs_gram_call &call, Tile<Real> &tile, Place place, Tally tally,
+                        uint32_t present_rows, uint32_t present_columns) {
+  const gsyrk_problem &p = call.p;
+  if ((present_rows & present_columns) != ALL_LANES) // zero times a NaN vector is not zero
+    tile.each([&](Real &value, int r, int c) {
+      if (!has_bit(present_rows, r) || !has_bit(present_columns, c)) value = 0;
+    });
+  if (Real scale = scale_of<Real>(p, tally); scale != 1)
+    tile.each([&](Real &value, int, int) { value *= scale; });
+  if (p.base)
+    tile.each([&](Real &value, int r, int c) {
+      if (place.holds(p.dim, r, c)) value += base_at<Real>(p, place.row + r, place.column + c);
+    });
+  if (place.diagonal() && has_ridge(p)) {
+    Real ridge =
+        ridge_of<Real>(p, place.batch, p.ridge_trace != 0 ? trace_of(call, tile, place) : 0);
+    tile.each([&](Real &value, int r, int c) {
+      if (r == c && has_bit(present_rows, r)) value += ridge;
+    });
+  }
+}
+
+} // namespace gs

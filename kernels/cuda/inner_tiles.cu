@@ -1,0 +1,74 @@
+// The inner form on the tensor cores. A warp keeps its GS_TILE entries, and their vectors stream
+// through shared memory in chunks of dimensions.
+#include "store.cuh"
+#include "team.cuh"
+
+namespace gs {
+namespace {
+
+template <class Operand>
+DEVICE void sum_dimensions(const gs_tiles_args &args, const Team &team, const List &list,
+                           int64_t entry, RunningTile<RealOf<Operand>> &sum) {
+  using Real = RealOf<Operand>;
+  using Gathered = Block<Operand, true>;
+  const gs_gram_call &call = args.call;
+  const gsyrk_problem &p = call.p;
+  uint32_t rows = lanes_where(entry >= 0);
+  bool centers = sizeof(Operand) > 2 && p.centering && team.gathers;
+  bool takes_own_mean = p.centering == GSYRK_CENTER_MEAN && list.length <= GS_TILE;
+  auto own_block = [&](int64_t chunk) {
+    return team.block<Gathered>(args, static_cast<uint32_t>(chunk) % GS_STAGES, team.member);
+  };
+
+  int64_t chunks = gs_ceil_div(p.dim, Gathered::DIMS);
+#pragma unroll 1
+  for (int64_t chunk = 1 - GS_STAGES; chunk < chunks; chunk++) {
+    int64_t ahead = chunk + GS_STAGES - 1, first_dim = chunk * Gathered::DIMS;
+    if (team.gathers && ahead < chunks)
+      own_block(ahead).gather(p, args.copy_bytes, entry, ahead * Gathered::DIMS);
+    ptx::commit_copies();
+    if (chunk < 0) continue;
+
+    Center<Real> center;
+    if (centers && !takes_own_mean)
+      center = Center<Real>::stored(call, list.batch, first_dim + lane());
+    ptx::await_copies<GS_STAGES - 1>();
+    if constexpr (sizeof(Operand) > 2)
+      if (centers) {
+        __syncwarp();
+        if (takes_own_mean) center = own_block(chunk).mean(entry >= 0, __popc(rows));
+        own_block(chunk).remove(center, rows);
+      }
+    team.sync();
+    team.multiply<Operand, true>(args, sum, chunk, gs_min(p.dim - first_dim, Gathered::DIMS),
+                                 Real(1));
+    team.sync();
+  }
+}
+
+template <class Operand>
+__global__ void __launch_bounds__(GS_CTA_WARPS *GS_WARP, TILES_PER_SM<Operand>)
+    inner_tiles(const __grid_constant__ gs_tiles_args args) {
+  const gs_gram_call &call = args.call;
+  Team team(args);
+  if (!team.gathers && !team.multiplies) return;
+
+  List list = List::of(call, team.owner);
+  RunningTile<RealOf<Operand>> sum{{}, team.own_tile(args)};
+  sum_dimensions<Operand>(args, team, list, list.entry(call, team.gathered_line + lane()), sum);
+  if (!team.multiplies) return;
+  sum.settle();
+
+  Place place{list.batch, team.row, team.column};
+  finish_tile(call, sum.tile, place, list.tally(call), list.present(call, team.row),
+              list.present(call, team.column));
+  __syncwarp();
+  store_tile(call, sum.tile, place, team.own_tile(args));
+}
+
+} // namespace
+} // namespace gs
+
+const void *gs_inner_tiles_kernel(gsyrk_type operand) {
+  return GS_KERNEL_FOR(operand, gs::inner_tiles);
+}

@@ -1,0 +1,127 @@
+// Float types: reading any of them, rounding to any of them, and summing without drift.
+#pragma once
+
+#include <math.h>
+
+#include "kernels.h"
+#include "ptx.cuh"
+
+namespace gs {
+
+template <class A, class B>
+constexpr bool is_same = false;
+template <class A>
+constexpr bool is_same<A, A> = true;
+
+template <class Operand>
+struct Arithmetic {
+  using Real = float;
+};
+template <>
+struct Arithmetic<double> {
+  using Real = double;
+};
+template <class Operand>
+using RealOf = typename Arithmetic<Operand>::Real;
+
+// N values that move as one access.
+template <class T, int N>
+struct alignas(sizeof(T) * N) Pack {
+  T at[N];
+};
+
+template <class T, int N>
+DEVICE Pack<T, N> &pack_at(void *address) {
+  return *static_cast<Pack<T, N> *>(address);
+}
+
+DEVICE float widen(Half x) { return ptx::widen(x); }
+DEVICE float widen(Bfloat x) { return __uint_as_float(uint32_t{x.bits} << 16); }
+DEVICE float widen(float x) { return x; }
+DEVICE double widen(double x) { return x; }
+
+template <class To, class From>
+DEVICE To convert(From x) {
+  if constexpr (is_same<To, From>)
+    return x;
+  else
+    return widen(x);
+}
+
+// Calls use(typed pointer to the source), for the types that a source of these operands can have.
+template <class Operand, class Use>
+DEVICE void with_source(const gsyrk_problem &p, Use use) {
+  if constexpr (sizeof(Operand) == 2)
+    use(static_cast<const Operand *>(p.source));
+  else if (p.source_type == GSYRK_F16)
+    use(static_cast<const Half *>(p.source));
+  else if (p.source_type == GSYRK_BF16)
+    use(static_cast<const Bfloat *>(p.source));
+  else if (sizeof(Operand) == 4 || p.source_type == GSYRK_F32)
+    use(static_cast<const float *>(p.source));
+  else
+    use(static_cast<const Operand *>(p.source));
+}
+
+// Adds `part` to `total`, and leaves in `part` what rounding lost, to go in with the next terms.
+template <class Real>
+DEVICE void fold(Real &total, Real &part) {
+  Real sum = total + part;
+  part = isfinite(sum) ? (total - sum) + part : 0;
+  total = sum;
+}
+
+// Rounded to odd, so that rounding on to 16 bits gives what one rounding would have.
+DEVICE float on_the_way_down(double x) {
+  float cut = __double2float_rz(x);
+  return __uint_as_float(__float_as_uint(cut) | (cut != x));
+}
+DEVICE float on_the_way_down(float x) { return x; }
+
+// Out is the output's storage: uint16_t for either 16-bit type, float or double.
+template <class Out, class Real>
+DEVICE Pack<Out, 2> round_pair(Real a, Real b, gsyrk_type type) {
+  if constexpr (sizeof(Out) == 2) {
+    float low = on_the_way_down(a), high = on_the_way_down(b);
+    uint32_t pair = type == GSYRK_F16 ? ptx::round_f16x2(low, high) : ptx::round_bf16x2(low, high);
+    return {{static_cast<Out>(pair), static_cast<Out>(pair >> 16)}};
+  } else {
+    return {{static_cast<Out>(a), static_cast<Out>(b)}};
+  }
+}
+
+// Calls use(typed pointer) for an array of results.
+template <class Real, class Use>
+DEVICE void with_output(void *array, gsyrk_type type, Use use) {
+  if (type == GSYRK_F16 || type == GSYRK_BF16)
+    use(static_cast<uint16_t *>(array));
+  else if (sizeof(Real) == 4 || type == GSYRK_F32)
+    use(static_cast<float *>(array));
+  else
+    use(static_cast<Real *>(array));
+}
+
+// The least magnitude that a type narrower than Real rounds to infinity.
+template <class Real>
+DEVICE Real overflow_threshold(gsyrk_type type) {
+  return type == GSYRK_F16    ? Real(0x1.ffep15)
+         : type == GSYRK_BF16 ? Real(0x1.ffp127)
+         : sizeof(Real) == 8  ? Real(0x1.ffffffp127)
+                              : Real(INFINITY);
+}
+
+template <class Real>
+DEVICE bool overflows(Real x, gsyrk_type type) {
+  return fabs(x) >= overflow_threshold<Real>(type) && isfinite(x);
+}
+
+} // namespace gs
+
+// The address of a kernel template's instance for a gsyrk_type.
+#define GS_INSTANCE(...) reinterpret_cast<const void *>(__VA_ARGS__)
+#define GS_KERNEL_FOR_REAL(type, kernel)                                                           \
+  ((type) == GSYRK_F64 ? GS_INSTANCE(kernel<double>) : GS_INSTANCE(kernel<float>))
+#define GS_KERNEL_FOR(type, kernel)                                                                \
+  ((type) == GSYRK_F16    ? GS_INSTANCE(kernel<gs::Half>)                                          \
+   : (type) == GSYRK_BF16 ? GS_INSTANCE(kernel<gs::Bfloat>)                                        \
+                          : GS_KERNEL_FOR_REAL(type, kernel))

@@ -1,0 +1,114 @@
+// All inline PTX.
+#pragma once
+
+#include <stdint.h>
+
+#define DEVICE __device__ __forceinline__
+
+namespace gs {
+
+struct Half {
+  uint16_t bits;
+};
+struct Bfloat {
+  uint16_t bits;
+};
+
+namespace ptx {
+
+DEVICE uint32_t shared_address(const void *pointer) {
+  return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
+}
+
+// Reads the first `live` bytes and writes zeros for the rest.
+template <int Bytes>
+DEVICE void copy_async(void *shared, const void *global, int live) {
+  if constexpr (Bytes == 16)
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(shared)),
+                 "l"(global), "r"(live)
+                 : "memory");
+  else
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(shared_address(shared)),
+                 "l"(global), "n"(Bytes), "r"(live)
+                 : "memory");
+}
+
+DEVICE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+template <int StillPending>
+DEVICE void await_copies() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(StillPending) : "memory");
+}
+
+DEVICE void prefetch(const void *global) { asm volatile("prefetch.global.L2 [%0];" ::"l"(global)); }
+
+// Four matrices of 8 rows of 16 bytes; lane l points at row l % 8 of matrix l / 8.
+template <bool Transposed>
+DEVICE uint4 load_matrices(const void *row) {
+  uint4 r;
+  if constexpr (Transposed)
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0,%1,%2,%3}, [%4];"
+                 : "=r"(r.x), "=r"(r.y), "=r"(r.z), "=r"(r.w)
+                 : "r"(shared_address(row))
+                 : "memory");
+  else
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+                 : "=r"(r.x), "=r"(r.y), "=r"(r.z), "=r"(r.w)
+                 : "r"(shared_address(row))
+                 : "memory");
+  return r;
+}
+
+// c += [top; bottom] * right', each operand being 8 lines of the same depth, in two halves.
+#define GS_MMA_F32(name, shape_and_types)                                                          \
+  DEVICE void name(float(&c)[4], const uint32_t(&top)[2], const uint32_t(&bottom)[2],              \
+                   const uint32_t(&right)[2]) {                                                    \
+    asm("mma.sync.aligned." shape_and_types " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "             \
+        "{%0,%1,%2,%3};"                                                                           \
+        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                                           \
+        : "r"(top[0]), "r"(bottom[0]), "r"(top[1]), "r"(bottom[1]), "r"(right[0]), "r"(right[1])); \
+  }
+GS_MMA_F32(mma_f16, "m16n8k16.row.col.f32.f16.f16.f32")
+GS_MMA_F32(mma_bf16, "m16n8k16.row.col.f32.bf16.bf16.f32")
+GS_MMA_F32(mma_tf32, "m16n8k8.row.col.f32.tf32.tf32.f32")
+#undef GS_MMA_F32
+
+DEVICE void mma_f64(double (&c)[4], const double (&top)[2], const double (&bottom)[2],
+                    const double (&right)[2]) {
+#if __CUDA_ARCH__ >= 900
+  asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+      "{%0,%1,%2,%3};"
+      : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
+      : "d"(top[0]), "d"(bottom[0]), "d"(top[1]), "d"(bottom[1]), "d"(right[0]), "d"(right[1]));
+#else
+#pragma unroll
+  for (int half = 0; half < 2; half++)
+#pragma unroll
+    for (int at = 0; at < 4; at += 2)
+      asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+          : "+d"(c[at]), "+d"(c[at + 1])
+          : "d"(at ? bottom[half] : top[half]), "d"(right[half]));
+#endif
+}
+
+DEVICE float widen(Half x) {
+  float wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));
+  return wide;
+}
+
+// Both round to nearest, and put `low` in the low half.
+DEVICE uint32_t round_f16x2(float low, float high) {
+  uint32_t pair;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return pair;
+}
+
+DEVICE uint32_t round_bf16x2(float low, float high) {
+  uint32_t pair;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return pair;
+}
+
+} // namespace ptx
+} // namespace gs

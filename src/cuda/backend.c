@@ -1,0 +1,80 @@
+/* The plug-in's entry points. Each works on its context's GPU, and gives the caller's back. */
+#include <stdlib.h>
+
+#include "cuda/blas.h"
+#include "cuda/device.h"
+#include "cuda/gram.h"
+
+/* Returns the GPU to go back to. Should the change fail, so will the call after it. */
+static int visit(int ordinal) {
+  int before = ordinal;
+  (void)cudaGetDevice(&before);
+  if (before != ordinal) (void)cudaSetDevice(ordinal);
+  return before;
+}
+
+static void destroy(gs_engine *engine) {
+  int before = visit(engine->config.ordinal);
+  (void)cudaFree(engine->findings); /* waits for the kernels that may write them */
+  gs_blas_close(engine);
+  if (engine->pool) (void)cudaMemPoolDestroy(engine->pool);
+  visit(before);
+  free(engine);
+}
+
+static gsyrk_status open_engine(gs_engine *engine, gs_error *error) {
+  const char *doing = "prepare the GPU";
+  GS_TRY(gs_cuda_device.select(engine->config.ordinal, error));
+  GS_TRY(gs_cuda_check(cudaMalloc((void **)&engine->findings, sizeof(gs_findings)), doing, error));
+  GS_TRY(gs_cuda_check(cudaMemset(engine->findings, 0, sizeof(gs_findings)), doing, error));
+  GS_TRY(gs_cuda_device.stream_wait(NULL, error));
+
+  struct cudaMemPoolProps pool = {.allocType = cudaMemAllocationTypePinned,
+                                  .location = {cudaMemLocationTypeDevice, engine->config.ordinal}};
+  uint64_t keep_all = UINT64_MAX; /* or each wait would hand the scratch memory back */
+  GS_TRY(gs_cuda_check(cudaMemPoolCreate(&engine->pool, &pool), doing, error));
+  GS_TRY(gs_cuda_check(
+      cudaMemPoolSetAttribute(engine->pool, cudaMemPoolAttrReleaseThreshold, &keep_all), doing,
+      error));
+  return engine->config.kernel == GSYRK_KERNEL_CUBLAS ? gs_blas_open(engine, error) : GSYRK_OK;
+}
+
+static gsyrk_status create(const gsyrk_config *config, gs_engine **engine, gs_error *error) {
+  int count;
+  GS_TRY(gs_cuda_device.count(&count, error));
+  *engine = calloc(1, sizeof **engine);
+  if (!*engine) return GS_FAIL(error, GSYRK_NO_MEMORY, "no memory for a context");
+  (*engine)->config = *config;
+  int before = visit(config->ordinal);
+  gsyrk_status status = open_engine(*engine, error);
+  if (status != GSYRK_OK) destroy(*engine);
+  visit(before);
+  return status;
+}
+
+static gsyrk_status gram(gs_engine *engine, void *stream, const gsyrk_problem *problem,
+                         void *matrices, void *rhs, gs_error *error) {
+  int before = visit(engine->config.ordinal);
+  gsyrk_status status = gs_cuda_gram(&(gs_queue){engine, stream, error}, problem, matrices, rhs);
+  visit(before);
+  return status;
+}
+
+static gsyrk_status collect(gs_engine *engine, void *stream, gs_findings *findings,
+                            gs_error *error) {
+  int before = visit(engine->config.ordinal);
+  cudaError_t result =
+      cudaMemcpyAsync(findings, engine->findings, sizeof *findings, cudaMemcpyDeviceToHost, stream);
+  if (result == cudaSuccess)
+    result = cudaMemsetAsync(engine->findings, 0, sizeof *findings, stream);
+  if (result == cudaSuccess) result = cudaStreamSynchronize(stream);
+  visit(before);
+  return gs_cuda_check(result, "finish its work", error);
+}
+
+GSYRK_API const gs_backend gsyrk_cuda_backend = {.version = GS_VERSION,
+                                                 .create = create,
+                                                 .destroy = destroy,
+                                                 .gram = gram,
+                                                 .collect = collect,
+                                                 .device = &gs_cuda_device};

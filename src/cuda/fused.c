@@ -1,0 +1,117 @@
+/* Chooses among the fused kernels, and lays out their shared memory.
+ *
+ * The arithmetic that a list meets depends on the problem's types and side and on its own length
+ * alone, so its bits are the same in any company.
+ */
+#include "cuda/gram.h"
+#include <stdlib.h>
+
+/* What every card from sm_80 on allows a thread block. The largest layout, for f64, just fits. */
+enum { MOST_SHARED_BYTES = 99 * 1024 };
+
+static bool suits_tiny(const gsyrk_problem *p) {
+  return p->form == GSYRK_OUTER && p->dim <= GS_TINY_DIM;
+}
+
+static int64_t shortest_without_mean(const gsyrk_problem *p) {
+  return (suits_tiny(p) ? GS_TINY_LENGTH : GS_TILE) + 1;
+}
+
+static gsyrk_status enqueue_tiny(const gs_queue *queue, gs_gram_call call) {
+  int batches_per_block = GS_CTA_WARPS * GS_WARP / gs_tiny_lanes_per_batch(call.p.dim);
+  gs_launch launch = {.kernel = gs_tiny_kernel(gs_real_type(&call.p), call.p.dim),
+                      .blocks = gs_ceil_div(call.p.batches, batches_per_block),
+                      .warps = GS_CTA_WARPS};
+  return gs_enqueue(queue, launch, &call);
+}
+
+/* The widest cp.async that every vector is aligned for. */
+static int copy_bytes(const gsyrk_problem *p) {
+  if (gs_operand_type(p) != p->source_type) return 0;
+  uintptr_t starts =
+      (uintptr_t)p->source | (uintptr_t)(p->source_stride * gs_type_size(p->source_type));
+  for (int bytes = 16; bytes >= 4; bytes /= 2)
+    if (starts % (unsigned)bytes == 0) return bytes;
+  return 0;
+}
+
+/* Short sums keep no totals and may fill one stage only; what they save lets more teams run. */
+static void lay_out_team(gs_tiles_args *args) {
+  const gsyrk_problem *p = &args->call.p;
+  bool inner = p->form == GSYRK_INNER;
+  int operand_bytes = (int)gs_type_size(gs_operand_type(p));
+  int out_bytes = (int)gs_type_size(p->out_type), real_bytes = (int)gs_type_size(gs_real_type(p));
+  int block_dims = gs_block_dims(operand_bytes, inner);
+  int64_t terms = inner ? p->dim : gs_longest(p), side = gs_side(p);
+  int stages = terms > (inner ? block_dims : GS_TILE) ? GS_STAGES : 1;
+  bool folds = terms > gs_terms_per_fold(operand_bytes);
+
+  args->squares = (uint32_t)gs_triangle(gs_ceil_div(side, 2 * (int64_t)GS_TILE));
+  args->team_warps = side <= GS_TILE ? 1 : args->squares == 1 ? 3 : 4;
+  args->team_blocks = args->team_warps == 3 ? 2 : args->team_warps;
+  args->tile_bytes = GS_TILE * (int)gs_max((int64_t)gs_staged_stride(out_bytes) * out_bytes,
+                                           folds ? GS_TILE * real_bytes : 0);
+  int tiles_bytes = args->team_warps * args->tile_bytes;
+  int blocks_bytes = stages * args->team_blocks * GS_TILE * block_dims * operand_bytes;
+  args->blocks_at = folds ? tiles_bytes : 0;
+  args->team_bytes = (int)gs_max(tiles_bytes, args->blocks_at + blocks_bytes);
+}
+
+static gsyrk_status enqueue_teams(const gs_queue *queue, gs_tiles_args args, int64_t owners) {
+  const gsyrk_problem *p = &args.call.p;
+  int teams_per_block = args.team_warps == 1 ? GS_CTA_WARPS : 1;
+  gsyrk_type operand = gs_operand_type(p);
+  gs_launch launch = {.kernel = p->form == GSYRK_INNER ? gs_inner_tiles_kernel(operand)
+                                                       : gs_outer_tiles_kernel(operand),
+                      .blocks = gs_ceil_div(owners * args.squares, teams_per_block),
+                      .warps = teams_per_block * args.team_warps,
+                      .shared_bytes = teams_per_block * args.team_bytes};
+  args.teams = (uint32_t)(owners * args.squares);
+  GS_TRY(
+      gs_cuda_check(cudaFuncSetAttribute(launch.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                         MOST_SHARED_BYTES),
+                    "prepare a kernel", queue->error));
+  return gs_enqueue(queue, launch, &args);
+}
+
+/* Parts grow with the matrix, so that their sums take about as much memory as their indices. */
+static int64_t part_length(int64_t side) {
+  return gs_round_up(gs_max(8192, 2 * side * side), GS_TILE);
+}
+
+static int knob(const char *name, int otherwise) {
+  return getenv(name) ? atoi(getenv(name)) : otherwise;
+}
+
+static gsyrk_status enqueue_tiles(const gs_queue *queue, const gs_gram_call *call,
+                                  int64_t shortest) {
+  const gsyrk_problem *p = &call->p;
+  gs_tiles_args args = {.call = *call,
+                        .shortest = shortest,
+                        .part_length = part_length(p->dim),
+                        .copy_bytes = copy_bytes(p),
+                        .tune = knob("GS_TUNE", 0),
+                        .ahead = knob("GS_AHEAD", 0)};
+  lay_out_team(&args);
+  if (p->form == GSYRK_INNER || gs_longest(p) <= args.part_length)
+    return enqueue_teams(queue, args, p->batches);
+
+  int64_t slots = gs_part_slots(p->entries, args.part_length);
+  int64_t values = slots * args.squares * args.team_warps * GS_PART_VALUES;
+  GS_TRY(gs_scratch_take(queue, values * gs_type_size(gs_real_type(p)), &args.parts));
+  gs_tiles_args parts = args;
+  parts.sums_parts = true;
+  gsyrk_status status = enqueue_teams(queue, parts, slots);
+  if (status == GSYRK_OK) status = enqueue_teams(queue, args, p->batches);
+  gs_scratch_return(queue, args.parts);
+  return status;
+}
+
+static gsyrk_status enqueue(const gs_queue *queue, const gs_gram_call *call) {
+  const gsyrk_problem *p = &call->p;
+  if (!suits_tiny(p)) return enqueue_tiles(queue, call, 0);
+  if (p->offsets || p->length <= GS_TINY_LENGTH) GS_TRY(enqueue_tiny(queue, *call));
+  return gs_longest(p) > GS_TINY_LENGTH ? enqueue_tiles(queue, call, GS_TINY_LENGTH + 1) : GSYRK_OK;
+}
+
+const gs_gram_method gs_fused_method = {shortest_without_mean, true, enqueue};

@@ -1,0 +1,71 @@
+/* Cuts a call into slices of bounded scratch memory, and runs the statistics that a slice needs. */
+#include "cuda/gram.h"
+
+enum { STATISTICS_BYTES = GS_DEVICE_SCRATCH_BYTES / 4, MOST_WARPS = 1 << 30 };
+
+static void *advanced(const void *array, int64_t values, gsyrk_type type) {
+  return array ? (char *)array + values * gs_type_size(type) : NULL;
+}
+
+static gs_gram_call slice_of(gs_gram_call call, int64_t first, int64_t count) {
+  gsyrk_problem *p = &call.p;
+  gsyrk_type real = gs_real_type(p);
+  if (p->offsets) {
+    p->offsets += first;
+  } else {
+    p->indices = advanced(p->indices, first * p->length, p->index_type);
+    p->weights = advanced(p->weights, first * p->length, real);
+    p->rhs = advanced(p->rhs, first * p->length, real);
+    p->entries = count * p->length;
+  }
+  p->centers = advanced(p->centers, first * p->center_stride, p->center_type);
+  p->ridges = advanced(p->ridges, first, real);
+  p->batches = count;
+  call.gram = advanced(call.gram, first * gs_matrix_values(p), p->out_type);
+  call.rhs = advanced(call.rhs, first * p->dim, p->out_type);
+  call.first_batch = first;
+  return call;
+}
+
+static gsyrk_status enqueue_slice(const gs_queue *queue, const gs_gram_method *method,
+                                  gs_gram_call call) {
+  const gsyrk_problem *p = &call.p;
+  gs_statistics_args args = {call, method->shortest_without_mean(p)};
+  if (method->sums_rhs) args.call.rhs = NULL;
+  if (args.call.means || args.call.traces || args.call.rhs) {
+    gs_launch launch = {.kernel = gs_statistics_kernel(gs_real_type(p)),
+                        .blocks = p->batches * gs_ceil_div(p->dim, GS_TILE),
+                        .warps = GS_STATISTICS_WARPS};
+    GS_TRY(gs_enqueue(queue, launch, &args));
+  }
+  return method->enqueue(queue, &call);
+}
+
+gsyrk_status gs_cuda_gram(const gs_queue *queue, const gsyrk_problem *p, void *gram, void *rhs) {
+  const gs_gram_method *method =
+      queue->engine->config.kernel == GSYRK_KERNEL_CUBLAS ? &gs_pieces_method : &gs_fused_method;
+  bool needs_means =
+      p->centering == GSYRK_CENTER_MEAN && gs_longest(p) >= method->shortest_without_mean(p);
+  bool needs_traces = p->ridge_trace != 0 && gs_side(p) > GS_TILE;
+  int64_t shares = gs_ceil_div(p->dim, GS_TILE), tiles = gs_ceil_div(gs_side(p), GS_TILE);
+  int64_t mean_bytes = needs_means ? 2 * p->dim * gs_type_size(gs_real_type(p)) : 0;
+  int64_t trace_bytes = needs_traces ? shares * (int64_t)sizeof(double) : 0;
+
+  int64_t most = gs_min(p->batches, MOST_WARPS / gs_max(tiles * tiles, shares));
+  if (mean_bytes + trace_bytes) most = gs_min(most, STATISTICS_BYTES / (mean_bytes + trace_bytes));
+  most = gs_max(most, 1);
+
+  void *scratch;
+  GS_TRY(gs_scratch_take(queue, most * (mean_bytes + trace_bytes), &scratch));
+  gs_gram_call call = {.p = *p,
+                       .gram = gram,
+                       .rhs = rhs,
+                       .findings = queue->engine->findings,
+                       .traces = trace_bytes ? scratch : NULL,
+                       .means = mean_bytes ? (char *)scratch + most * trace_bytes : NULL};
+  gsyrk_status status = GSYRK_OK;
+  for (int64_t first = 0; first < p->batches && status == GSYRK_OK; first += most)
+    status = enqueue_slice(queue, method, slice_of(call, first, gs_min(most, p->batches - first)));
+  gs_scratch_return(queue, scratch);
+  return status;
+}

@@ -1,0 +1,54 @@
+#include "cuda/runtime.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "kernels/cuda/kernels.h"
+
+gsyrk_status gs_cuda_check(cudaError_t result, const char *doing, gs_error *error) {
+  if (result == cudaSuccess) return GSYRK_OK;
+  (void)cudaGetLastError(); /* reported here, so not to be met again */
+  return GS_FAIL(error, result == cudaErrorMemoryAllocation ? GSYRK_NO_MEMORY : GSYRK_FAILED,
+                 "CUDA could not %s: %s", doing, cudaGetErrorString(result));
+}
+
+gsyrk_status gs_enqueue(const gs_queue *queue, gs_launch launch, void *argument) {
+  if (launch.blocks == 0) return GSYRK_OK;
+  if (launch.blocks > INT_MAX)
+    return GS_FAIL(queue->error, GSYRK_INVALID, "one batch is too large for a CUDA launch");
+  dim3 grid = {(unsigned)launch.blocks, 1, 1}, block = {(unsigned)launch.warps * GS_WARP, 1, 1};
+  return gs_cuda_check(cudaLaunchKernel(launch.kernel, grid, block, &argument,
+                                        (size_t)launch.shared_bytes, queue->stream),
+                       "launch a kernel", queue->error);
+}
+
+gsyrk_status gs_scratch_take(const gs_queue *queue, int64_t bytes, void **memory) {
+  *memory = NULL;
+  if (bytes == 0) return GSYRK_OK;
+  return gs_cuda_check(
+      cudaMallocFromPoolAsync(memory, (size_t)bytes, queue->engine->pool, queue->stream),
+      "allocate scratch memory", queue->error);
+}
+
+void gs_scratch_return(const gs_queue *queue, void *memory) {
+  if (memory) (void)cudaFreeAsync(memory, queue->stream);
+}
+
+gsyrk_status gs_load_library(const char *file, const char *folder, const gs_symbol *symbols,
+                             gs_error *error) {
+  char path[PATH_MAX];
+  (void)snprintf(path, sizeof path, "%s/%s", folder, file);
+  void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+  if (!library) library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  if (!library)
+    return GS_FAIL(error, GSYRK_NO_DEVICE, "cannot load %s; add its folder to LD_LIBRARY_PATH (%s)",
+                   file, dlerror());
+  for (; symbols->name; symbols++) {
+    void *address = dlsym(library, symbols->name);
+    if (!address) return GS_FAIL(error, GSYRK_NO_DEVICE, "%s is too old: %s", file, dlerror());
+    memcpy(symbols->slot, &address, sizeof address);
+  }
+  return GSYRK_OK;
+}

@@ -1,0 +1,46 @@
+/* The CUDA runtime in this project's terms: errors, launches, scratch memory, late-loaded
+ * libraries. */
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "core/backend.h"
+
+struct gs_engine {
+  gsyrk_config config;
+  gs_findings *findings; /* in device memory */
+  cudaMemPool_t pool;
+  struct cublasContext *blas; /* made on first use */
+};
+
+/* One library call on its way into a stream. */
+typedef struct gs_queue {
+  gs_engine *engine;
+  cudaStream_t stream;
+  gs_error *error;
+} gs_queue;
+
+gsyrk_status gs_cuda_check(cudaError_t result, const char *doing, gs_error *error);
+
+typedef struct gs_launch {
+  const void *kernel;
+  int64_t blocks;
+  int warps;
+  int shared_bytes;
+} gs_launch;
+
+gsyrk_status gs_enqueue(const gs_queue *queue, gs_launch launch, void *argument);
+
+/* Ordered by the stream, so calls never wait and can be captured in a graph. No bytes give null. */
+gsyrk_status gs_scratch_take(const gs_queue *queue, int64_t bytes, void **memory);
+void gs_scratch_return(const gs_queue *queue, void *memory);
+
+typedef struct gs_symbol {
+  const char *name;
+  void *slot; /* a function pointer's address */
+} gs_symbol;
+
+/* cuBLAS and NCCL are hundreds of megabytes that most runs never call. Looks on the loader's path,
+   then in the folder that the build used. `symbols` ends with a null name. */
+gsyrk_status gs_load_library(const char *file, const char *folder, const gs_symbol *symbols,
+                             gs_error *error);
