@@ -48,5 +48,6 @@ build() {
 run_tests() {
   # Tests start more ranks than there are cores, and a waiting rank would spin.
   OMPI_MCA_mpi_yield_when_idle=1 \
-    ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}"
+    ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error \
+    --timeout 600 "${@:2}"
 }
