@@ -1,0 +1,72 @@
+"""examples/normals.py, run as a user runs it."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from scipy.spatial import KDTree
+
+ROOT = Path(__file__).resolve().parents[2]
+AUTZEN = Path(os.environ.get("GSYRK_DATA", ROOT.parent / "shared/data"), "autzen.h5").resolve()
+
+
+@pytest.fixture(autouse=True)
+def shell(tmp_path, monkeypatch):
+    bin_dir = Path(os.environ.get("GSYRK_BIN_DIR", ROOT / "build/bin")).resolve()
+    monkeypatch.setenv("PATH", str(bin_dir), prepend=os.pathsep)
+    monkeypatch.chdir(tmp_path)
+
+
+def example(*arguments):
+    command = [sys.executable, ROOT / "examples/normals.py", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+
+
+def normals_of(*arguments):
+    done = example(*arguments, "-o", "normals.h5")
+    assert done.returncode == 0, done.stderr
+    with h5py.File("normals.h5") as file:
+        return file["normals"][:]
+
+
+def test_scene_is_within_a_few_degrees_of_its_true_normals():
+    done = example()
+    assert done.returncode == 0, done.stderr
+    count, missing, median, _, tail = map(float, re.findall(r"\d[\d.]*", done.stdout))
+    assert (count, missing) == (60_000, 0)
+    assert median < 1
+    assert tail < 4
+
+
+def test_plane_is_exact_and_points_with_no_plane_get_no_normal():
+    x, y = np.mgrid[:20, :20].reshape(2, -1)
+    plane = np.stack([x, y, 0.75 * x], axis=1)
+    lone, missed, wire = [100, 0, 0], [np.nan, 0, 0], [[0, 100 + at, at] for at in range(5)]
+    with h5py.File("my scan.h5", "w") as file:
+        file["scan/xyz"] = (np.vstack([lone, missed, wire, plane]) + 1e6).astype("f4")
+
+    normals = normals_of("my scan.h5", "--points", "scan/xyz", "--radius", "2")
+    assert np.isnan(normals[:7]).all()
+    np.testing.assert_allclose(normals[7:], [[-0.6, 0, 0.8]] * 400, rtol=0, atol=1e-12)
+
+
+@pytest.mark.skipif(not AUTZEN.exists(), reason=f"no {AUTZEN}")
+def test_lidar_agrees_with_a_singular_value_decomposition():
+    normals = normals_of(AUTZEN)[::50]
+    with h5py.File(AUTZEN) as file:
+        points = file["points"][:].astype("f8")
+    near = points[KDTree(points).query(points[::50], 30)[1]]
+    expected = np.linalg.svd(near - near.mean(axis=1, keepdims=True))[2][:, 2]
+    assert np.linalg.norm(np.cross(normals, expected), axis=1).max() < 1e-9
+
+
+def test_wrong_dataset_is_named_and_no_file_is_replaced():
+    with h5py.File("flat.h5", "w") as file:
+        file["points"] = np.zeros((9, 2))
+    assert "no [K, 3] dataset named points" in example("flat.h5").stderr
+    assert "flat.h5 exists" in example("-o", "flat.h5").stderr
