@@ -95,7 +95,7 @@ static void compare_matrix(comparison *found, const char *matrix, const referenc
     for (e.column = 0; e.column <= e.row; e.column++) {
       int64_t packed_at = gs_triangle(e.row) + e.column;
       if (wanted->gram) {
-        e.wanted = (double)wanted->gram[packed_at];
+        e.wanted = wanted->gram[packed_at];
         e.slack = wanted->tolerance * wanted->roots[e.row] * wanted->roots[e.column];
         if (e.row == e.column) e.slack += wanted->ridge_doubt;
       }
@@ -132,8 +132,9 @@ static comparison compare(const trial *t, const outcome *result) {
   int64_t size = gs_type_size(p->out_type), kept = p->batches - t->how.first_kept;
   double *source = decode_source(p);
   comparison all = {.problem = p};
-  /* With fewer batches, the reference shares out each one's rows. */
-#pragma omp parallel for schedule(dynamic, 1 + kept / 256) if (kept >= 16)
+#pragma omp parallel
+#pragma omp single
+#pragma omp taskloop num_tasks(64)
   for (int64_t at = 0; at < kept; at++) {
     int64_t batch = t->how.first_kept + at;
     reference wanted = reference_of(p, source, batch);

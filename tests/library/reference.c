@@ -1,7 +1,6 @@
 #include "reference.h"
 
 #include <math.h>
-#include <omp.h>
 #include <stdlib.h>
 
 /* Terms that are laid out at a time. */
@@ -15,8 +14,8 @@ typedef struct list {
   double *weights;               /* 0 at padding */
   long double weight, magnitude; /* the sums of w and of |w| */
   double *anchor;                /* the centre is anchor + shift */
-  long double *shift;
-  bool threaded; /* long enough to share, and not already on one of many threads */
+  double *shift;
+  bool threaded; /* large enough to share among threads */
 } list;
 
 double *decode_source(const gsyrk_problem *p) {
@@ -64,7 +63,7 @@ static list read_list(const gsyrk_problem *p, const double *source, const refere
   l.weights = allocate(l.length, sizeof *l.weights);
   l.anchor = allocate(p->dim, sizeof *l.anchor);
   l.shift = allocate(p->dim, sizeof *l.shift);
-  l.threaded = !omp_in_parallel() && (l.length + 8) * (p->dim + 8) * gs_side(p) > 10000000;
+  l.threaded = (l.length + 8) * (p->dim + 8) * gs_side(p) > 3000000;
   for (int64_t place = 0; place < wanted->end - wanted->begin; place++) {
     int64_t stored = get_index(p, wanted->begin + place);
     if (stored == p->pad) continue;
@@ -78,9 +77,7 @@ static list read_list(const gsyrk_problem *p, const double *source, const refere
 }
 
 static double centered(const list *l, int64_t place, int64_t at) {
-  return l->vectors[place]
-             ? (double)((long double)l->vectors[place][at] - l->anchor[at] - l->shift[at])
-             : 0;
+  return l->vectors[place] ? l->vectors[place][at] - l->anchor[at] - l->shift[at] : 0;
 }
 
 /* Even long double would lose the digits of a mean far from the origin, without an anchor. */
@@ -90,17 +87,17 @@ static void find_mean(list *l) {
     if (l->vectors[place] && (heaviest < 0 || fabs(l->weights[place]) > fabs(l->weights[heaviest])))
       heaviest = place;
   if (heaviest < 0) return;
-#pragma omp parallel for if (l->threaded)
+#pragma omp taskloop if (l->threaded)
   for (int64_t at = 0; at < l->problem->dim; at++) {
     long double sum = 0, anchor = l->anchor[at] = l->vectors[heaviest][at];
     for (int64_t place = 0; place < l->length; place++)
       if (l->vectors[place]) sum += l->weights[place] * (l->vectors[place][at] - anchor);
-    l->shift[at] = sum / l->weight;
+    l->shift[at] = (double)(sum / l->weight);
   }
 }
 
 /* Doubles add only a few terms each before a long double takes over. */
-static long double dot(const double *a, const double *b, int64_t terms) {
+static double dot(const double *a, const double *b, int64_t terms) {
   long double total = 0;
   int64_t term = 0;
   for (; term + 32 <= terms; term += 32) {
@@ -111,40 +108,40 @@ static long double dot(const double *a, const double *b, int64_t terms) {
     total += (sums[0] + sums[1]) + (sums[2] + sums[3]);
   }
   for (; term < terms; term++) total += a[term] * b[term];
-  return total;
+  return (double)total;
+}
+
+/* One row's terms, plain and weighted. Returns their sum of |w| x x. */
+static double lay_out(const list *l, int64_t row, int64_t first, int64_t terms,
+                      double *restrict plain, double *restrict weighted) {
+  bool inner = l->problem->form == GSYRK_INNER;
+  double square = 0;
+  for (int64_t term = 0; term < terms; term++) {
+    plain[term] = inner ? centered(l, row, first + term) : centered(l, first + term, row);
+    weighted[term] = inner ? plain[term] : l->weights[first + term] * plain[term];
+    square += fabs(weighted[term] * plain[term]);
+  }
+  return square;
 }
 
 /* Adds terms to the matrix, and to its diagonal as computed with |w|. */
-static void add_terms(const list *l, int64_t first, int64_t terms, long double *gram,
-                      double *diagonal) {
+static void add_terms(const list *l, int64_t first, int64_t terms, double *gram, double *diagonal) {
   bool inner = l->problem->form == GSYRK_INNER;
   int64_t side = gs_side(l->problem), stride = terms + 8;
   double *plain = allocate(2 * side * stride, sizeof *plain), *weighted = plain + side * stride;
-#pragma omp parallel if (l->threaded)
-  {
-#pragma omp for
-    for (int64_t row = 0; row < side; row++) {
-      double square = 0;
-      for (int64_t term = 0; term < terms; term++) {
-        double x = inner ? centered(l, row, first + term) : centered(l, first + term, row);
-        double w = inner ? 1 : l->weights[first + term];
-        plain[row * stride + term] = x;
-        weighted[row * stride + term] = w * x;
-        square += fabs(w) * x * x;
-      }
-      diagonal[row] += square;
-    }
-#pragma omp for schedule(static, 1)
-    for (int64_t row = 0; row < side; row++)
-      for (int64_t column = 0; column <= row; column++)
-        if (!inner || (l->vectors[row] && l->vectors[column]))
-          gram[gs_triangle(row) + column] +=
-              dot(weighted + row * stride, plain + column * stride, terms);
-  }
+#pragma omp taskloop if (l->threaded)
+  for (int64_t row = 0; row < side; row++)
+    diagonal[row] += lay_out(l, row, first, terms, plain + row * stride, weighted + row * stride);
+#pragma omp taskloop if (l->threaded) num_tasks(l->threaded ? side : 1)
+  for (int64_t row = 0; row < side; row++)
+    for (int64_t column = 0; column <= row; column++)
+      if (!inner || (l->vectors[row] && l->vectors[column]))
+        gram[gs_triangle(row) + column] +=
+            dot(weighted + row * stride, plain + column * stride, terms);
   free(plain);
 }
 
-static void divide_and_add_base(const list *l, long double *gram, double *diagonal) {
+static void divide_and_add_base(const list *l, double *gram, double *diagonal) {
   const gsyrk_problem *p = l->problem;
   int64_t divisor = p->divisor == GSYRK_DIVIDE_NONE ? 1 : l->count;
   if (p->divisor == GSYRK_DIVIDE_N_MINUS_1) divisor--;
@@ -153,7 +150,7 @@ static void divide_and_add_base(const list *l, long double *gram, double *diagon
     double base = 0;
     for (int64_t column = 0; column <= row; column++, gram++) {
       if (p->base) base = get_value(p->base, gs_real_type(p), row * p->dim + column);
-      *gram = *gram / divisor + base;
+      *gram = *gram / (double)divisor + base;
     }
     diagonal[row] = diagonal[row] / (double)divisor + fabs(base);
   }
@@ -175,7 +172,7 @@ static void add_ridge(const list *l, int64_t batch, reference *wanted, double *d
   }
   for (int64_t row = 0; row < gs_side(p); row++) {
     if (p->form == GSYRK_INNER && !l->vectors[row]) continue;
-    wanted->gram[gs_triangle(row) + row] += ridge;
+    wanted->gram[gs_triangle(row) + row] += (double)ridge;
     diagonal[row] += (double)size;
   }
 }
@@ -195,26 +192,26 @@ static void find_rhs(const list *l, reference *wanted) {
   const gsyrk_problem *p = l->problem;
   wanted->rhs = allocate(p->dim, sizeof(double));
   wanted->rhs_slack = allocate(p->dim, sizeof(double));
-  double norm = 0;
-#pragma omp parallel for if (l->threaded) reduction(+ : norm)
+#pragma omp taskloop if (l->threaded)
   for (int64_t at = 0; at < p->dim; at++) {
-    long double sum = 0, size = 0;
+    long double sum = 0;
+    double size = 0;
     for (int64_t place = 0; place < l->length; place++) {
       if (!l->vectors[place]) continue;
-      long double r =
-          p->rhs ? get_value(p->rhs, gs_real_type(p), wanted->begin + place) : p->rhs_value;
-      long double term = r * centered(l, place, at);
+      double r = p->rhs ? get_value(p->rhs, gs_real_type(p), wanted->begin + place) : p->rhs_value;
+      double term = r * centered(l, place, at);
       sum += term;
-      size += fabsl(term);
+      size += fabs(term);
     }
     wanted->rhs[at] = (double)sum;
-    wanted->rhs_slack[at] = (double)size * wanted->tolerance;
-    if (isfinite(size)) norm += (double)(size * size);
+    wanted->rhs_slack[at] = size * wanted->tolerance;
   }
   if (p->centering != GSYRK_CENTER_MEAN || l->count == 0) return;
+  double norm = 0;
   for (int64_t at = 0; at < p->dim; at++)
-    wanted->rhs_slack[at] =
-        wanted->tolerance * sqrt(norm) * (double)(l->magnitude / fabsl(l->weight));
+    if (isfinite(wanted->rhs_slack[at])) norm = hypot(norm, wanted->rhs_slack[at]);
+  for (int64_t at = 0; at < p->dim; at++)
+    wanted->rhs_slack[at] = norm * (double)(l->magnitude / fabsl(l->weight));
 }
 
 static double tolerance_for(gsyrk_type real, int64_t terms) {

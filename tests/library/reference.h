@@ -9,7 +9,7 @@ typedef enum verdict { DEFINED, BAD_OFFSETS, BAD_INDEX, UNDEFINED_MEAN } verdict
 typedef struct reference {
   verdict kind;
   int64_t begin, end; /* its entries */
-  long double *gram;  /* the lower triangle, row by row */
+  double *gram;       /* the lower triangle, row by row */
   double *roots;      /* element j, k may be off by tolerance * roots[j] * roots[k] */
   double tolerance;
   double ridge_doubt; /* more for the diagonal, when rounding decides the sign of the trace */

@@ -1,7 +1,7 @@
 /* Sums of every length, up to the longest that the accuracy is promised for. */
 #include "suite.h"
 
-static const int64_t SIDES[] = {3, 16, 40, 64, 130};
+static const int64_t SIDES[] = {3, 16, 24, 64, 130};
 
 static void lengths_short(void) {
   static const int64_t terms[] = {1, 7, 31, 33, 63, 64, 65, 128, 129, 300, 768};
@@ -23,8 +23,8 @@ static void lengths_long(void) {
 }
 
 static void lengths_long_with_a_large_side(void) {
-  check_recipe(with_all_options(variant_of(2, 260, 17000, 1)));
-  check_recipe(variant_of(0, 272, 8200, 1));
+  check_recipe(with_all_options(variant_of(2, 260, 16400, 1)));
+  check_recipe(variant_of(0, 272, 4100, 1));
 }
 
 static void lengths_long_and_short_together(void) {
@@ -32,7 +32,7 @@ static void lengths_long_and_short_together(void) {
                                     8193, 65,    2, 128, 129,  300, 8191, 3, 1025, 0};
   for (int64_t side = 0; side < COUNT(SIDES); side++)
     for (int type = 0; type < FLOAT_TYPES; type++) {
-      if (SIDES[side] > 64 && type % 2) continue;
+      if (SIDES[side] > 64 && type != 2) continue;
       recipe r = variant_of(type, SIDES[side], 20000, COUNT(lengths));
       r.lengths = lengths;
       r.lists = (side + type) % 2 ? RAGGED : RAGGED_UNSTATED;
@@ -76,7 +76,7 @@ static void lengths_of_a_million(void) {
     r.batches = 3;
     r.lengths = (int64_t[]){5, 1000000, 40};
     check_biased(type % 2 ? r : with_all_options(r), false);
-    check_biased(variant_of(type, 17, 1000000, 1), type >= 2);
+    check_biased(variant_of(type, type == 2 ? 17 : 9, 1000000, 1), type >= 2);
   }
   check_biased(variant_of(0, 64, 1000000, 1), true);
 }

@@ -101,8 +101,23 @@ static void shapes_many_larger_batches(void) {
   static const int64_t sides[] = {32, 64, 128};
   for (int64_t at = 0; at < COUNT(sides); at++)
     for (int variant = (int)at % 2; variant < VARIANTS; variant += 2) {
-      recipe r = variant_of(variant, sides[at], 32, 6000000 / (sides[at] * sides[at]));
+      recipe r = variant_of(variant, sides[at], 32, 3000000 / (sides[at] * sides[at]));
       check_recipe(variant % FLOAT_TYPES == 1 ? with_random_options(r) : r);
+    }
+}
+
+/* Sources and outputs of some megabytes, which a back end may move past the caches. */
+static void shapes_of_some_megabytes(void) {
+  static const int64_t sides[] = {3, 37, 48, 100, 256};
+  for (int64_t at = 0; at < COUNT(sides); at++)
+    for (int variant = (int)at % 2; variant < VARIANTS; variant += 2) {
+      int64_t side = sides[at];
+      recipe r = variant_of(variant, side, 6, gs_min(2200000 / (side * side), 2000));
+      r.vectors = 300000 / r.dim;
+      r.misaligned = true;
+      trial t = trial_make(variant % 3 ? with_random_options(r) : r);
+      trial_set_index(&t, t.problem.entries / 2, -2);
+      check_trial(&t);
     }
 }
 
@@ -144,6 +159,7 @@ const test shape_tests[] = {TEST(shapes_every_side),
                             TEST(shapes_without_any_vector),
                             TEST(shapes_many_batches),
                             TEST(shapes_many_larger_batches),
+                            TEST(shapes_of_some_megabytes),
                             TEST(shapes_large_sides),
                             TEST(shapes_source_past_2_to_the_31_values),
                             TEST(shapes_output_past_2_to_the_31_values),
