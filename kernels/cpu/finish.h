@@ -74,14 +74,16 @@ SPECIALIZED void mirror_square(const real *from, real *to, int64_t stride, bool 
       store(to, on_diagonal ? blend(first_lanes(row), load(to), square[row]) : square[row]);
 }
 
+/* Row by row of the image: stores that stride through the cache cost more than loads that do. */
 static void mirror(const gs_block *block, void *image) {
-  int64_t stride = block->stride;
-  for (int64_t row = 0; row < gs_span(block->rows); row += LANES) {
-    real *from = row_of(block, row);
-    int64_t width = gs_on_diagonal(block) ? row : gs_span(block->columns);
-    for (int64_t column = 0; column < width; column += LANES)
-      mirror_square(from + column, (real *)image + column * stride + row, stride, false);
-    if (gs_on_diagonal(block)) mirror_square(from + row, from + row, stride, true);
+  int64_t height = gs_span(block->rows), width = gs_span(block->columns), stride = block->stride;
+  bool triangle = gs_on_diagonal(block);
+  for (int64_t column = 0; column < width; column += LANES) {
+    const real *from = (real *)block->values + column;
+    real *to = (real *)image + column * stride;
+    if (triangle) mirror_square(from + column * stride, to + column, stride, true);
+    for (int64_t row = triangle ? column + LANES : 0; row < height; row += LANES)
+      mirror_square(from + row * stride, to + row, stride, false);
   }
 }
 

@@ -39,25 +39,22 @@ SPECIALIZED vec centered(const reader *from, int64_t at, vec values) {
   return values - load(from->center_high + at) - load(from->center_low + at);
 }
 
-/* Writes a vector's values a strip apart. */
-SPECIALIZED void read_vector(gsyrk_type type, const reader *from, uint64_t offset, real *to) {
-  const char *values = from->first + offset;
-  int64_t at = 0, size = gs_type_size(type);
-  for (; at < from->whole; at += LANES, to += STRIP)
-    store(to, centered(from, at, load_as(type, values + at * size)));
-  if (from->rest)
-    store(to, centered(from, at, load_first_as(type, values + at * size, from->rest, from->limit)));
-}
-
 SPECIALIZED int64_t gather_outer_as(gsyrk_type type, const gs_batch *batch, gs_range entries,
                                     gs_range dims, real *panel) {
-  const gsyrk_problem p = *batch->problem; /* a copy, which the stores cannot alias */
+  uint64_t offsets[GS_PANEL_TERMS];
+  int64_t terms = locate(batch->problem, entries, offsets), size = gs_type_size(type);
   reader from = open_reader(batch, dims);
-  int64_t terms = 0;
-  for (int64_t entry = entries.begin; entry < entries.end; entry++) {
-    int64_t stored = gs_stored_index(&p, entry);
-    if (stored != p.pad)
-      read_vector(type, &from, gs_vector_offset(&p, stored), panel + terms++ * LANES);
+  for (int64_t term = 0; from.whole && term < terms; term++) {
+    const char *values = from.first + offsets[term];
+    real *to = panel + term * LANES;
+    for (int64_t at = 0; at < from.whole; at += LANES, to += STRIP)
+      store(to, centered(&from, at, load_as(type, values + at * size)));
+  }
+  real *last_strip = panel + from.whole / LANES * STRIP;
+  for (int64_t term = 0; from.rest && term < terms; term++) {
+    const char *values = from.first + offsets[term] + from.whole * size;
+    store(last_strip + term * LANES,
+          centered(&from, from.whole, load_first_as(type, values, from.rest, from.limit)));
   }
   return terms;
 }

@@ -1,5 +1,6 @@
 /* One build of the kernels. GS_KERNELS names it, GS_REAL_BITS picks its arithmetic, and the
  * compiler's flags pick its vectors. */
+#include "kernels/cpu/combine.h"
 #include "kernels/cpu/finish.h"
 #include "kernels/cpu/product.h"
 #include "kernels/cpu/survey.h"
@@ -10,6 +11,7 @@ const gs_cpu_kernels GS_KERNELS = {
     .set_center = set_center,
     .combine = combine,
     .multiply = multiply,
+    .send = send,
     .adjust = adjust,
     .trace = trace,
     .add_ridge = add_ridge,

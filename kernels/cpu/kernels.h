@@ -63,10 +63,13 @@ GS_INLINE bool gs_on_diagonal(const gs_block *block) {
   return block->rows.begin == block->columns.begin;
 }
 
-/* Memory that will be written soon, for a kernel to fetch while it computes. */
-typedef struct gs_bytes {
-  const char *begin, *end;
-} gs_bytes;
+/* Finished bytes on their way to the output. They leave a few lines at a time, around the caches,
+   while the next matrix is computed. */
+typedef struct gs_outbox {
+  const char *from;
+  char *to;
+  int64_t bytes;
+} gs_outbox;
 
 typedef struct gs_cpu_kernels {
   /* The kernels touch a block's rows and columns up to the next multiple of this. */
@@ -82,7 +85,9 @@ typedef struct gs_cpu_kernels {
   /* block = the sum over at most a part's terms: entries in the outer form, and dimensions in the
      inner. What lies above the diagonal is left undefined. `panels` has room for two. */
   void (*multiply)(const gs_batch *batch, gs_range terms, const gs_block *block, void *panels,
-                   gs_bytes upcoming);
+                   gs_outbox *outbox);
+  /* Sends whatever is left. Other threads see it only after a `fence`. */
+  void (*send)(gs_outbox *outbox, bool fence);
 
   /* Turns the sum into S: divides, adds the base and clears the inner form's padding. */
   void (*adjust)(const gs_batch *batch, const gs_block *block);
@@ -109,5 +114,6 @@ GS_INLINE int64_t gs_stored_index(const gsyrk_problem *p, int64_t entry) {
 
 /* Where the vector of a stored index starts, in bytes. Unsigned, so that any index may be asked. */
 GS_INLINE uint64_t gs_vector_offset(const gsyrk_problem *p, int64_t stored) {
-  return ((uint64_t)stored - p->index_base) * p->source_stride * gs_type_size(p->source_type);
+  uint64_t stride = (uint64_t)p->source_stride * gs_type_size(p->source_type);
+  return ((uint64_t)stored - p->index_base) * stride;
 }

@@ -117,7 +117,7 @@ static void multiply_part(void *context, gs_worker *worker, gs_range part) {
   const summation *sum = context;
   gs_block partial = {sum->block->rows, sum->block->columns, worker->image,
                       gs_block_stride(sum->batch->problem)};
-  sum->team->kernels->multiply(sum->batch, part, &partial, worker->panels, (gs_bytes){0});
+  sum->team->kernels->multiply(sum->batch, part, &partial, worker->panels, NULL);
 }
 
 static void add_block(void *context, const gs_worker *worker) {
@@ -139,12 +139,11 @@ static void multiply_in_parts(const gs_team *team, const gs_batch *batch, gs_ran
                           gs_span(block->columns));
 }
 
-void gs_batch_product(const gs_team *team, const gs_batch *batch, const gs_block *block,
-                      gs_bytes upcoming) {
+void gs_batch_product(const gs_team *team, const gs_batch *batch, const gs_block *block) {
   const gsyrk_problem *p = batch->problem;
   gs_range terms = p->form == GSYRK_INNER ? (gs_range){0, p->dim} : batch->entries;
   if (gs_span(terms) <= GS_PART_TERMS)
-    team->kernels->multiply(batch, terms, block, team->workers->panels, upcoming);
+    team->kernels->multiply(batch, terms, block, team->workers->panels, &team->workers->outbox);
   else
     multiply_in_parts(team, batch, terms, block);
   team->kernels->adjust(batch, block);

@@ -20,8 +20,7 @@ bool gs_batch_open(const gs_team *team, const gsyrk_problem *problem, int64_t nu
                    gs_batch *batch);
 
 /* Computes a block of S, up to the diagonal. */
-void gs_batch_product(const gs_team *team, const gs_batch *batch, const gs_block *block,
-                      gs_bytes upcoming);
+void gs_batch_product(const gs_team *team, const gs_batch *batch, const gs_block *block);
 
 /* What turns S into G. The trace is used only if the problem has a ridge_trace. */
 double gs_batch_ridge(const gs_batch *batch, double trace);

@@ -36,8 +36,7 @@ static void destroy(gs_engine *engine) {
 }
 
 static gs_team team_for(gs_engine *engine, const gsyrk_problem *problem) {
-  bool wide = gs_real_type(problem) == GSYRK_F64;
-  return (gs_team){wide ? engine->isa->f64 : engine->isa->f32, engine->workers, engine->threads};
+  return (gs_team){gs_isa_kernels(engine->isa, problem), engine->workers, engine->threads};
 }
 
 static gsyrk_status gram(gs_engine *engine, void *stream, const gsyrk_problem *problem,

@@ -6,10 +6,15 @@
 #include "cpu/batch.h"
 #include "cpu/schedule.h"
 
+/* Bytes. A smaller matrix has too few whole cache lines, and a smaller output is better left in
+   the cache, for the caller to find. */
+enum { LEAST_STREAMED_MATRIX = 2 << 10, LEAST_STREAMED_OUTPUT = 2 << 20 };
+
 typedef struct gram_call {
   const gsyrk_problem *problem;
   char *gram, *rhs;
   int64_t side, value_bytes, matrix_bytes;
+  bool streamed; /* matrices are made in a tray, and leave through the outbox */
   bool in_place; /* the kernels can work in the output itself, with no copy through scratch */
 } gram_call;
 
@@ -22,59 +27,66 @@ static char *rhs_of(const gram_call *call, int64_t number) {
 }
 
 /* The block that starts at a row and a column, in the output or else in `scratch`. */
-static gs_block place_block(const gram_call *call, const gs_batch *batch, int64_t row,
-                            int64_t column, void *scratch) {
+static gs_block place_block(const gram_call *call, char *matrix, int64_t row, int64_t column,
+                            void *scratch) {
   gs_range all = {0, call->side};
   gs_block block = {gs_piece(all, row, GS_BLOCK_SIDE), gs_piece(all, column, GS_BLOCK_SIDE),
                     scratch, gs_block_stride(call->problem)};
   if (call->in_place) {
-    block.values = matrix_of(call, batch->number) + (row * call->side + column) * call->value_bytes;
+    block.values = matrix + (row * call->side + column) * call->value_bytes;
     block.stride = call->side;
   }
   return block;
 }
 
-static void store(const gs_team *team, const gram_call *call, const gs_batch *batch,
-                  const gs_block *block) {
+static void store(const gs_team *team, const gram_call *call, char *matrix, const gs_block *block) {
   const gsyrk_problem *p = call->problem;
   if (call->in_place) return;
-  team->workers->findings.overflows += team->kernels->store(block, matrix_of(call, batch->number),
-                                                            p->out_type, call->side, p->packed);
+  team->workers->findings.overflows +=
+      team->kernels->store(block, matrix, p->out_type, call->side, p->packed);
 }
 
 /* Turns a block of S into G, and writes it and its mirror image. */
 static void write_block(const gs_team *team, const gram_call *call, const gs_batch *batch,
-                        const gs_block *block, double ridge) {
+                        char *matrix, const gs_block *block, double ridge) {
   bool mirrored = !call->problem->packed;
   if (gs_on_diagonal(block)) {
     if (ridge != 0) team->kernels->add_ridge(batch, block, ridge);
     if (mirrored) team->kernels->mirror(block, block->values);
   } else if (mirrored) {
     gs_block image =
-        place_block(call, batch, block->columns.begin, block->rows.begin, team->workers->image);
+        place_block(call, matrix, block->columns.begin, block->rows.begin, team->workers->image);
     team->kernels->mirror(block, image.values);
-    store(team, call, batch, &image);
+    store(team, call, matrix, &image);
   }
-  store(team, call, batch, block);
+  store(team, call, matrix, block);
 }
 
 static void write_small_matrix(const gs_team *team, const gram_call *call, const gs_batch *batch) {
   const gsyrk_problem *p = call->problem;
-  gs_bytes next = {matrix_of(call, batch->number + 1),
-                   matrix_of(call, gs_min(batch->number + 2, p->batches))};
-  gs_block block = place_block(call, batch, 0, 0, team->workers->block);
-  gs_batch_product(team, batch, &block, next);
+  gs_worker *leader = team->workers;
+  char *matrix = call->streamed ? leader->trays[0] : matrix_of(call, batch->number);
+  /* The line that this matrix shares with the next cannot be streamed. */
+  __builtin_prefetch(matrix_of(call, batch->number + 1), 1);
+  gs_block block = place_block(call, matrix, 0, 0, team->workers->block);
+  gs_batch_product(team, batch, &block);
   double trace = p->ridge_trace == 0 ? 0 : team->kernels->trace(&block);
-  write_block(team, call, batch, &block, gs_batch_ridge(batch, trace));
+  write_block(team, call, batch, matrix, &block, gs_batch_ridge(batch, trace));
+  if (!call->streamed) return;
+  team->kernels->send(&leader->outbox, false);
+  leader->outbox = (gs_outbox){matrix, matrix_of(call, batch->number), call->matrix_bytes};
+  leader->trays[0] = leader->trays[1];
+  leader->trays[1] = matrix;
 }
 
 /* The ridge is needed before any block is written, so the diagonal blocks are computed twice. */
 static double trace_of_large_matrix(const gs_team *team, const gram_call *call,
                                     const gs_batch *batch) {
+  char *matrix = matrix_of(call, batch->number);
   double trace = 0;
   for (int64_t row = 0; row < call->side; row += GS_BLOCK_SIDE) {
-    gs_block block = place_block(call, batch, row, row, team->workers->block);
-    gs_batch_product(team, batch, &block, (gs_bytes){0});
+    gs_block block = place_block(call, matrix, row, row, team->workers->block);
+    gs_batch_product(team, batch, &block);
     trace += team->kernels->trace(&block);
   }
   return trace;
@@ -83,12 +95,13 @@ static double trace_of_large_matrix(const gs_team *team, const gram_call *call,
 /* Blocks are numbered like the values of a packed triangle. */
 static void write_numbered_block(const gs_team *team, const gram_call *call, const gs_batch *batch,
                                  int64_t number, double ridge) {
+  char *matrix = matrix_of(call, batch->number);
   int64_t row = 0;
   while (gs_triangle(row + 1) <= number) row++;
-  gs_block block = place_block(call, batch, row * GS_BLOCK_SIDE,
+  gs_block block = place_block(call, matrix, row * GS_BLOCK_SIDE,
                                (number - gs_triangle(row)) * GS_BLOCK_SIDE, team->workers->block);
-  gs_batch_product(team, batch, &block, (gs_bytes){0});
-  write_block(team, call, batch, &block, ridge);
+  gs_batch_product(team, batch, &block);
+  write_block(team, call, batch, matrix, &block, ridge);
 }
 
 static void write_large_matrix(const gs_team *team, const gram_call *call, const gs_batch *batch) {
@@ -144,5 +157,7 @@ gsyrk_status gs_cpu_gram(const gs_team *team, const gsyrk_problem *problem, void
   call.matrix_bytes = gs_matrix_values(problem) * call.value_bytes;
   call.in_place = problem->out_type == gs_real_type(problem) && !problem->packed &&
                   call.side % team->kernels->grain == 0;
+  call.streamed = call.matrix_bytes >= LEAST_STREAMED_MATRIX &&
+                  call.matrix_bytes * problem->batches >= LEAST_STREAMED_OUTPUT;
   return gs_for_each_batch(team, problem, write_batch, &call, error);
 }

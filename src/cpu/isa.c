@@ -20,10 +20,10 @@ static bool always(void) { return true; }
 /* The best comes first. */
 static const gs_isa isas[] = {
 #ifdef __x86_64__
-    {"avx512", has_avx512, &gs_avx512_f32, &gs_avx512_f64},
-    {"avx2", has_avx2, &gs_avx2_f32, &gs_avx2_f64},
+    {"avx512", has_avx512, &gs_avx512_f32, &gs_avx512_f64, &isas[1]},
+    {"avx2", has_avx2, &gs_avx2_f32, &gs_avx2_f64, NULL},
 #endif
-    {"portable", always, &gs_portable_f32, &gs_portable_f64},
+    {"portable", always, &gs_portable_f32, &gs_portable_f64, NULL},
 };
 
 gsyrk_status gs_isa_choose(const gs_isa **isa, gs_error *error) {
@@ -35,4 +35,13 @@ gsyrk_status gs_isa_choose(const gs_isa **isa, gs_error *error) {
     return GS_FAIL(error, GSYRK_NO_DEVICE, "GSYRK_CPU_ISA is %s, which this processor lacks",
                    forced);
   return GS_FAIL(error, GSYRK_INVALID, "GSYRK_CPU_ISA must be avx512, avx2 or portable");
+}
+
+static const gs_cpu_kernels *kernels_of(const gs_isa *isa, const gsyrk_problem *problem) {
+  return gs_real_type(problem) == GSYRK_F64 ? isa->f64 : isa->f32;
+}
+
+const gs_cpu_kernels *gs_isa_kernels(const gs_isa *isa, const gsyrk_problem *problem) {
+  bool narrow = isa->narrower && gs_side(problem) <= kernels_of(isa->narrower, problem)->grain;
+  return kernels_of(narrow ? isa->narrower : isa, problem);
 }

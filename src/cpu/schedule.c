@@ -32,6 +32,8 @@ static int64_t count_pieces(const gsyrk_problem *p) {
                 gs_triangle(gs_ceil_div(gs_side(p), GS_BLOCK_SIDE)));
 }
 
+static void empty_outbox(const gs_team *team) { team->kernels->send(&team->workers->outbox, true); }
+
 static void share_out(const gs_team *team, const gsyrk_problem *p, double cost, gs_batch_task *task,
                       const void *context) {
   /* Batches that cannot each employ the team are better done side by side. */
@@ -48,6 +50,7 @@ static void share_out(const gs_team *team, const gsyrk_problem *p, double cost, 
       else
         task(&alone, number, context);
     }
+    empty_outbox(&alone);
   }
   for (int64_t number = 0; left > 0; number++) {
     if (!needs_team(p, number, most_alone)) continue;
@@ -67,5 +70,6 @@ gsyrk_status gs_for_each_batch(const gs_team *team, const gsyrk_problem *problem
     share_out(&hired, problem, cost, task, context);
   else
     for (int64_t number = 0; number < problem->batches; number++) task(&hired, number, context);
+  empty_outbox(&hired);
   return GSYRK_OK;
 }

@@ -18,7 +18,7 @@ static gsyrk_status equip(gs_worker *worker, const gsyrk_problem *p, gs_error *e
   int64_t vector = has_vectors ? value * gs_round_up(p->dim + 1, GS_MOST_LANES) : 0;
   int64_t bytes;
   if (__builtin_mul_overflow(vector, 4, &bytes) ||
-      __builtin_add_overflow(bytes, panels + 3 * block, &bytes))
+      __builtin_add_overflow(bytes, panels + 5 * block, &bytes))
     bytes = INT64_MAX & -GS_CACHE_LINE;
 
   if (bytes > worker->capacity) {
@@ -36,6 +36,8 @@ static gsyrk_status equip(gs_worker *worker, const gsyrk_problem *p, gs_error *e
   worker->block = take(&memory, block);
   worker->image = take(&memory, block);
   worker->block_totals = take(&memory, block);
+  worker->trays[0] = take(&memory, block);
+  worker->trays[1] = take(&memory, block);
   worker->center_high = take(&memory, vector);
   worker->center_low = take(&memory, vector);
   worker->vector = take(&memory, vector);

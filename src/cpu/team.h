@@ -11,6 +11,8 @@ typedef struct gs_worker {
   void *panels;        /* two */
   void *block, *image; /* reals: a block, and its transpose or a part of its sum */
   double *block_totals;
+  char *trays[2]; /* for whole matrices: one is filled while the outbox empties the other */
+  gs_outbox outbox;
   void *center_high, *center_low; /* [dim] reals, like the doubles below only if needed */
   double *vector, *vector_totals;
   void *memory; /* holds all of these */
