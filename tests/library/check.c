@@ -169,23 +169,26 @@ static bool names_fault(const gsyrk_problem *p, int64_t batch, const reference *
   return false;
 }
 
-static void check_report(const trial *t, const outcome *result) {
+/* Returns whether the values are promised too: after bad offsets a GPU owes only the report. */
+static bool check_report(const trial *t, const outcome *result) {
   const gsyrk_problem *p = &t->problem;
   int64_t faults = 0, undefined_means = 0;
-  bool named = false;
+  bool named = false, promised = true;
   for (int64_t batch = 0; batch < p->batches && gs_side(p) > 0; batch++) {
     reference list = reference_list(p, batch);
     undefined_means += (list.kind == UNDEFINED_MEAN) * (1 + t->how.repeats);
     if (list.kind != BAD_INDEX && list.kind != BAD_OFFSETS) continue;
     faults++;
+    if (list.kind == BAD_OFFSETS && target_config()->device == GSYRK_CUDA) promised = false;
     named = named || names_fault(p, batch, &list, result->message.text);
   }
   expect(faults ? result->status == GSYRK_BAD_INDEX && named : result->status == GSYRK_OK, t,
          "%" PRId64 " batches are bad; the status is %d, \"%s\"", faults, result->status,
          result->message.text);
-  expect(result->counts.undefined_means == undefined_means, t,
+  expect(!promised || result->counts.undefined_means == undefined_means, t,
          "%" PRId64 " undefined means were counted, not %" PRId64, result->counts.undefined_means,
          undefined_means);
+  return promised;
 }
 
 void check_outcome(const trial *t, const outcome *result) {
@@ -194,7 +197,7 @@ void check_outcome(const trial *t, const outcome *result) {
     return;
   }
   expect(result->guards_intact, t, "bytes outside an output were written");
-  check_report(t, result);
+  if (!check_report(t, result)) return;
   comparison found = compare(t, result);
   const element *e = &found.first;
   if (found.wrong) {
