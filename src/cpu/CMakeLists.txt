@@ -9,6 +9,9 @@ function(gsyrk_add_cpu_kernels target isa)
       GS_KERNELS=gs_${isa}_f${bits} GS_REAL_BITS=${bits})
     # Vectors are passed only between static functions, so their ABI does not matter.
     target_compile_options(${kernels} PRIVATE -ffp-contract=fast -Wno-psabi ${ARGN})
+    if(GSYRK_SANITIZE) # instrumented, they take minutes to optimize fully
+      target_compile_options(${kernels} PRIVATE -O1 -g1)
+    endif()
     target_sources(${target} PRIVATE $<TARGET_OBJECTS:${kernels}>)
   endforeach()
 endfunction()

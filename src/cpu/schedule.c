@@ -39,11 +39,11 @@ static void share_out(const gs_team *team, const gsyrk_problem *p, double cost, 
   /* Batches that cannot each employ the team are better done side by side. */
   bool side_by_side = gs_min(p->batches, team->size) >= count_pieces(p) && !p->offsets;
   double most_alone = side_by_side ? cost : cost / team->size / 3;
-  int64_t turn = gs_ceil_div(p->batches, (int64_t)team->size * TURNS), left = 0;
+  int64_t left = 0;
 #pragma omp parallel num_threads(team->size) reduction(+ : left)
   {
     gs_team alone = gs_alone(team, omp_get_thread_num());
-#pragma omp for schedule(dynamic, turn) nowait
+#pragma omp for schedule(dynamic, 1 + p->batches / team->size / TURNS) nowait
     for (int64_t number = 0; number < p->batches; number++) {
       if (needs_team(p, number, most_alone))
         left++;

@@ -41,11 +41,11 @@ static void run_and_judge(void **state) {
 }
 
 static size_t select_tests(const char *pattern, struct CMUnitTest *selected) {
-  const test *files[] = {known_tests,   small_tests, shape_tests,      length_tests,
-                         special_tests, bits_tests,  descriptor_tests, fault_tests};
+  const test *files[] = {known_tests, small_tests,      shape_tests, length_tests, special_tests,
+                         bits_tests,  descriptor_tests, fault_tests, NULL};
   size_t count = 0;
-  for (int64_t file = 0; file < COUNT(files); file++)
-    for (const test *t = files[file]; t->name; t++)
+  for (const test **file = files; *file; file++)
+    for (const test *t = *file; t->name; t++)
       if (fnmatch(pattern, t->name, 0) == 0 && count < MOST_TESTS)
         selected[count++] = (struct CMUnitTest){
             .name = t->name, .test_func = run_and_judge, .initial_state = (void *)t};

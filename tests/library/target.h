@@ -4,7 +4,7 @@
 #include "core/error.h"
 #include "numbers.h"
 
-gsyrk_status target_open(gsyrk_device device, gsyrk_kernel kernel, gs_error *error);
+gsyrk_status target_open(gsyrk_device kind, gsyrk_kernel kernel, gs_error *error);
 void target_close(void);
 const gsyrk_config *target_config(void);
 gsyrk_context *target_context(void);
