@@ -9,9 +9,9 @@
 #include "kernels/problem.h"
 
 enum {
-  PLAIN_TILE_BYTES = 256 << 10, /* stays in the processor's cache until it is converted */
-  CHUNKED_TILE_BYTES = 4 << 20,
-  MOST_CHUNKS_IN_TILE = 1024, /* HDF5 spends kilobytes on each chunk of a read */
+  SMALL_TILE_BYTES = 256 << 10, /* stays in the processor's cache until it is converted */
+  LARGE_TILE_BYTES = 4 << 20,   /* where HDF5 walks over chunks or sources for each read */
+  MOST_CHUNKS_IN_TILE = 1024,   /* HDF5 spends kilobytes on each chunk of a read */
   MOST_CHUNKS_KEPT = 1 << 16,
   LARGEST_BAND_BYTES = 128 << 20
 };
@@ -51,10 +51,18 @@ static gsyrk_status open_dataset(gs_array *array, gs_file_set *files, const gs_w
   return gs_shape_read(array->dataset, label, &array->shape, error);
 }
 
+static void close_dataset(gs_array *array) {
+  if (array->dataset > 0) H5Oclose(array->dataset);
+  array->dataset = H5I_INVALID_HID;
+}
+
 gsyrk_status gs_array_open(gs_array *array, const gs_place *place, gs_file_set *files,
                            const gs_wanted *wanted, gs_error *error) {
   *array = (gs_array){.place = *place, .element = gs_element_of_nothing(), .shape = {.rank = 1}};
   if (!is_left_out(place)) GS_TRY(open_dataset(array, files, wanted, error));
+  /* Until gs_array_prepare: an open handle would fix the cache's size for every role that shares
+   * it. */
+  close_dataset(array);
   gs_array_identity *identity = &array->identity;
   identity->file = array->place.shown_file.text;
   identity->dataset = array->place.shown_path.text;
@@ -67,8 +75,9 @@ gsyrk_status gs_array_open(gs_array *array, const gs_place *place, gs_file_set *
 
 void gs_array_close(gs_array *array) {
   free(array->scratch);
+  gs_inflater_destroy(array->inflater);
   gs_element_close(&array->element);
-  if (array->dataset > 0) H5Oclose(array->dataset);
+  close_dataset(array);
   gs_place_close(&array->place);
 }
 
@@ -94,6 +103,11 @@ int64_t gs_array_chunk(const gs_array *array, int direction) {
   return axis < 0 ? 1 : gs_max(array->storage.chunk[axis], 1);
 }
 
+void gs_array_to_axes(const gs_array *array, int64_t for_rows, int64_t for_columns, hsize_t *axes) {
+  if (array->axis[GS_ROWS] >= 0) axes[array->axis[GS_ROWS]] = (hsize_t)for_rows;
+  if (array->axis[GS_COLUMNS] >= 0) axes[array->axis[GS_COLUMNS]] = (hsize_t)for_columns;
+}
+
 /* As HDF5 holds it: whole, also where it reaches past the array, and in the file's type. */
 static int64_t chunk_bytes(const gs_array *array) {
   hid_t type = H5Dget_type(array->dataset);
@@ -106,42 +120,62 @@ static int64_t chunk_bytes(const gs_array *array) {
   return gs_max(bytes, 1);
 }
 
+static gsyrk_status reopen(gs_array *array, hid_t access, gs_error *error) {
+  close_dataset(array);
+  array->dataset = H5Dopen2(array->place.file, array->place.path.text, access);
+  if (array->dataset >= 0) return GSYRK_OK;
+  return GS_REFUSE(error, array->place.label, "%s", "changed while it was being opened; run again");
+}
+
+static int64_t chunks_across(const gs_array *array) {
+  return gs_ceil_div(array->columns, gs_array_chunk(array, GS_COLUMNS));
+}
+
+/* A single chunk has to be held whatever its size. */
+static bool band_fits(const gs_array *array) {
+  return chunks_across(array) == 1 ||
+         chunks_across(array) <= gs_min(LARGEST_BAND_BYTES / chunk_bytes(array), MOST_CHUNKS_KEPT);
+}
+
 /* Reading by rows decompresses each chunk once only if the cache holds a whole band: the chunks
  * that one row crosses. HDF5's default holds 1 MiB, and can be changed only by opening the dataset
  * anew. */
 static gsyrk_status size_cache(gs_array *array, int64_t keep, gs_error *error) {
   const gs_storage *storage = &array->storage;
   int64_t bytes = chunk_bytes(array);
-  int64_t chunks = gs_ceil_div(array->columns, gs_array_chunk(array, GS_COLUMNS));
-  if (chunks > gs_min(LARGEST_BAND_BYTES / bytes, MOST_CHUNKS_KEPT)) {
-    if (!storage->compressed) return GSYRK_OK;
-    array->band_too_large = chunks > 1 && gs_array_chunk(array, GS_ROWS) > 1;
-    chunks = 1;
-  }
+  if (!storage->compressed && chunks_across(array) > LARGEST_BAND_BYTES / bytes) return GSYRK_OK;
+  array->band_too_large =
+      storage->compressed && !band_fits(array) && gs_array_chunk(array, GS_ROWS) > 1;
+  int64_t chunks = band_fits(array) ? chunks_across(array) : 1;
   /* Each source of a virtual dataset gets a cache of this size. */
-  if (storage->compressed && !storage->is_virtual)
-    chunks = gs_max(chunks, gs_min(keep / bytes, MOST_CHUNKS_KEPT));
+  keep /= gs_max(storage->sources, 1);
+  if (storage->compressed) chunks = gs_max(chunks, gs_min(keep / bytes, MOST_CHUNKS_KEPT));
   hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
   H5Pset_chunk_cache(access, (size_t)(4 * chunks + 1), (size_t)(chunks * bytes), 0);
-  H5Oclose(array->dataset);
-  array->dataset = H5Dopen2(array->place.file, array->place.path.text, access);
+  gsyrk_status status = reopen(array, access, error);
   H5Pclose(access);
-  if (array->dataset >= 0) return GSYRK_OK;
-  return GS_REFUSE(error, array->place.label, "%s", "changed while it was being opened; run again");
+  return status;
+}
+
+static int64_t tile_bytes(const gs_array *array) {
+  bool chunked = array->storage.chunk[0] > 0;
+  int64_t bytes =
+      array->storage.sources || (chunked && !array->inflater) ? LARGE_TILE_BYTES : SMALL_TILE_BYTES;
+  return chunked ? gs_min(bytes, MOST_CHUNKS_IN_TILE * chunk_bytes(array)) : bytes;
 }
 
 gsyrk_status gs_array_prepare(gs_array *array, gs_file_set *files, int64_t keep, gs_error *error) {
   array->storage.written = true;
-  if (array->dataset <= 0) return GSYRK_OK;
+  if (is_left_out(&array->place)) return GSYRK_OK;
+  GS_TRY(reopen(array, H5P_DEFAULT, error));
   GS_TRY(gs_storage_inspect(array->dataset, array->place.label, 0, files, &array->storage, error));
   if (array->shape.values == 0) return GSYRK_OK;
-  int64_t size = gs_stored_size(array->element.stored);
-  array->tile_values = PLAIN_TILE_BYTES / size;
   if (array->storage.chunk[0]) {
     GS_TRY(size_cache(array, keep, error));
-    array->tile_values =
-        gs_min(CHUNKED_TILE_BYTES, MOST_CHUNKS_IN_TILE * chunk_bytes(array)) / size;
+    if (band_fits(array)) array->inflater = gs_inflater_create(array, chunk_bytes(array));
   }
+  int64_t size = gs_stored_size(array->element.stored);
+  array->tile_values = tile_bytes(array) / size;
   array->scratch = malloc((size_t)(array->tile_values * size));
   return array->scratch ? GSYRK_OK : GS_OUT_OF_MEMORY(error);
 }

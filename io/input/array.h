@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/input/element.h"
+#include "io/input/inflate.h"
 #include "io/input/place.h"
 #include "io/input/shape.h"
 #include "io/input/storage.h"
@@ -22,7 +23,8 @@ typedef struct gs_array {
   int axis[2];           /* the stored axis of the rows and of the columns; -1 for none */
 
   gs_storage storage;
-  bool band_too_large; /* a row of compressed chunks does not fit the cache */
+  bool band_too_large;   /* a row of compressed chunks does not fit the cache */
+  gs_inflater *inflater; /* optional */
   int64_t tile_values;
   void *scratch; /* for one tile */
 } gs_array;
@@ -46,3 +48,6 @@ gsyrk_status gs_array_prepare(gs_array *array, gs_file_set *files, int64_t keep,
 
 /* The extent of a chunk along GS_ROWS or GS_COLUMNS; 1 without chunks. */
 int64_t gs_array_chunk(const gs_array *array, int direction);
+
+/* Puts a number for the rows and one for the columns on their stored axes. */
+void gs_array_to_axes(const gs_array *array, int64_t for_rows, int64_t for_columns, hsize_t *axes);

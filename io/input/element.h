@@ -35,6 +35,9 @@ typedef struct gs_element {
 
 static inline bool gs_stored_is_float(gs_stored stored) { return stored >= GS_F16; }
 static inline bool gs_stored_is_unsigned(gs_stored stored) { return stored < GS_F16 && stored % 2; }
+static inline gs_stored gs_stored_as(gsyrk_type float_type) {
+  return (gs_stored)(GS_F16 + float_type - GSYRK_F16);
+}
 int64_t gs_stored_size(gs_stored stored);
 const char *gs_stored_name(gs_stored stored);
 

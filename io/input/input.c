@@ -59,7 +59,7 @@ static gsyrk_status view_or_refuse(gs_array *array, int64_t rows, int64_t column
                                    gs_error *error) {
   if (gs_array_view(array, rows, columns)) return GSYRK_OK;
   gs_shape needed = {.rank = columns == 1 ? 1 : 2, .extent = {rows, columns}};
-  bool transposed = gs_array_view(array, columns, rows);
+  bool transposed = array->shape.extent[0] == columns && array->shape.extent[1] == rows;
   return GS_REFUSE(error, array->place.label, "has shape %s, but %s: %s; %s",
                    gs_shape_text(&array->shape).text, rule, gs_shape_text(&needed).text,
                    transposed ? "transpose it" : "save it in that shape");

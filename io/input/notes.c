@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/descriptor.h"
 #include "io/input/attribute.h"
 #include "io/input/refuse.h"
 #include "io/input/state.h"
@@ -32,7 +31,7 @@ static void describe_lists(const gs_input *input, const gs_input_tally *tally,
 
 static void describe_conversions(const gs_input *input, gs_input_notes *notes) {
   const gs_array *source = &input->arrays[GS_SOURCE];
-  const char *read_as = gs_type_name(input->problem.source_type);
+  const char *read_as = gs_stored_name(gs_stored_as(input->problem.source_type));
   if (source->origin != GS_PLAIN)
     GS_APPEND(notes->reading, "; column-major source, a vector per column");
   if (strcmp(source->identity.type, read_as) != 0)

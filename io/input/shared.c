@@ -23,8 +23,10 @@ int64_t gs_input_slab_vectors(const gs_input *input, int64_t bytes) {
 gsyrk_status gs_input_read_source(gs_input *input, int64_t first, int64_t count, void *vectors,
                                   int64_t stride, gs_error *error) {
   const gsyrk_problem *p = &input->problem;
-  return gs_read_floats(&input->arrays[GS_SOURCE], first, count, p->dim, p->source_type, vectors,
-                        stride, error);
+  const gs_array *source = &input->arrays[GS_SOURCE];
+  GS_TRY(gs_read_floats(source, first, count, p->dim, p->source_type, vectors, stride, error));
+  if (first + count == p->vectors) gs_inflater_rest(source->inflater);
+  return GSYRK_OK;
 }
 
 static double get(const void *values, gsyrk_type type, int64_t at) {

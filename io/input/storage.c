@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "io/input/lzf.h"
 #include "io/input/refuse.h"
 #include "io/input/shape.h"
 #include "kernels/problem.h"
@@ -16,7 +17,6 @@ static gsyrk_status refuse_filter(H5Z_filter_t id, const char *stored_name, cons
   } known[] = {
       {H5Z_FILTER_SZIP, "szip", "an HDF5 built with libaec"},
       {307, "bzip2", "Debian's hdf5-filter-plugin, or " IN_HDF5PLUGIN},
-      {32000, "lzf", "Debian's hdf5-plugin-lzf"},
       {32001, "blosc", "Debian's hdf5-filter-plugin-blosc-serial, or " IN_HDF5PLUGIN},
       {32004, "lz4", "Debian's hdf5-filter-plugin, or " IN_HDF5PLUGIN},
       {32008, "bitshuffle", "Debian's bitshuffle, or " IN_HDF5PLUGIN},
@@ -42,6 +42,7 @@ static gsyrk_status check_filters(hid_t creation, const char *label, gs_error *e
     char name[64] = "";
     H5Z_filter_t id =
         H5Pget_filter2(creation, (unsigned)at, NULL, NULL, NULL, sizeof name, name, NULL);
+    if (id == GS_LZF_FILTER) gs_lzf_register();
     if (H5Zfilter_avail(id) <= 0) return refuse_filter(id, name, label, error);
   }
   return GSYRK_OK;

@@ -8,7 +8,7 @@ typedef struct gs_storage {
   bool written;    /* at least in part */
   bool has_gaps;   /* parts that read as the fill value */
   bool compressed; /* or filtered in another way */
-  bool is_virtual;
+  int64_t sources; /* of a virtual dataset */
   int64_t
       chunk[GS_MAX_RANK]; /* zeros if there are none; of a virtual dataset, its sources' largest */
 } gs_storage;

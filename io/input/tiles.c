@@ -46,14 +46,10 @@ gs_tile gs_next_tile(const gs_array *array, gs_tile tile) {
 
 gsyrk_status gs_read_tile(const gs_array *array, const gs_tile *tile, void *values,
                           gs_error *error) {
-  const int64_t first[] = {[GS_ROWS] = tile->row, [GS_COLUMNS] = tile->column};
-  const int64_t extent[] = {[GS_ROWS] = tile->rows, [GS_COLUMNS] = tile->columns};
+  if (array->inflater && gs_inflate_tile(array, tile, values)) return GSYRK_OK;
   hsize_t start[GS_MAX_RANK] = {0}, count[GS_MAX_RANK] = {1, 1, 1};
-  for (int direction = GS_ROWS; direction <= GS_COLUMNS; direction++) {
-    if (array->axis[direction] < 0) continue;
-    start[array->axis[direction]] = (hsize_t)first[direction];
-    count[array->axis[direction]] = (hsize_t)extent[direction];
-  }
+  gs_array_to_axes(array, tile->row, tile->column, start);
+  gs_array_to_axes(array, tile->rows, tile->columns, count);
   /* Unless both spaces have one shape, HDF5 maps chunks value by value. */
   hid_t memory = H5Screate_simple(array->shape.rank, count, NULL);
   hid_t file = H5Dget_space(array->dataset);

@@ -108,6 +108,7 @@ static gsyrk_status check_source(const walk *w, hid_t source, const char *label)
   gs_storage part;
   GS_TRY(gs_storage_inspect(source, label, w->depth + 1, w->files, &part, w->error));
   if (!part.written) return GS_REFUSE(w->error, label, "%s", "was never written; write its values");
+  w->storage->sources += gs_max(part.sources, 1);
   w->storage->has_gaps |= part.has_gaps;
   w->storage->compressed |= part.compressed;
   for (int axis = 0; axis < GS_MAX_RANK; axis++)
@@ -176,7 +177,6 @@ gsyrk_status gs_virtual_inspect(hid_t dataset, hid_t creation, const char *label
   H5Sclose(space);
   size_t mappings = 0;
   H5Pget_virtual_count(creation, &mappings);
-  storage->is_virtual = true;
   storage->written = mappings > 0 || unmapped == 0;
   for (; w.mapping < mappings; w.mapping++) {
     gsyrk_status status = visit_mapping(&w);

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("launch", "reference", "jobs")
+pytest.register_assert_rewrite("launch", "reading", "reference", "jobs")
 
 import launch  # noqa: E402
 
