@@ -134,6 +134,11 @@ static gsyrk_status prepare_arrays(gs_input *input, gs_error *error) {
 /* The last offset bounds the others, and shows most mix-ups before any pass over them. */
 static gsyrk_status check_offset_ends(gs_input *input, gs_error *error) {
   if (!gs_input_has(input, GS_OFFSETS)) return GSYRK_OK;
+  const gs_array *offsets = &input->arrays[GS_OFFSETS];
+  /* Otherwise a tiny file could claim offsets that take hours to pass over. */
+  if (offsets->storage.has_gaps)
+    return GS_REFUSE(error, offsets->place.label, "%s",
+                     "has parts that were never written; write every offset");
   GS_TRY(gs_input_read_offsets(input, 0, 0, &input->last_offset, error));
   return gs_input_read_offsets(input, input->problem.batches, 0, &input->last_offset, error);
 }

@@ -238,6 +238,12 @@ def test_sizes_that_a_tiny_file_claims(name, shape, options, limit):
     refuses(f"in.h5 {options}", f"in.h5:/{name}: ", limit, preexec_fn=cap_memory, timeout=20)
 
 
+def test_offsets_that_a_tiny_file_claims():
+    with h5py.File(save("in.h5", source=SOURCE, indices=[0]), "a") as file:
+        file.create_dataset("offsets", (2**40,), "i8", chunks=(8,))[0] = 0
+    refuses("in.h5 --offsets offsets", "in.h5:/offsets: ", "never written", timeout=20)
+
+
 def test_ragged_list_past_the_side_limit():
     save("in.h5", source=SOURCE, indices=np.zeros(8200, "i1"), offsets=[0, 7, 8200])
     refuses("in.h5 --offsets offsets --form inner", "8193 entries", "limit of 8192")
