@@ -21,9 +21,16 @@ function(add_conformance name isa label)
     ENVIRONMENT "GSYRK_CPU_ISA=${isa};OMP_WAIT_POLICY=passive")
 endfunction()
 
+set(tests "*")
+set(wide_tests "@(small|shapes|special)_*")
+if(GSYRK_SANITIZE) # the whole suite would take minutes for each instruction set
+  set(tests "@(small|known|descriptors|faults_bad_index|shapes_odd|shapes_with|*all_options)*")
+  set(wide_tests ${tests})
+endif()
+
 foreach(isa portable avx2 avx512)
-  add_conformance(${isa} ${isa} cpu gsyrk-conformance cpu)
+  add_conformance(${isa} ${isa} cpu gsyrk-conformance cpu ${tests})
 endforeach()
-add_conformance(wide portable cpu gsyrk-conformance-wide cpu "s*")
+add_conformance(wide portable cpu gsyrk-conformance-wide cpu ${wide_tests})
 add_conformance(cuda "" gpu gsyrk-conformance cuda)
 add_conformance(cublas "" gpu gsyrk-conformance cublas)

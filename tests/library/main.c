@@ -16,7 +16,7 @@ enum { USAGE_EXIT = 2, SKIPPED_EXIT = 77, MOST_TESTS = 100 };
 
 static const char USAGE[] =
     "usage: gsyrk-conformance cpu|cuda|cublas [--small | PATTERN]\n"
-    "  PATTERN  run the tests whose names match it, as in 'lengths_*'\n"
+    "  PATTERN  run the tests whose names match it, as in 'lengths_*' or '!(bits_*)'\n"
     "  --small  run a few dozen small problems of every kind, for compute-sanitizer\n"
     "GSYRK_CPU_ISA forces the CPU's instruction set. The exit status is 77 if the back end cannot "
     "run here.\n";
@@ -46,7 +46,7 @@ static size_t select_tests(const char *pattern, struct CMUnitTest *selected) {
   size_t count = 0;
   for (const test **file = files; *file; file++)
     for (const test *t = *file; t->name; t++)
-      if (fnmatch(pattern, t->name, 0) == 0 && count < MOST_TESTS)
+      if (fnmatch(pattern, t->name, FNM_EXTMATCH) == 0 && count < MOST_TESTS)
         selected[count++] = (struct CMUnitTest){
             .name = t->name, .test_func = run_and_judge, .initial_state = (void *)t};
   return count;
