@@ -74,17 +74,20 @@ SPECIALIZED void mirror_square(const real *from, real *to, int64_t stride, bool 
       store(to, on_diagonal ? blend(first_lanes(row), load(to), square[row]) : square[row]);
 }
 
-/* Row by row of the image: stores that stride through the cache cost more than loads that do. */
+/* In patches of one cache line a side. Rows a power of two apart share few cache sets, so a line
+   that was left half used would be gone before its other half is wanted. */
 static void mirror(const gs_block *block, void *image) {
+  enum { PATCH = GS_CACHE_LINE / sizeof(real) };
   int64_t height = gs_span(block->rows), width = gs_span(block->columns), stride = block->stride;
+  const real *from = block->values;
   bool triangle = gs_on_diagonal(block);
-  for (int64_t column = 0; column < width; column += LANES) {
-    const real *from = (real *)block->values + column;
-    real *to = (real *)image + column * stride;
-    if (triangle) mirror_square(from + column * stride, to + column, stride, true);
-    for (int64_t row = triangle ? column + LANES : 0; row < height; row += LANES)
-      mirror_square(from + row * stride, to + row, stride, false);
-  }
+  for (int64_t left = 0; left < width; left += PATCH)
+    for (int64_t top = triangle ? left : 0; top < height; top += PATCH)
+      for (int64_t column = left; column < gs_min(left + PATCH, width); column += LANES)
+        for (int64_t row = triangle ? gs_max(top, column) : top; row < gs_min(top + PATCH, height);
+             row += LANES)
+          mirror_square(from + row * stride + column, (real *)image + column * stride + row, stride,
+                        triangle && row == column);
 }
 
 static void absorb(double *totals, const void *values, int64_t count) {
