@@ -23,8 +23,8 @@ static int folder_length(const char *path) {
   return slash ? (int)(slash - path) + 1 : 0;
 }
 
-static bool join(char *path, const char *head, int head_length, const char *tail) {
-  return snprintf(path, PATH_MAX, "%.*s%s", head_length, head, tail) < PATH_MAX;
+static bool join(char *joined, const char *head, int head_length, const char *tail) {
+  return snprintf(joined, PATH_MAX, "%.*s%s", head_length, head, tail) < PATH_MAX;
 }
 
 /* Unlike realpath, this follows a link to a file that does not exist yet. */

@@ -79,7 +79,7 @@ static gsyrk_status run_job(gs_settings *settings, gs_job *job, gs_error *error)
                                                                    : INFINITY,
                       .force = value[GS_OPT_FORCE].given};
   normalise_batches(&value[GS_OPT_BATCHES], job);
-  gs_report report;
+  gs_report report = {0};
   gsyrk_status status = gs_agree(gs_record_make(settings, &orders.record, error), error);
   if (status == GSYRK_OK) status = gs_run(job, &orders, &report, error);
   gs_record_free(&orders.record);

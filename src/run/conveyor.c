@@ -146,7 +146,7 @@ gsyrk_status gs_conveyor_oldest(gs_conveyor *conveyor, double seconds, gs_slot *
     waiting = pthread_cond_clockwait(&conveyor->result_waits, &conveyor->mutex, CLOCK_MONOTONIC,
                                      &deadline) == 0;
   *slot = oldest->computed ? oldest : NULL;
-  gsyrk_status status = oldest->computed ? GSYRK_OK : conveyor->failure;
+  gsyrk_status status = conveyor->failure;
   if (status != GSYRK_OK) *error = conveyor->error;
   pthread_mutex_unlock(&conveyor->mutex);
   return status;

@@ -51,6 +51,7 @@ gsyrk_status gs_courier_start(const gs_placement *placement, gs_courier *courier
   bool leads = placement->card_leader == gs_world.node_rank;
   int leaders = leads;
   gs_reduce(&leaders, 1, MPI_INT, MPI_SUM);
+  courier->cards_are_shared = leaders < gs_world.ranks;
   gs_error why;
   courier->by_nccl = leaders > 1 && start_nccl(courier, leads, leaders, &why) == GSYRK_OK;
   if (courier->by_nccl) {
@@ -73,8 +74,9 @@ static gsyrk_status send_to_leaders(gs_courier *courier, void *host, void *on_de
   if (gs_world.rank == 0) GS_TRY(device->copy(on_device, host, bytes, courier->stream, error));
   if (!courier->group) return GSYRK_OK;
   GS_TRY(device->group_broadcast(courier->group, on_device, bytes, 0, courier->stream, error));
-  if (gs_world.rank == 0 || courier->relay_ranks == 1) return GSYRK_OK;
-  GS_TRY(device->copy(host, on_device, bytes, courier->stream, error));
+  if (!courier->cards_are_shared) return GSYRK_OK;
+  if (gs_world.rank > 0 && courier->relay_ranks > 1)
+    GS_TRY(device->copy(host, on_device, bytes, courier->stream, error));
   return gs_courier_wait(courier, error);
 }
 

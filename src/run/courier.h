@@ -10,8 +10,8 @@
 typedef struct gs_courier {
   const gs_device_ops *device;
   void *stream;
-  gs_group *group; /* null on ranks outside NCCL's broadcast */
-  bool by_nccl;    /* the same on all ranks */
+  gs_group *group;                /* null on ranks outside NCCL's broadcast */
+  bool by_nccl, cards_are_shared; /* the same on all ranks */
   MPI_Comm relay;
   int relay_rank, relay_ranks;
 } gs_courier;

@@ -21,18 +21,33 @@ static bool is_present(const batch *b, int64_t entry) {
   return entry < b->entries && gs_value_at(b->p.indices, b->p.index_type, entry) >= 0;
 }
 
+typedef struct pick {
+  int64_t index, entry;
+} pick;
+
+static int by_index(const void *first, const void *second) {
+  int64_t difference = ((const pick *)first)->index - ((const pick *)second)->index;
+  return (difference > 0) - (difference < 0);
+}
+
+/* In rising order, so that a compressed source is decompressed at most once. */
 static gsyrk_status gather(batch *b, gs_input *input, void *vector, gs_error *error) {
   const gsyrk_problem *p = &b->p;
-  for (int64_t e = 0; e < b->entries; e++) {
-    if (!is_present(b, e)) continue;
-    b->count++;
-    b->w[e] = p->weights ? gs_value_at(p->weights, b->real, e) : 1;
-    int64_t index = (int64_t)gs_value_at(p->indices, p->index_type, e);
-    GS_TRY(gs_input_read_source(input, index, 1, vector, p->dim, error));
+  pick *picks = calloc((size_t)b->entries + 1, sizeof *picks);
+  if (!picks) return GS_FAIL(error, GSYRK_NO_MEMORY, "out of memory to recompute a batch");
+  for (int64_t e = 0; e < b->entries; e++)
+    if (is_present(b, e))
+      picks[b->count++] = (pick){(int64_t)gs_value_at(p->indices, p->index_type, e), e};
+  qsort(picks, (size_t)b->count, sizeof *picks, by_index);
+  gsyrk_status status = GSYRK_OK;
+  for (const pick *at = picks; at < picks + b->count && status == GSYRK_OK; at++) {
+    status = gs_input_read_source(input, at->index, 1, vector, p->dim, error);
+    b->w[at->entry] = p->weights ? gs_value_at(p->weights, b->real, at->entry) : 1;
     for (int64_t i = 0; i < p->dim; i++)
-      b->x[e * p->dim + i] = gs_value_at(vector, p->source_type, i);
+      b->x[at->entry * p->dim + i] = gs_value_at(vector, p->source_type, i);
   }
-  return GSYRK_OK;
+  free(picks);
+  return status;
 }
 
 static void shift(batch *b, int64_t i, gs_exact center) {
@@ -96,23 +111,24 @@ static void find_ridge_and_scales(batch *b) {
     b->scales[j] = (uniform ? largest : b->scales[j]) + ridge_scale;
 }
 
-static bool matrix_agrees(const batch *b, const void *gram) {
+static bool element_agrees(const batch *b, const void *gram, int64_t j, int64_t k) {
   const gsyrk_problem *p = &b->p;
-  int64_t side = gs_side(p);
+  gs_exact expected = sum_at(b, j, k, false);
+  if (j == k && (p->form == GSYRK_OUTER || is_present(b, j))) expected += b->ridge;
+  gs_exact scale = sqrtl(b->scales[j]) * sqrtl(b->scales[k]);
+  if (scale < fabsl(expected)) scale = fabsl(expected); /* a base need not be definite */
   int64_t terms = p->form == GSYRK_INNER ? p->dim : b->count;
-  for (int64_t j = 0; j < side; j++) {
-    for (int64_t k = 0; k <= j; k++) {
-      gs_exact expected = sum_at(b, j, k, false);
-      if (j == k && (p->form == GSYRK_OUTER || is_present(b, j))) expected += b->ridge;
-      gs_exact scale = sqrtl(b->scales[j]) * sqrtl(b->scales[k]);
-      if (scale < fabsl(expected)) scale = fabsl(expected); /* a base need not be definite */
-      const int64_t places[] = {p->packed ? gs_triangle(j) + k : j * side + k, k * side + j};
-      for (int c = 0; c < (p->packed ? 1 : 2); c++)
-        if (!gs_is_close(gs_value_at(gram, p->out_type, places[c]), p->out_type, expected, scale,
-                         b->real, terms))
-          return false;
-    }
-  }
+  gs_exact lower =
+      gs_value_at(gram, p->out_type, (p->packed ? gs_triangle(j) : j * gs_side(p)) + k);
+  gs_exact upper = p->packed ? lower : gs_value_at(gram, p->out_type, k * gs_side(p) + j);
+  return (lower == upper || (isnan(lower) && isnan(upper))) &&
+         gs_is_close(lower, p->out_type, expected, scale, b->real, terms);
+}
+
+static bool matrix_agrees(const batch *b, const void *gram) {
+  for (int64_t j = 0; j < gs_side(&b->p); j++)
+    for (int64_t k = 0; k <= j; k++)
+      if (!element_agrees(b, gram, j, k)) return false;
   return true;
 }
 

@@ -31,6 +31,9 @@ gsyrk_status gs_lane_open(const gs_workshop *shop, gs_lane *lane, gs_error *erro
   gsyrk_set_stream(lane->context, lane->stream);
   GS_TRY(allocate(lane, shop->plan->input_bytes, &lane->inputs, error));
   GS_TRY(allocate(lane, shop->plan->result_bytes, &lane->results, error));
+  /* Half of the rank's cores are left to write and to sync. */
+  lane->gathering_threads =
+      (int)gs_max(shop->placement->config.threads / shop->budget->lanes / 2, 1);
   const gs_job *job = shop->plan->job;
   for (int o = 0; o < job->operand_count; o++) {
     if (!is_staged(lane, o)) continue;
@@ -77,9 +80,7 @@ static void gather(const gs_lane *lane, int o, void *indices, int64_t entries) {
   int64_t stride = row_bytes(operand);
   const char *rows = lane->shop->operands->memory[o];
   char *copies = lane->gathered[o];
-  int threads =
-      (int)gs_max(lane->shop->placement->config.threads / lane->shop->budget->lanes / 2, 1);
-#pragma omp parallel for num_threads(threads)
+#pragma omp parallel for num_threads(lane->gathering_threads)
   for (int64_t e = 0; e < entries; e++) {
     int64_t row = wide ? ((int64_t *)indices)[e] : ((int32_t *)indices)[e];
     if (row < 0) continue;
@@ -130,7 +131,7 @@ static gsyrk_status call_library(gs_lane *lane, const gs_block *block, void *inp
   }
   for (; call.first < block->batches; call.first += call.batches) {
     call.batches = block->batches - call.first;
-    if (lane->shop->budget->staged) GS_TRY(stage(lane, inputs, &call, error));
+    if (lane->device && lane->shop->budget->staged) GS_TRY(stage(lane, inputs, &call, error));
     for (int d = 0; d < job->dataset_count; d++)
       call.results[d] = (char *)results[d] + call.first * gs_batch_bytes(&job->datasets[d]);
     GS_TRY(from_library(job->operations->compute(job, lane->context, &call), error));

@@ -22,6 +22,7 @@ typedef struct gs_lane {
   void *stream;
   void *inputs, *results;                                    /* on the device */
   void *staged[GS_MAX_OPERANDS], *gathered[GS_MAX_OPERANDS]; /* on the device, and on the host */
+  int gathering_threads;
 } gs_lane;
 
 /* Close it even after a failure. */

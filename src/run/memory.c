@@ -38,6 +38,7 @@ static gsyrk_status attach(int segment, int64_t bytes, void **memory, gs_error *
   void *attached = segment < 0 ? NULL : shmat(segment, NULL, 0);
   if (!attached || (intptr_t)attached == -1) return no_memory(bytes, "shared memory", error);
   *memory = attached;
+  madvise(attached, (size_t)bytes, MADV_HUGEPAGE);
   return GSYRK_OK;
 }
 

@@ -59,13 +59,13 @@ static void compare_value(const char *prefix, const char *name, const json_t *wa
 static void compare_options(const char *stored, const char *wanted, gs_error *list) {
   json_t *was = json_loads(stored, 0, NULL);
   json_t *now = json_loads(wanted, 0, NULL);
-  json_t *both = json_copy(now);
-  json_object_update(both, was);
+  json_t *names = json_copy(now);
+  json_object_update(names, was);
   const char *name = NULL;
   json_t *unused = NULL;
-  json_object_foreach(both, name, unused)
+  json_object_foreach(names, name, unused)
       compare_value("--", name, json_object_get(was, name), json_object_get(now, name), list);
-  json_decref(both);
+  json_decref(names);
   json_decref(now);
   json_decref(was);
 }

@@ -1,7 +1,9 @@
 #include "run/world.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -34,6 +36,11 @@ static void tune_open_mpi(void) {
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
   setenv("OMPI_MCA_pml", "ob1", 0);
   setenv("OMPI_MCA_btl", "self", 0);
+  /* Lone ranks would share one session folder, and remove it under each other. */
+  const char *temporary = getenv("TMPDIR");
+  char session[PATH_MAX];
+  snprintf(session, sizeof session, "%s/gsyrk.XXXXXX", temporary ? temporary : "/tmp");
+  if (mkdtemp(session)) setenv("OMPI_MCA_orte_top_session_dir", session, 1); /* it removes it */
 }
 
 void gs_world_start(double timeout) {
