@@ -1,13 +1,20 @@
-set(GSYRK_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with NumPy, h5py, SciPy and pytest")
+# In a folder of their own, where the program does not look by itself.
+add_library(gsyrk_mock_cuda MODULE mock/group.c mock/memory.c mock/plugin.c)
+target_link_libraries(gsyrk_mock_cuda PRIVATE gsyrk_core)
+set_target_properties(gsyrk_mock_cuda PROPERTIES OUTPUT_NAME gsyrk_cuda)
+add_library(gsyrk_faults MODULE faults.c)
+target_link_libraries(gsyrk_faults PRIVATE ${CMAKE_DL_LIBS})
+add_executable(gsyrk_toy_job toy_job.c)
+target_link_libraries(gsyrk_toy_job PRIVATE gsyrk_run)
+set_target_properties(gsyrk_mock_cuda gsyrk_faults gsyrk_toy_job PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/testing
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/testing)
 
 # One CTest test for each file, so that they run side by side.
 file(GLOB suites CONFIGURE_DEPENDS test_*.py)
 foreach(suite ${suites})
   get_filename_component(name ${suite} NAME_WE)
   string(REPLACE test_ program. name ${name})
-  add_test(NAME ${name} COMMAND ${GSYRK_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${suite})
-  # MPI and HDF5 keep memory until the process ends.
-  set_tests_properties(${name} PROPERTIES
-    ENVIRONMENT "GSYRK_BIN_DIR=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};ASAN_OPTIONS=detect_leaks=0"
-    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
+  gsyrk_add_pytest(${name} ${suite})
 endforeach()
+set_tests_properties(program.gpu PROPERTIES LABELS gpu)

@@ -12,6 +12,15 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_mpi_folder(tmp_path_factory):
+    """Launchers that share a folder race to create and remove it, and kills leave files in it."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in "TMPDIR", "OMPI_MCA_btl_vader_backing_directory":
+            patch.setenv(name, str(tmp_path_factory.mktemp("mpi")))
+        yield
+
+
 @pytest.fixture
 def data():
     """The folder of real files, written by others."""

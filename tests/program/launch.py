@@ -1,14 +1,17 @@
 """Runs the gsyrk program, alone or under mpirun."""
 
+import contextlib
 import json
 import os
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("GSYRK_BIN_DIR", ROOT / "build/bin")).resolve()
 PROGRAM = BIN / "gsyrk"
+TESTING = BIN.parent / "lib/testing"
 DATA = Path(os.environ.get("GSYRK_DATA", ROOT.parent / "shared/data")).resolve()
 DIGITS = ROOT / "examples/digits.h5"
 
@@ -47,13 +50,13 @@ class Result:
         return self.messages("error")[0]
 
 
-def command_line(arguments, ranks=None, env=None, rank_env=None):
+def command_line(program, arguments, ranks, env, rank_env):
     """With ranks=None there is no launcher. `env` and rank_env(rank) reach the ranks alone."""
 
     def one(rank):
         settings = {**(env or {}), **(rank_env(rank) if rank_env else {})}
         prefix = ["env", *(f"{k}={v}" for k, v in settings.items())] if settings else []
-        return [*prefix, PROGRAM, *arguments]
+        return [*prefix, program, *arguments]
 
     if ranks is None:
         line = one(0)
@@ -66,12 +69,12 @@ def command_line(arguments, ranks=None, env=None, rank_env=None):
     return [word if isinstance(word, bytes) else str(word) for word in line]
 
 
-def start(*arguments, ranks=None, env=None, rank_env=None, **options):
+def start(*arguments, ranks=None, env=None, rank_env=None, program=PROGRAM, **options):
     """Starts the program. Other keywords go to Popen."""
     mpi = {k: v for k, v in MPI_SETTINGS.items() if ranks or k != "OMPI_MCA_btl"}
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(
-        command_line(arguments, ranks, env, rank_env),
+        command_line(program, arguments, ranks, env, rank_env),
         env={**os.environ, **mpi},
         encoding="utf-8",
         **{**streams, **options},
@@ -93,3 +96,48 @@ def finish(process, code=0, timeout=120):
 def gsyrk(*arguments, code=0, timeout=120, **options):
     """Runs the program to its end: gsyrk("gram", "in.h5", "-o", "out.h5", ranks=3)."""
     return finish(start(*arguments, **options), code, timeout)
+
+
+def faults(call=None, fault=None, at=1, **settings):
+    """The environment that preloads faults.c: faults("write", errno.EIO, at=3, count=1)."""
+    settings = {"call": call, "at": at, **settings}
+    named = {f"FAULT_{k.upper()}": v for k, v in settings.items() if v is not None}
+    sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    preload = {"LD_PRELOAD": TESTING / "libgsyrk_faults.so", "ASAN_OPTIONS": sanitizer}
+    return {**preload, "FAULT": fault, **named}
+
+
+def mock(**settings):
+    """The environment that puts the mock in place of the CUDA plug-in."""
+    path = os.pathsep.join(filter(None, [str(TESTING), os.environ.get("LD_LIBRARY_PATH")]))
+    return {"LD_LIBRARY_PATH": path, **{f"MOCK_{k.upper()}": v for k, v in settings.items()}}
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.005)
+
+
+def ranks_of(launcher):
+    """The process ids of the ranks that this mpirun has started so far."""
+    try:
+        lists = list(Path(f"/proc/{launcher.pid}/task").glob("*/children"))
+        return [int(pid) for children in lists for pid in children.read_text().split()]
+    except OSError:  # it has just ended
+        return []
+
+
+def send(pid, number):
+    """Signals a process that may have ended."""
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(pid, number)
+
+
+def state_of(pid):
+    """The letter that ps shows; X for a process that is gone."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+    except OSError:
+        return "X"

@@ -1,0 +1,126 @@
+/* Preloaded into the program, this logs and spoils its calls on files named out.h5*.
+ *
+ *   FAULT_CALL   write, sync, reserve, resize, rename or lock
+ *   FAULT_AT     which of those calls, from 1; FAULT_COUNT of them in a row (all the rest)
+ *   FAULT        an errno, "short" (write half), or "signal" followed by its number
+ *   FAULT_SLOW   microseconds added to each write
+ *   FAULT_LOG    a file that gets a line "pid event offset size" for each call
+ */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Defined under another name, so that its parameters need not be named as glibc's are. */
+#define REPLACES(name) __asm__(#name) __attribute__((visibility("default")))
+#define REAL(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
+
+ssize_t spoilt_pwrite(int file, const void *data, size_t size, off_t at) REPLACES(pwrite);
+ssize_t spoilt_pwrite64(int file, const void *data, size_t size, off_t at) REPLACES(pwrite64);
+int spoilt_fsync(int file) REPLACES(fsync);
+int spoilt_fdatasync(int file) REPLACES(fdatasync);
+int spoilt_fallocate(int file, int mode, off_t at, off_t size) REPLACES(fallocate);
+int spoilt_ftruncate(int file, off_t size) REPLACES(ftruncate);
+int spoilt_ftruncate64(int file, off_t size) REPLACES(ftruncate64);
+int spoilt_rename(const char *from, const char *to) REPLACES(rename);
+int spoilt_fcntl(int file, int command, ...) REPLACES(fcntl);
+
+typedef enum outcome { PROCEED, FAIL, CUT_SHORT } outcome;
+
+static long setting(const char *name, long preset) {
+  const char *text = getenv(name);
+  return text ? strtol(text, NULL, 10) : preset;
+}
+
+/* The output under any of its names, or the working folder. */
+static bool is_watched(int file) {
+  char entry[64];
+  char path[PATH_MAX] = "";
+  char folder[PATH_MAX];
+  snprintf(entry, sizeof entry, "/proc/self/fd/%d", file);
+  return readlink(entry, path, sizeof path - 1) > 0 &&
+         (strstr(path, "/out.h5") || (getcwd(folder, sizeof folder) && strcmp(path, folder) == 0));
+}
+
+static void log_event(const char *event, off_t at, size_t size) {
+  const char *path = getenv("FAULT_LOG");
+  int log = path ? open(path, O_WRONLY | O_APPEND | O_CREAT, 0600) : -1;
+  if (log < 0) return;
+  dprintf(log, "%d %s %lld %zu\n", (int)getpid(), event, (long long)at, size);
+  close(log);
+}
+
+static outcome decide(const char *call, off_t at, size_t size) {
+  static atomic_long calls;
+  log_event(call, at, size);
+  const char *spoilt = getenv("FAULT_CALL");
+  const char *fault = getenv("FAULT");
+  if (!spoilt || !fault || strcmp(spoilt, call) != 0) return PROCEED;
+  long past = ++calls - setting("FAULT_AT", 1);
+  if (past < 0 || past >= setting("FAULT_COUNT", LONG_MAX)) return PROCEED;
+  log_event("fault", at, size);
+  if (strcmp(fault, "short") == 0) return CUT_SHORT;
+  if (strncmp(fault, "signal", 6) == 0) {
+    raise((int)strtol(fault + 6, NULL, 10));
+    return PROCEED;
+  }
+  errno = (int)setting("FAULT", EIO);
+  return FAIL;
+}
+
+ssize_t spoilt_pwrite(int file, const void *data, size_t size, off_t at) {
+  if (!is_watched(file)) return REAL(pwrite)(file, data, size, at);
+  if (getenv("FAULT_SLOW")) usleep((useconds_t)setting("FAULT_SLOW", 0));
+  outcome decided = decide("write", at, size);
+  if (decided == FAIL) return -1;
+  ssize_t written = REAL(pwrite)(file, data, decided == CUT_SHORT ? (size + 1) / 2 : size, at);
+  if (written > 0) log_event("written", at, (size_t)written);
+  return written;
+}
+
+ssize_t spoilt_pwrite64(int file, const void *data, size_t size, off_t at) {
+  return spoilt_pwrite(file, data, size, at);
+}
+
+int spoilt_fsync(int file) {
+  if (!is_watched(file)) return REAL(fsync)(file);
+  if (decide("sync", 0, 0) == FAIL || REAL(fsync)(file) != 0) return -1;
+  log_event("synced", 0, 0);
+  return 0;
+}
+
+int spoilt_fdatasync(int file) { return spoilt_fsync(file); }
+
+int spoilt_fallocate(int file, int mode, off_t at, off_t size) {
+  if (is_watched(file) && decide("reserve", at, (size_t)size) == FAIL) return -1;
+  return REAL(fallocate)(file, mode, at, size);
+}
+
+int spoilt_ftruncate(int file, off_t size) {
+  if (is_watched(file) && decide("resize", 0, (size_t)size) == FAIL) return -1;
+  return REAL(ftruncate)(file, size);
+}
+
+int spoilt_ftruncate64(int file, off_t size) { return spoilt_ftruncate(file, size); }
+
+int spoilt_rename(const char *from, const char *to) {
+  if (strstr(from, "out.h5") && decide("rename", 0, 0) == FAIL) return -1;
+  return REAL(rename)(from, to);
+}
+
+int spoilt_fcntl(int file, int command, ...) {
+  va_list arguments;
+  va_start(arguments, command);
+  void *argument = va_arg(arguments, void *);
+  va_end(arguments);
+  if (command == F_SETLK && is_watched(file) && decide("lock", 0, 0) == FAIL) return -1;
+  return REAL(fcntl)(file, command, argument);
+}

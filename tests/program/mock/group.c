@@ -1,0 +1,100 @@
+/* NCCL's broadcast, through files in the working folder. */
+#include <unistd.h>
+
+#include "tests/program/mock/mock.h"
+
+struct gs_group {
+  gs_group_id id;
+  int rank, ranks;
+  int64_t broadcasts;
+  double patience;
+  void *stream;
+};
+
+typedef struct file_name {
+  char text[sizeof(gs_group_id) + 64];
+} file_name;
+
+/* What `rank` is to receive in a round; in round 0, its sign that it has joined. */
+static file_name letter(const gs_group *group, int64_t round, int rank) {
+  file_name name;
+  snprintf(name.text, sizeof name.text, "%s-%d-%d", group->id.bytes, (int)round, rank);
+  return name;
+}
+
+static void post(const gs_group *group, int64_t round, int rank, const void *data, int64_t bytes) {
+  file_name draft = letter(group, -1, group->rank);
+  FILE *file = fopen(draft.text, "w");
+  mock_require(file && fwrite(data, 1, (size_t)bytes, file) == (size_t)bytes && fclose(file) == 0 &&
+                   rename(draft.text, letter(group, round, rank).text) == 0,
+               "the working folder takes files");
+}
+
+static gsyrk_status await(const gs_group *group, int64_t round, int rank, gs_error *error) {
+  for (int waited = 0; access(letter(group, round, rank).text, F_OK) != 0; waited++) {
+    if (waited > 1000 * group->patience)
+      return GS_FAIL(error, GSYRK_FAILED, "mock NCCL had no answer for %g s", group->patience);
+    usleep(1000);
+  }
+  return GSYRK_OK;
+}
+
+gsyrk_status mock_group_load(gs_error *error) {
+  MOCK_STEP("group_load");
+  return GSYRK_OK;
+}
+
+gsyrk_status mock_group_id(gs_group_id *id, gs_error *error) {
+  MOCK_STEP("group_id");
+  static int made;
+  snprintf(id->bytes, sizeof id->bytes, "nccl-%d-%d", (int)getpid(), made++);
+  return GSYRK_OK;
+}
+
+gsyrk_status mock_group_join(const gs_group_id *id, int rank, int ranks, double patience,
+                             gs_group **group, gs_error *error) {
+  MOCK_STEP("group_join");
+  gs_group joined = {.id = *id, .rank = rank, .ranks = ranks, .patience = patience};
+  post(&joined, 0, rank, "", 0);
+  for (int peer = 0; peer < ranks; peer++) GS_TRY(await(&joined, 0, peer, error));
+  *group = malloc(sizeof joined);
+  mock_require(*group, "memory for a group");
+  **group = joined;
+  return GSYRK_OK;
+}
+
+static gsyrk_status broadcast(mock_task *task, gs_error *error) {
+  gs_group *group = task->owner;
+  void *memory = mock_resolve(GS_DEVICE_MEMORY, task->to, task->bytes);
+  int64_t round = ++group->broadcasts;
+  if (mock_is_faulty("stall")) return await(group, -2, group->rank, error);
+  if (group->rank == 0) {
+    for (int peer = 1; peer < group->ranks; peer++) post(group, round, peer, memory, task->bytes);
+    return GSYRK_OK;
+  }
+  GS_TRY(await(group, round, group->rank, error));
+  FILE *file = fopen(letter(group, round, group->rank).text, "r");
+  mock_require(file && fread(memory, 1, (size_t)task->bytes, file) == (size_t)task->bytes &&
+                   fgetc(file) == EOF && fclose(file) == 0,
+               "all ranks broadcast the same size");
+  unlink(letter(group, round, group->rank).text);
+  return GSYRK_OK;
+}
+
+gsyrk_status mock_group_broadcast(gs_group *group, void *memory, int64_t bytes, int root,
+                                  void *stream, gs_error *error) {
+  MOCK_STEP("group_broadcast");
+  mock_require(root == 0, "rank 0 is the root");
+  group->stream = stream;
+  return mock_enqueue(stream, (mock_task){broadcast, group, memory, .bytes = bytes}, error);
+}
+
+gsyrk_status mock_group_wait(gs_group *group, void *stream, gs_error *error) {
+  (void)group;
+  return mock_stream_wait(stream, error);
+}
+
+void mock_group_leave(gs_group *group) {
+  if (group->stream) mock_cancel(group->stream, group);
+  free(group);
+}

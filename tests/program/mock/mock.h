@@ -1,0 +1,61 @@
+/* A CUDA plug-in with no GPU behind it, stricter than the real one: the host cannot touch its
+ * device memory, and enqueued work happens only when someone waits for it.
+ *
+ *   MOCK_CARDS   how many cards a rank sees (1)      MOCK_FIRST_CARD  the first one's identity (0)
+ *   MOCK_MEMORY  bytes on a card (16 GiB)            MOCK_LOG         where to append the peak use
+ *   MOCK_FAULT   the step that goes wrong            MOCK_FAULT_AT    at which call of it (1)
+ */
+#pragma once
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/backend.h"
+
+int64_t mock_setting(const char *name, int64_t preset);
+
+/* Whether this call of the step is the one to go wrong. */
+bool mock_is_faulty(const char *step);
+
+#define MOCK_STEP(step)                                                                            \
+  do {                                                                                             \
+    if (mock_is_faulty(step)) return GS_FAIL(error, GSYRK_FAILED, "mock " step " failed");         \
+  } while (0)
+
+/* Aborts: the program broke a rule that a real GPU might punish only now and then. */
+static inline void mock_require(bool holds, const char *rule) {
+  if (holds) return;
+  fprintf(stderr, "mock: broken rule: %s\n", rule);
+  abort();
+}
+
+/* Where memory of that kind really is; null for null. */
+void *mock_resolve(gs_memory kind, const void *memory, int64_t bytes);
+bool mock_is_on_device(const void *memory);
+
+gsyrk_status mock_free_memory(int64_t *bytes, gs_error *error);
+gsyrk_status mock_allocate(gs_memory kind, int64_t bytes, void **memory, gs_error *error);
+void mock_release(gs_memory kind, void *memory);
+
+typedef struct mock_task {
+  gsyrk_status (*perform)(struct mock_task *task, gs_error *error);
+  void *owner; /* an engine or a group */
+  void *to, *second;
+  const void *from;
+  int64_t bytes;
+  gsyrk_problem problem;
+  struct mock_task *next;
+} mock_task;
+
+gsyrk_status mock_enqueue(void *stream, mock_task task, gs_error *error);
+gsyrk_status mock_stream_wait(void *stream, gs_error *error);
+void mock_cancel(void *stream, const void *owner);
+
+gsyrk_status mock_group_load(gs_error *error);
+gsyrk_status mock_group_id(gs_group_id *id, gs_error *error);
+gsyrk_status mock_group_join(const gs_group_id *id, int rank, int ranks, double patience,
+                             gs_group **group, gs_error *error);
+gsyrk_status mock_group_broadcast(gs_group *group, void *memory, int64_t bytes, int root,
+                                  void *stream, gs_error *error);
+gsyrk_status mock_group_wait(gs_group *group, void *stream, gs_error *error);
+void mock_group_leave(gs_group *group);

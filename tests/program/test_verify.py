@@ -1,0 +1,151 @@
+"""verify, and format 1 as docs/output-format.md describes it."""
+
+import ctypes
+import json
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+import reference
+from launch import ROOT, gsyrk
+from reference import load, same_bits
+
+import jobs
+
+FIXTURES = ROOT / "tests/fixtures"
+
+
+def flip_bit(path, dataset, position):
+    with h5py.File(path) as file:
+        position += file[dataset].id.get_offset()
+    contents = bytearray(Path(path).read_bytes())
+    contents[position] ^= 1
+    Path(path).write_bytes(contents)
+
+
+def damage_found(*options, **how):
+    return gsyrk("verify", "out.h5", "--json", *options, code=1, **how).report["damaged"]
+
+
+@pytest.mark.parametrize(
+    ("dataset", "batch", "ranks"), [("gram", 0, None), ("gram", 299, 3), ("rhs", 150, 2)]
+)
+def test_one_changed_bit_is_found_and_repaired(dataset, batch, ranks):
+    job = jobs.plain(rhs=1)
+    job.run()
+    shutil.copy("out.h5", "whole.h5")
+    flip_bit("out.h5", dataset, (batch + 1) * load("out.h5", dataset)[0].nbytes - 4)
+    [found] = damage_found(ranks=ranks)
+    assert found["start"] <= batch < found["stop"] <= found["start"] + 10
+    named = f"batches {found['start']} to {found['stop'] - 1}"
+    assert named in gsyrk("verify", "out.h5", code=1).stderr
+    assert damage_found("--repair", ranks=ranks) == [found]
+    assert not Path("out.h5").exists()
+    assert job.run().report["computed"] == found["stop"] - found["start"]
+    assert same_bits("out.h5", "whole.h5")
+    gsyrk("verify", "out.h5", "--repair")
+    assert Path("out.h5").exists()
+
+
+def test_every_field_of_a_mark_is_sealed():
+    job = jobs.plain()
+    job.run()
+    for field in range(10):
+        flip_bit("out.h5", "gsyrk/ledger", 2 * field * 80 + field * 8)
+    assert [found["cause"] for found in damage_found()] == ["mark"] * 10
+    assert 10 <= job.run().report["computed"] < 100
+    gsyrk("verify", "out.h5")
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("gsyrk/blocks", lambda old: old[::-1]),
+        ("gsyrk/blocks", lambda old: old[1:]),
+        ("gsyrk/blocks", lambda old: old * 2**40),
+        ("gsyrk/ledger", lambda old: old["seal"]),
+        ("gram", lambda old: old[1:]),
+        ("gram", lambda old: old.astype("u1")),
+    ],
+)
+def test_damaged_bookkeeping_is_refused(name, values):
+    job = jobs.plain()
+    job.run()
+    with h5py.File("out.h5", "r+") as file:
+        file[name] = values(file.pop(name)[...])
+    for command in "status", "verify":
+        assert "is damaged" in gsyrk(command, "out.h5", code=2).error
+    assert "is damaged" in job.run(code=2).error
+
+
+def test_samples_need_the_same_inputs():
+    job = jobs.plain()
+    job.run()
+    job.source[job.indices[0, 0]] += 1
+    job.save()
+    gsyrk("verify", "out.h5")
+    result = gsyrk("verify", "out.h5", "--sample", 2, "--repair", code=1)
+    assert "inputs have changed" in result.error
+    assert "--source" in result.error
+    assert Path("out.h5").exists()
+    Path("in.h5").unlink()
+    assert "in.h5" in gsyrk("verify", "out.h5", "--sample", 2, code=2).error
+
+
+def test_samples_find_inputs_from_another_folder_or_moved_along():
+    jobs.plain().run()
+    Path("moved").mkdir()
+    shutil.move("out.h5", "moved")
+    gsyrk("verify", "out.h5", "--sample", 2, cwd="moved")
+    shutil.move("in.h5", "moved")
+    gsyrk("verify", "moved/out.h5", "--sample", 2)
+
+
+def xxh3(data, seed):
+    function = ctypes.CDLL("libxxhash.so.0").XXH3_64bits_withSeed
+    function.argtypes = ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64
+    function.restype = ctypes.c_uint64
+    return function(data, len(data), seed)
+
+
+def test_the_file_is_as_documented():
+    job = jobs.plain(rhs=2, packed=True, length=5000, batches=6)
+    job.run()
+    with h5py.File("out.h5") as file:
+        assert file.id.get_create_plist().get_version()[0] == 0
+        assert (file.attrs["format_version"], file.attrs["command"]) == (1, "gram")
+        assert f"gsyrk {file.attrs['gsyrk_version']}\n" == gsyrk("--version").stdout
+        assert {"packed": True, "rhs": 2}.items() <= json.loads(file.attrs["options"]).items()
+        assert list(file["gsyrk"].attrs["datasets"]) == ["gram", "rhs"]
+        inputs, firsts = json.loads(file.attrs["inputs"]), file["gsyrk/blocks"][...]
+        list_hash = 0
+        for block, mark in enumerate(file["gsyrk/ledger"][...]):
+            batches = slice(firsts[block], firsts[block + 1])
+            checksum = xxh3(
+                file["rhs"][batches].tobytes(), xxh3(file["gram"][batches].tobytes(), 0)
+            )
+            assert (mark["checksum"], mark["device"]) == (checksum, b"cpu")
+            assert mark["seal"] == xxh3(mark.tobytes()[:72], block) | 1
+            values, chained = job.indices[batches].astype("i8").ravel(), int(firsts[block])
+            for at in range(0, values.size, 4096):
+                chained = xxh3(values[at : at + 4096].tobytes(), chained)
+            list_hash += chained
+    assert inputs["indices"]["hash"] == f"{list_hash % 2**64:016x}"
+    assert inputs["source"]["hash"] == f"{xxh3(b'f32' + job.source.tobytes(), 0):016x}"
+
+
+@pytest.mark.parametrize("name", ["finished.h5", "stopped.h5"])
+def test_files_of_format_1_stay_usable(name):
+    shutil.copytree(FIXTURES / "format-1", ".", dirs_exist_ok=True)
+    status = gsyrk("status", name, "--json", code=0 if name == "finished.h5" else 75).report
+    assert status["batches"] == 120
+    assert status["done"] > 0
+    gsyrk("verify", name, "--sample", 120)
+    arrays = {array: load("in.h5", array) for array in ("offsets", "weights", "ridge", "base")}
+    options = [word for array in arrays for word in (f"--{array}", array)]
+    result = gsyrk("gram", "in.h5", "-o", name, *options, "--rhs", 1, "--device", "cpu", "--json")
+    assert result.report["computed"] == 120 - status["done"]
+    reference.check(name, load("in.h5", "source"), load("in.h5", "indices"), rhs=1, **arrays)
+    assert np.array_equal(load(name), load("finished.h5"))
