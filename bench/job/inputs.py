@@ -1,0 +1,55 @@
+"""Writes the inputs of the job benchmark: inputs.py KIND PATH [VECTORS BATCHES]."""
+
+import os
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+DIM, LENGTH = 64, 32
+DATA = Path(os.environ.get("GSYRK_DATA", Path(__file__).resolve().parents[3] / "shared/data"))
+
+
+def random_lists(file: h5py.File, vectors: int, batches: int) -> None:
+    """Random indices into a random source, and the first tenth of them as a job of its own."""
+    rng = np.random.default_rng(0)
+    file["source"] = rng.random((vectors, DIM), np.float32)
+    indices = rng.integers(0, vectors, (batches, LENGTH), np.int32)
+    file["indices"] = indices
+    file["tenth"] = indices[: batches // 10]
+
+
+def skewed_lists(file: h5py.File) -> None:
+    """The raters of each film of MovieTweetings, or without that file lengths with a heavy tail."""
+    ratings = DATA / "movietweetings.h5"
+    if ratings.exists():
+        with h5py.File(ratings) as real:
+            offsets = real["films/indptr"][...]
+        print("MovieTweetings films")
+    else:
+        lengths = np.minimum(1 + np.random.default_rng(0).pareto(0.9, 10_000), 2000).astype(int)
+        offsets = np.concatenate([[0], np.cumsum(lengths)])
+        print("Pareto lengths")
+    file["source"] = np.zeros((1, DIM), np.float32)
+    file["offsets"] = offsets
+    file["indices"] = np.zeros(offsets[-1], np.int32)
+
+
+def billion_lists(file: h5py.File) -> None:
+    """Shapes alone, which is all that a dry run reads."""
+    file["source"] = np.zeros((1, DIM), np.float32)
+    file.create_dataset("indices", (10**9, LENGTH), np.int32, chunks=(1 << 16, LENGTH))
+
+
+def main() -> None:
+    kind, path, *sizes = sys.argv[1:]
+    with h5py.File(path, "w") as file:
+        if kind == "random":
+            random_lists(file, *map(int, sizes))
+        else:
+            {"skewed": skewed_lists, "billion": billion_lists}[kind](file)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,199 @@
+#!/usr/bin/env python3
+"""Times whole jobs, from start to exit, against the disk and against a PyTorch script.
+
+The job is f32 with M = 64 and n = 32, and random indices into a source a sixteenth the size of the
+output. Its input is in the page cache. Each output is verified, untimed, and then removed.
+"""
+
+# NumPy and h5py stay in child processes: a child's peak memory starts from its parent's.
+import argparse
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+PROGRAM = Path(os.environ.get("GSYRK_BIN_DIR", HERE.parents[1] / "build/bin")).resolve() / "gsyrk"
+VECTOR_BYTES, BATCH_BYTES = 64 * 4, 64 * 64 * 4
+PACKED = ["--packed", "--out-type", "f16"]
+
+
+@dataclass
+class Run:
+    seconds: float
+    peak_bytes: int
+    stdout: str
+
+    @property
+    def report(self) -> dict[str, Any]:
+        return dict(json.loads(self.stdout))
+
+
+@dataclass
+class Figure:
+    name: str
+    value: float
+    at_least: float | None = None
+    at_most: float | None = None
+
+    def verdict(self) -> str:
+        if self.at_least is not None:
+            return f">= {self.at_least:<5g} {'met' if self.value >= self.at_least else 'MISSED'}"
+        if self.at_most is not None:
+            return f"<= {self.at_most:<5g} {'met' if self.value <= self.at_most else 'MISSED'}"
+        return ""
+
+
+def execute(*command: object) -> Run:
+    began = time.monotonic()
+    with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        stdout = process.stdout.read().decode()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {' '.join(map(str, command))}")
+    return Run(time.monotonic() - began, usage.ru_maxrss * 1024, stdout)
+
+
+class Bench:
+    def __init__(self, folder: Path, options: argparse.Namespace) -> None:
+        self.folder = folder
+        self.options = options
+        self.output = folder / "out.h5"
+        self.output_bytes = int(options.gib * 1024) << 20
+        self.runs: dict[str, Run] = {}
+
+    @cached_property
+    def input(self) -> Path:
+        path = self.folder / "in.h5"
+        sizes = self.output_bytes // 16 // VECTOR_BYTES, self.output_bytes // BATCH_BYTES
+        execute(sys.executable, HERE / "inputs.py", "random", path, *sizes)
+        return path
+
+    def timed(self, name: str, *command: object) -> Run:
+        """Each name runs once, on a disk that has nothing else to do."""
+        if name not in self.runs:
+            self.output.unlink(missing_ok=True)
+            os.sync()
+            self.runs[name] = execute(*command)
+            print(f"{name}: {self.runs[name].seconds:.2f} s", file=sys.stderr)
+        return self.runs[name]
+
+    def gsyrk(self, name: str, *more: str) -> Run:
+        if name not in self.runs:
+            launcher = ["mpirun", "-n", self.options.ranks] if self.options.ranks else []
+            job = ["gram", self.input, "-o", self.output, "--device", self.options.device]
+            self.timed(name, *launcher, PROGRAM, *job, "--json", "--quiet", *more)
+            execute(PROGRAM, "verify", self.output, "--sample", 64, "--quiet")
+        return self.runs[name]
+
+    def plan(self, kind: str, ranks: int, *more: str) -> tuple[str, Run]:
+        path = self.folder / f"{kind}.h5"
+        made = execute(sys.executable, HERE / "inputs.py", kind, path).stdout.strip()
+        return made, execute(PROGRAM, "gram", path, "--dry-run", "--json", "--ranks", ranks, *more)
+
+
+def disk(bench: Bench) -> list[Figure]:
+    count = bench.output_bytes >> 20
+    copy = ["if=/dev/zero", f"of={bench.output}", "bs=1M", f"count={count}", "conv=fsync"]
+    dd, job = bench.timed("dd", "dd", *copy, "status=none"), bench.gsyrk("job")
+    return [
+        Figure("dd conv=fsync, GB/s", bench.output_bytes / dd.seconds / 1e9),
+        Figure("job, GB/s", bench.output_bytes / job.seconds / 1e9),
+        Figure("job's speed / dd's", dd.seconds / job.seconds, at_least=0.9),
+    ]
+
+
+def torch(bench: Bench) -> list[Figure]:
+    if not importlib.util.find_spec("torch"):
+        print("torch: skipped, since this Python has no PyTorch", file=sys.stderr)
+        return []
+    peer = bench.timed("torch", sys.executable, HERE / "torch_job.py", bench.input, bench.output)
+    job = bench.gsyrk("job")
+    return [
+        Figure("job's speed / PyTorch + h5py's", peer.seconds / job.seconds, at_least=1),
+        Figure("the same, leaving out the peer's imports", float(peer.stdout) / job.seconds),
+    ]
+
+
+def packed(bench: Bench) -> list[Figure]:
+    gain = bench.gsyrk("job").seconds / bench.gsyrk("packed", *PACKED).seconds
+    return [Figure("packed f16's speed / job's", gain, at_least=2.5)]
+
+
+def scale(bench: Bench) -> list[Figure]:
+    job, tenth = bench.gsyrk("job"), bench.gsyrk("tenth", "--indices", "tenth")
+    return [
+        Figure("time at ten times the batches", job.seconds / tenth.seconds, at_most=10.5),
+        Figure("peak memory at ten times", job.peak_bytes / tenth.peak_bytes, at_most=1.1),
+        Figure("peak memory, MB", job.peak_bytes / 1e6),
+    ]
+
+
+def staging(bench: Bench) -> list[Figure]:
+    """The GPU may use a quarter of the source's size. Packed output leaves staging less cover."""
+    if bench.gsyrk("job").report["device"] != "cuda":
+        print("staging: skipped, since there is no GPU", file=sys.stderr)
+        return []
+    figures = []
+    for name, more in ("job", []), ("packed", PACKED):
+        staged = bench.gsyrk(f"staged {name}", *more, f"--device-memory={bench.output_bytes // 64}")
+        if not staged.report["staged"]:
+            sys.exit("the source was not staged")
+        cost = staged.seconds / bench.gsyrk(name, *more).seconds
+        figures.append(Figure(f"{name}: time staged / resident", cost))
+    return figures
+
+
+def balance(bench: Bench) -> list[Figure]:
+    lists, plan = bench.plan("skewed", 8, "--offsets", "offsets")
+    largest = max(share["cost"] for share in plan.report["shares"])
+    return [Figure(f"largest cost of 8 ranks / mean ({lists})", largest, at_most=1.05)]
+
+
+def planning(bench: Bench) -> list[Figure]:
+    _, plan = bench.plan("billion", 1024)
+    return [
+        Figure("planning 10^9 batches for 1,024 ranks, s", plan.seconds),
+        Figure("its ledger, MB", plan.report["ledger_bytes"] / 1e6),
+    ]
+
+
+PARTS: dict[str, Callable[[Bench], list[Figure]]] = {
+    part.__name__: part for part in (disk, torch, packed, scale, staging, balance, planning)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--folder", type=Path, default=Path(), help="on the disk to measure")
+    parser.add_argument("--gib", type=float, default=16, help="the job's output")
+    parser.add_argument("--device", default="auto", choices=["auto", "cuda", "cpu"])
+    parser.add_argument("--ranks", type=int, help="run under mpirun")
+    parser.add_argument("--parts", nargs="+", default=list(PARTS), choices=PARTS)
+    parser.add_argument("--json", type=Path, help="also write the results here")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(dir=options.folder, prefix="gsyrk-bench-") as folder:
+        bench = Bench(Path(folder), options)
+        figures = [figure for part in options.parts for figure in PARTS[part](bench)]
+    for figure in figures:
+        print(f"{figure.name:<56} {figure.value:8.3f}  {figure.verdict()}")
+    if options.json:
+        results = {
+            "gib": options.gib,
+            "figures": [asdict(figure) for figure in figures],
+            "runs": {name: asdict(run) for name, run in bench.runs.items()},
+        }
+        options.json.write_text(json.dumps(results, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()
