@@ -1,1 +1,1 @@
-add_library(gsyrk_cuda_kernels OBJECT outer_tiles.cu inner_tiles.cu tiny.cu statistics.cu pieces.cu)
+add_library(gsyrk_cuda_kernels OBJECT outer_short.cu outer_tiles.cu inner_tiles.cu tiny.cu statistics.cu pieces.cu)

@@ -15,18 +15,25 @@ struct Block {
 
   char *memory;
 
-  // The 16-byte pieces of a row are permuted by the row's number, so that the same piece of eight
-  // rows covers all banks. Rows are slots, not vectors: no choice of indices can conflict.
-  DEVICE char *byte(int row, int offset) const {
-    int swizzle = ROW_BYTES == 64 ? row / 2 % 4 : row % 8;
-    return memory + row * ROW_BYTES + (offset ^ (swizzle * 16));
+    // The pieces of a row are permuted by the row's number, so that the rows which one load for the
+  // tensor cores reads cover all banks. Rows are slots, not vectors: no indices can conflict.
+  // The permutation repeats every 8 rows, so `first`, a multiple of 8, costs no arithmetic.
+  DEVICE char *byte(int first, int row, int offset) const {
+    int swizzle = Inner ? row % 8 * 16 : row / 2 % 4 * (sizeof(Operand) == 2 ? 16 : 32);
+    return memory + (row * ROW_BYTES + (offset ^ swizzle)) + first * ROW_BYTES;
   }
 
-  DEVICE Operand &at(int row, int column) const {
-    return *reinterpret_cast<Operand *>(byte(row, column * sizeof(Operand)));
+  DEVICE Operand &at(int first, int row, int column) const {
+    return *reinterpret_cast<Operand *>(byte(first, row, column * sizeof(Operand)));
   }
 
-  // Starts to fill the block. Padding, and columns past the vectors' end, become zeros.
+  // Calls visit(value, row) down the lane's column.
+  template <class Visit> DEVICE void each_in_column(Visit visit) const {
+#pragma unroll
+    for (int row = 0; row < GS_TILE; row++) visit(at(row / 8 * 8, row % 8, lane()), row);
+  }
+
+// Starts to fill the block. Padding, and columns past the vectors' end, become zeros.
   DEVICE void gather(const gsyrk_problem &p, int copy_bytes, int64_t entry,
                      int64_t first_dim) const {
     int dims = gs_min(p.dim - first_dim, DIMS);
@@ -45,45 +52,47 @@ struct Block {
 
   DEVICE Real weighted_sum(Real factor, Real anchor = 0) const {
     Real sum = 0;
-#pragma unroll 8
-    for (int row = 0; row < GS_TILE; row++)
-      sum += from_lane(factor, row) * (widen(at(row, lane())) - anchor);
-    return sum;
+each_in_column([&](Operand x, int row) { sum += from_lane(factor, row) * (widen(x) - anchor); });
+return sum;
   }
 
-  // Of a list that the block holds whole. The heaviest entry is the anchor that rounds least.
+  // Subtracts the centre from the rows that are present. One block of each batch `reports`.
+  DEVICE void center(const gs_gram_call &call, const List &list, bool reports, Center<Real> center, bool present, Real weight) const {
+    uint32_t rows = lanes_where(present);
+    if (takes_own_mean(call.p, list)) {
+      double total = call.p.weights ? sum_of_lanes<GS_WARP, double>(weight) : __popc(rows);
+      if (total == 0 && rows && reports && lane() == 0) count_up(&call.findings->undefined_means, 1);
+      center = mean(weight, total);
+    }
+each_in_column([&](Operand &x, int row) { x = has_bit(rows, row) ? center.removed_from(x) : 0; });
+}
+
+private:
+  // The heaviest entry is the anchor that rounds least.
   DEVICE Center<Real> mean(Real weight, double total_weight) const {
     uint32_t heaviness = __float_as_uint(fabsf(weight));
     int heaviest = __ffs(lanes_where(heaviness == __reduce_max_sync(ALL_LANES, heaviness))) - 1;
-    Real anchor = at(heaviest, lane());
+    Real anchor = at(0, heaviest, lane());
     return Center<Real>::mean(anchor, weighted_sum(weight, anchor), total_weight);
   }
 
-  DEVICE void remove(Center<Real> center, uint32_t present_rows) const {
-#pragma unroll 8
-    for (int row = 0; row < GS_TILE; row++) {
-      Operand &x = at(row, lane());
-      x = has_bit(present_rows, row) ? center.removed_from(x) : 0;
-    }
-  }
 
-private:
   template <int Bytes>
   DEVICE void copy(const Operand *source, int64_t entry, int dims) const {
     constexpr int LANES_PER_ROW = ROW_BYTES / Bytes, ROWS_AT_ONCE = GS_WARP / LANES_PER_ROW;
     int offset = lane() % LANES_PER_ROW * Bytes;
     int live = max(0, min(dims * int{sizeof(Operand)} - offset, Bytes));
-    const Operand *mine = source + (live ? offset / sizeof(Operand) : 0);
-#pragma unroll(Bytes == 16 ? 16 : 8)
+    uint32_t present = lanes_where(entry >= 0) >> (lane() / LANES_PER_ROW);
+    uint64_t vector = reinterpret_cast<uint64_t>(source + (entry < 0 ? 0 : entry));
+#pragma unroll(ROWS_AT_ONCE > 1 ? 16 : 8)
     for (int first = 0; first < GS_TILE; first += ROWS_AT_ONCE) {
       int row = first + lane() / LANES_PER_ROW;
-      int64_t start = from_lane(entry, row);
-      ptx::copy_async<Bytes>(byte(row, offset), mine + (start < 0 ? 0 : start),
-                             start < 0 ? 0 : live);
+      uint64_t from = from_lane(vector, row) + (live ? offset : 0);
+      ptx::copy_async<Bytes>(byte(first / 8 * 8, first % 8 + lane() / LANES_PER_ROW, offset), reinterpret_cast<const void *>(from), has_bit(present, first) ? live : 0);
     }
   }
 
-  template <class Source>
+template <class Source>
   DEVICE void convert_from(const Source *source, int64_t entry, int dims) const {
     constexpr int IN_FLIGHT = 8;
 #pragma unroll 1
@@ -92,7 +101,7 @@ private:
       Source values[IN_FLIGHT];
       load_column(values, source + column, column < dims, entry, first_row);
 #pragma unroll
-      for (int i = 0; i < IN_FLIGHT; i++) at(first_row + i, column) = convert<Operand>(values[i]);
+      for (int i = 0; i < IN_FLIGHT; i++) at(first_row, i, column) = convert<Operand>(values[i]);
     }
   }
 };

@@ -38,4 +38,14 @@ struct Center {
   }
 };
 
+// A list that fits one gathered block has its mean taken there.
+DEVICE bool takes_own_mean(const gsyrk_problem &p, const List &list) {
+  return p.centering == GSYRK_CENTER_MEAN && list.length <= GS_TILE;
+}
+
+// What Block::center needs from memory, for the lane's dimension. Apart, so that it can load ahead.
+template <class Real> DEVICE Center<Real> centered_by(const gs_gram_call &call, const List &list, int64_t first_dim) {
+  return takes_own_mean(call.p, list) ? Center<Real>{} : Center<Real>::stored(call, list.batch, first_dim + lane());
+}
+
 } // namespace gs

@@ -34,7 +34,7 @@ template <class Out, class Real>
 DEVICE void write_value(const gs_gram_call &call, Out *to, Real value) {
   if (sizeof(Out) < sizeof(Real) && overflows(value, call.p.out_type))
     count_up(&call.findings->overflows, 1);
-  *to = round_pair<Out>(value, value, call.p.out_type).at[0];
+  *to = Rounded<Out>::of(value, value, call.p.out_type).at(0);
 }
 
 template <class Real>
@@ -72,21 +72,20 @@ DEVICE Real trace_of(const gs_gram_call &call, Tile<Real> &tile, Place place) {
 }
 
 // Makes a tile of raw sums a tile of G. The masks say which lines are not the inner form's padding.
-template <class Real>
-DEVICE void finish_tile(const gs_gram_call &call, Tile<Real> &tile, Place place, Tally tally,
-                        uint32_t present_rows, uint32_t present_columns) {
+template <bool MayBeDiagonal = true, class Real>
+DEVICE void finish_tile(const gs_gram_call &call, Tile<Real> &tile, Place place, Real scale,
+                        uint32_t present_rows = ALL_LANES, uint32_t present_columns = ALL_LANES) {
   const gsyrk_problem &p = call.p;
   if ((present_rows & present_columns) != ALL_LANES) // zero times a NaN vector is not zero
     tile.each([&](Real &value, int r, int c) {
       if (!has_bit(present_rows, r) || !has_bit(present_columns, c)) value = 0;
     });
-  if (Real scale = scale_of<Real>(p, tally); scale != 1)
-    tile.each([&](Real &value, int, int) { value *= scale; });
-  if (p.base)
+  if (scale != 1) tile.each([&](Real &value, int, int) { value *= scale; });
+if (p.base)
     tile.each([&](Real &value, int r, int c) {
       if (place.holds(p.dim, r, c)) value += base_at<Real>(p, place.row + r, place.column + c);
     });
-  if (place.diagonal() && has_ridge(p)) {
+  if (MayBeDiagonal && place.diagonal() && has_ridge(p)) {
     Real ridge =
         ridge_of<Real>(p, place.batch, p.ridge_trace != 0 ? trace_of(call, tile, place) : 0);
     tile.each([&](Real &value, int r, int c) {

@@ -13,9 +13,9 @@ DEVICE void sum_dimensions(const gs_tiles_args &args, const Team &team, const Li
   using Gathered = Block<Operand, true>;
   const gs_gram_call &call = args.call;
   const gsyrk_problem &p = call.p;
-  uint32_t rows = lanes_where(entry >= 0);
+  
   bool centers = sizeof(Operand) > 2 && p.centering && team.gathers;
-  bool takes_own_mean = p.centering == GSYRK_CENTER_MEAN && list.length <= GS_TILE;
+  
   auto own_block = [&](int64_t chunk) {
     return team.block<Gathered>(args, static_cast<uint32_t>(chunk) % GS_STAGES, team.member);
   };
@@ -29,16 +29,13 @@ DEVICE void sum_dimensions(const gs_tiles_args &args, const Team &team, const Li
     ptx::commit_copies();
     if (chunk < 0) continue;
 
-    Center<Real> center;
-    if (centers && !takes_own_mean)
-      center = Center<Real>::stored(call, list.batch, first_dim + lane());
-    ptx::await_copies<GS_STAGES - 1>();
+    auto center = centers ? centered_by<Real>(call, list, first_dim) : Center<Real>{};
+ptx::await_copies<GS_STAGES - 1>();
     if constexpr (sizeof(Operand) > 2)
       if (centers) {
         __syncwarp();
-        if (takes_own_mean) center = own_block(chunk).mean(entry >= 0, __popc(rows));
-        own_block(chunk).remove(center, rows);
-      }
+        own_block(chunk).center(call, list, false, center, entry >= 0, entry >= 0);
+}
     team.sync();
     team.multiply<Operand, true>(args, sum, chunk, gs_min(p.dim - first_dim, Gathered::DIMS),
                                  Real(1));
@@ -60,7 +57,7 @@ __global__ void __launch_bounds__(GS_CTA_WARPS *GS_WARP, TILES_PER_SM<Operand>)
   sum.settle();
 
   Place place{list.batch, team.row, team.column};
-  finish_tile(call, sum.tile, place, list.tally(call), list.present(call, team.row),
+  finish_tile(call, sum.tile, place, scale_of<RealOf<Operand>>(call.p, list.tally(call)), list.present(call, team.row),
               list.present(call, team.column));
   __syncwarp();
   store_tile(call, sum.tile, place, team.own_tile(args));

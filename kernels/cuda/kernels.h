@@ -22,7 +22,8 @@ typedef struct gs_gram_call {
   gsyrk_problem p;
   void *gram, *rhs;
   gs_findings *findings;
-  int64_t first_batch; /* of this slice within the caller's problem, for reports */
+  int64_t matrix_values; /* gs_matrix_values, worked out once */
+ int64_t first_batch; /* of this slice within the caller's problem, for reports */
   void *means;         /* real [batches, 2, dim], high and low halves, from the statistics kernel */
   double *traces;      /* [batches, ceil(dim / GS_TILE)], to be summed, from the same */
 } gs_gram_call;
@@ -50,12 +51,29 @@ GS_INLINE int gs_tiny_lanes_per_batch(int64_t dim) { return dim <= 4 ? 4 : 8; }
  */
 const void *gs_tiny_kernel(gsyrk_type real, int64_t dim);
 
+/* ---- Short: the outer form of lists of up to GS_TILE entries, on the tensor cores ---- */
+
+enum { GS_SHORT_DIM = 256 };
+
+/* A team of warps for each batch. Longer lists are left alone. */
+typedef struct gs_short_args {
+  gs_gram_call call;
+  int32_t team_warps; /* a thread block is one team, or several teams of 1 */
+  int32_t team_bytes; /* of shared memory */
+  int32_t tile_bytes; /* for each warp's output, at the start of that */
+  int32_t blocks_at;  /* where the gathered blocks begin */
+  int32_t copy_bytes; /* of each cp.async; 0 to go through registers, converting */
+  int32_t ahead;
+} gs_short_args;
+
+const void *gs_outer_short_kernel(gsyrk_type operand);
+
 /* ---- Tiles: every other shape, on the tensor cores ---- */
 
 /* A team of warps computes a square of up to two by two tiles, on or below the diagonal. */
 typedef struct gs_tiles_args {
   gs_gram_call call;
-  int64_t shortest;    /* shorter lists are the tiny kernel's */
+  int64_t shortest;    /* shorter lists are another kernel's */
   int64_t part_length; /* longer lists are summed in parts of this many entries */
   void *parts;         /* real [slots, squares, team_warps, GS_PART_VALUES] */
   int32_t sums_parts;  /* this launch fills `parts`; otherwise it writes the results */
@@ -67,7 +85,7 @@ typedef struct gs_tiles_args {
   int32_t tile_bytes;  /* for each warp's running totals and its output, at the start of that */
   int32_t blocks_at;   /* where the stages begin; 0 if no totals are kept beside them */
   int32_t copy_bytes;  /* of each cp.async; 0 to go through registers, converting */
-  int32_t tune, ahead;
+  
 } gs_tiles_args;
 
 enum { GS_PART_VALUES = (GS_TILE + 2) * GS_WARP };

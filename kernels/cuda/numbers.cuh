@@ -35,6 +35,14 @@ DEVICE Pack<T, N> &pack_at(void *address) {
   return *static_cast<Pack<T, N> *>(address);
 }
 
+// The same, where they are only passed on.
+template <int Bytes> DEVICE auto word_at(const void *address) {
+  if constexpr (Bytes == 2) return *static_cast<const uint16_t *>(address);
+  else if constexpr (Bytes == 4) return *static_cast<const uint32_t *>(address);
+  else if constexpr (Bytes == 8) return *static_cast<const uint64_t *>(address);
+  else return *static_cast<const uint4 *>(address);
+}
+
 DEVICE float widen(Half x) { return ptx::widen(x); }
 DEVICE float widen(Bfloat x) { return __uint_as_float(uint32_t{x.bits} << 16); }
 DEVICE float widen(float x) { return x; }
@@ -78,17 +86,25 @@ DEVICE float on_the_way_down(double x) {
 }
 DEVICE float on_the_way_down(float x) { return x; }
 
-// Out is the output's storage: uint16_t for either 16-bit type, float or double.
-template <class Out, class Real>
-DEVICE Pack<Out, 2> round_pair(Real a, Real b, gsyrk_type type) {
-  if constexpr (sizeof(Out) == 2) {
-    float low = on_the_way_down(a), high = on_the_way_down(b);
-    uint32_t pair = type == GSYRK_F16 ? ptx::round_f16x2(low, high) : ptx::round_bf16x2(low, high);
-    return {{static_cast<Out>(pair), static_cast<Out>(pair >> 16)}};
-  } else {
-    return {{static_cast<Out>(a), static_cast<Out>(b)}};
+// Two neighbouring results. Out is their storage: float, double, or uint16_t for either 16-bit type.
+template <class Out> struct alignas(2 * sizeof(Out)) Rounded {
+  Out values[2];
+
+  template <class Real> static DEVICE Rounded of(Real left, Real right, gsyrk_type) {
+    return {{static_cast<Out>(left), static_cast<Out>(right)}};
   }
-}
+  DEVICE Out at(int i) const { return values[i]; }
+};
+
+template <> struct Rounded<uint16_t> {
+  uint32_t both;
+
+  template <class Real> static DEVICE Rounded of(Real left, Real right, gsyrk_type type) {
+    float low = on_the_way_down(left), high = on_the_way_down(right);
+    return {type == GSYRK_F16 ? ptx::round_f16x2(low, high) : ptx::round_bf16x2(low, high)};
+  }
+  DEVICE uint16_t at(int i) const { return both >> 16 * i; }
+};
 
 // Calls use(typed pointer) for an array of results.
 template <class Real, class Use>

@@ -49,33 +49,16 @@ struct OuterWarp {
             sums_rhs() ? list.rhs<Real>(p, position) : 0};
   }
 
-  DEVICE bool takes_own_mean() const {
-    return args.call.p.centering == GSYRK_CENTER_MEAN && list.length <= GS_TILE;
-  }
-
-  DEVICE void center_block(Gathered block, Center<Real> center, bool present, Real weight) const {
-    uint32_t rows = lanes_where(present);
-    if (takes_own_mean()) {
-      double total = args.call.p.weights ? sum_of_lanes<GS_WARP, double>(weight) : __popc(rows);
-      center = block.mean(weight, total);
-      if (total == 0 && rows && team.row == 0 && lane() == 0)
-        count_up(&args.call.findings->undefined_means, 1);
-    }
-    block.remove(center, rows);
-  }
-
   DEVICE void consume(uint32_t chunk, int terms, Pending<Real> pending) const {
     const gs_gram_call &call = args.call;
     Real weight = pending.present ? pending.weight : 0;
     bool centers = sizeof(Operand) > 2 && call.p.centering && team.gathers;
-    Center<Real> center;
-    if (centers && !takes_own_mean())
-      center = Center<Real>::stored(call, list.batch, team.gathered_line + lane());
+    auto center = centers ? centered_by<Real>(call, list, team.gathered_line) : Center<Real>{};
 
-    ptx::await_copies<GS_STAGES - 1>();
+ptx::await_copies<GS_STAGES - 1>();
     __syncwarp();
     if constexpr (sizeof(Operand) > 2)
-      if (centers) center_block(own_block(chunk), center, pending.present, weight);
+      if (centers) own_block(chunk).center(call, list, team.row == 0, center, pending.present, weight);
     if (sums_rhs()) sums.add_rhs(own_block(chunk).weighted_sum(pending.present ? pending.rhs : 0));
     team.sync();
     team.multiply<Operand, false>(args, sums.matrix, chunk, terms, weight);
@@ -164,11 +147,8 @@ __global__ void __launch_bounds__(GS_CTA_WARPS *GS_WARP, TILES_PER_SM<Operand>)
   if (args.sums_parts &&
       !(in_parts && first < list.length && slot_of(args, list, first) == team.owner))
     return;
-  if (args.ahead && team.row == 0 && list.begin + args.ahead + lane() < call.p.entries)
-    ptx::prefetch(static_cast<const char *>(call.p.indices) +
-                  (list.begin + args.ahead + lane()) * gs_type_size(call.p.index_type));
-
-  Sums<Real> sums{{{}, team.own_tile(args)}};
+  
+Sums<Real> sums{{{}, team.own_tile(args)}};
   sums.tally.bad = list.bad;
   OuterWarp<Operand> outer{args, team, list, sums};
   if (args.sums_parts || !in_parts)
@@ -184,7 +164,7 @@ __global__ void __launch_bounds__(GS_CTA_WARPS *GS_WARP, TILES_PER_SM<Operand>)
   if (outer.sums_rhs())
     write_rhs(call, list.batch, team.row + lane(), tally.bad ? Real(NAN) : sums.rhs_total);
   Place place{list.batch, team.row, team.column};
-  finish_tile(call, sums.matrix.tile, place, tally, ALL_LANES, ALL_LANES);
+  finish_tile(call, sums.matrix.tile, place, scale_of<Real>(call.p, tally));
   __syncwarp();
   store_tile(call, sums.matrix.tile, place, team.own_tile(args));
 }

@@ -29,6 +29,8 @@ __global__ void __launch_bounds__(GS_CTA_WARPS *GS_WARP)
   const gsyrk_problem &p = call.p;
   uint32_t bands = gs_ceil_div(args.rows, GS_TILE), piece = warp_in_launch() / bands;
   if (piece >= args.count) return;
+ // A list with bad offsets may own no piece, but there are as many pieces as lists to check.
+ if (args.first + piece < p.batches) List::of(call, args.first + piece);
   List list = List::of(call, batch_of(args, args.first + piece));
   int64_t first_term = (args.first + piece - first_piece(args, list.batch)) * args.depth;
   if (first_term < 0) return;
@@ -103,7 +105,7 @@ __global__ void __launch_bounds__(GS_CTA_WARPS *GS_WARP)
   if (end > args.count) return;
 
   bool inner = call.p.form == GSYRK_INNER;
-  finish_tile(call, tile, place, list.tally(call),
+  finish_tile(call, tile, place, scale_of<Real>(call.p, list.tally(call)),
               inner ? list.present(call, place.row) : ALL_LANES,
               inner ? list.present(call, place.column) : ALL_LANES);
   store_tile(call, tile, place, scratch[warp()]);

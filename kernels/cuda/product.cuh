@@ -26,8 +26,8 @@ DEVICE auto load_fragments(Block<Operand, Inner> block, int step) {
     for (int i = 0; i < 2; i++) {
       int l = lane();
       uint4 m = ptx::load_matrices<!Inner>(
-          Inner ? block.byte(16 * i + l % 16, 32 * step + l / 16 * 16)
-                : block.byte(16 * step + l / 16 * 8 + l % 8, 32 * i + l / 8 % 2 * 16));
+          Inner ? block.byte(16 * i, l % 16, 32 * step + l / 16 * 16)
+                : block.byte(16 * step, l / 16 * 8 + l % 8, 32 * i + l / 8 % 2 * 16));
       f.at[2 * i][0] = m.x, f.at[2 * i + 1][0] = m.y, f.at[2 * i][1] = m.z,
                f.at[2 * i + 1][1] = m.w;
     }
@@ -36,15 +36,16 @@ DEVICE auto load_fragments(Block<Operand, Inner> block, int step) {
     Fragments<Operand> f;
 #pragma unroll
     for (int group = 0; group < 4; group++) {
-      int line = 8 * group + lane() / 4;
+      
       if constexpr (Inner) {
         int piece = step / 2 * 8 + lane() % 4 * 2 + step % 2;
-        Pack<Operand, 2> pair = pack_at<Operand, 2>(block.byte(line, 16 * piece));
+        Pack<Operand, 2> pair = pack_at<Operand, 2>(block.byte(8 * group, lane() / 4, 16 * piece));
         f.at[group][0] = pair.at[0], f.at[group][1] = pair.at[1];
       } else {
-        f.at[group][0] = block.at(outer_term(step, 0), line);
-        f.at[group][1] = block.at(outer_term(step, 1), line);
-      }
+        // Rows 2t and 2t + 1 are permuted alike.
+const Operand *pair = &block.at(8 * step, outer_term(0, 0), 8 * group + lane() / 4);
+f.at[group][0] = pair[0], f.at[group][1] = pair[block.DIMS];
+}
     }
     return f;
   }
@@ -73,13 +74,16 @@ DEVICE void multiply_fragments(Tile<Real> &tile, const Fragments<Word> &a, const
 // The quick split turns Inf, and sums that overflow, into NaN; the careful one keeps them.
 template <bool Careful>
 struct Tf32Split {
-  static constexpr uint32_t KEPT_BITS = 0xffffe000, HALF_UNIT = 0x1000;
+  static constexpr uint32_t KEPT_BITS = 0xffffe000;
+ static constexpr float DROPPED = 1 << 13;
   Fragments<uint32_t> high, low, finite_high;
 
   static DEVICE float value(float x) { return x; }
   static DEVICE float value(uint32_t bits) { return __uint_as_float(bits); }
   static DEVICE uint32_t high_of(float x) {
-    return (__float_as_uint(x) + (Careful ? 0 : HALF_UNIT)) & KEPT_BITS;
+    if (Careful) return __float_as_uint(x) & KEPT_BITS;
+    // Veltkamp's rounding runs on the float units, which are twice as fast as the integer ones.
+    return __float_as_uint(fmaf(x, -DROPPED, __fmul_rn(x, DROPPED + 1)));
   }
 
   template <class Word>
@@ -112,10 +116,8 @@ struct Product {
     for (int step = 0; step < STEPS; step++)
       if (has(step)) add_step<Diagonal, false>(tile, step);
     if constexpr (is_same<Operand, float>) {
-      float probe = 0;
-      tile.each([&](float value, int, int) { probe += value; });
-      if (!any_lane(isnan(probe))) return;
-      tile = {};
+      if (!any_lane(isnan(tile.magnitude()))) return;
+tile = {};
 #pragma unroll 1
       for (int step = 0; step < STEPS; step++) add_step<false, true>(tile, step);
     }

@@ -42,6 +42,19 @@ DEVICE void await_copies() {
 
 DEVICE void prefetch(const void *global) { asm volatile("prefetch.global.L2 [%0];" ::"l"(global)); }
 
+// Hides the addition, which the compiler would turn into a longer product for each use.
+template <class T> DEVICE void advance(T *&pointer, uint32_t values) {
+  asm("add.u64 %0, %0, %1;" : "+l"(pointer) : "l"(uint64_t{values} * sizeof(T)));
+}
+
+// Stores to global memory that are predicated, never branched round, so loads can move above them.
+#define GS_STORE_IF(Word, operands, ...) DEVICE void store_if(uint32_t wanted, void *global, Word value) { asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.global" operands "; }" ::"r"(wanted), "l"(global), __VA_ARGS__); }
+GS_STORE_IF(uint16_t, ".b16 [%1], %2", "h"(value))
+GS_STORE_IF(uint32_t, ".b32 [%1], %2", "r"(value))
+GS_STORE_IF(uint64_t, ".b64 [%1], %2", "l"(value))
+GS_STORE_IF(uint4, ".v4.b32 [%1], {%2,%3,%4,%5}", "r"(value.x), "r"(value.y), "r"(value.z), "r"(value.w))
+#undef GS_STORE_IF
+
 // Four matrices of 8 rows of 16 bytes; lane l points at row l % 8 of matrix l / 8.
 template <bool Transposed>
 DEVICE uint4 load_matrices(const void *row) {

@@ -8,7 +8,8 @@ namespace gs {
 
 // Number n of the lower triangle, counted row by row.
 DEVICE int2 triangle_place(uint32_t n) {
-  int row = (sqrtf(8.0f * n + 1) - 1) / 2;
+  float x = 8.0f * n + 2; // off the squares, where a rough root could fall short
+  int row = (x * rsqrtf(x) - 1) / 2;
   return {row, static_cast<int>(n) - row * (row + 1) / 2};
 }
 
@@ -52,6 +53,13 @@ struct Tile {
         visit(sums[n / 16][n / 4 % 4][n % 4], twins.at[n - first]);
       if constexpr (Write) packs[first / N * GS_WARP] = twins;
     }
+  }
+
+  // At least the largest magnitude of the lane's values, or NaN: a cheap way to rule out trouble.
+  DEVICE Real magnitude() {
+    Real left_sum = 0, right_sum = 0;
+    each_pair([&](Real left, Real right, int, int) { left_sum += fabs(left), right_sum += fabs(right); });
+    return left_sum + right_sum;
   }
 
   DEVICE void move_to(void *memory) {

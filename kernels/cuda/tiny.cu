@@ -4,13 +4,20 @@
 #include "center.cuh"
 #include "finish.cuh"
 
+#ifndef TINY_BYTES
+#define TINY_BYTES 8
+#define TINY_OCC sizeof(Real) * Dims == 4 ? 4 : sizeof(Real) == 4 ? 3 : 2
+#endif
 namespace gs {
 namespace {
+
+// What padding reads, so that no load needs a condition.
+__device__ double ZERO_VECTOR[GS_TINY_DIM];
 
 // The lane's dimensions, member + Lanes * i, of the vectors of a chunk of a list.
 template <class Real, int Lanes, int Dims>
 struct Chunk {
-  static constexpr int ENTRIES = sizeof(Real) * Dims > 8 ? 16 : 32;
+  static constexpr int ENTRIES = sizeof(Real) * Dims > TINY_BYTES ? 16 : 32;
   static constexpr int OWN = ENTRIES / Lanes;
 
   Real x[ENTRIES][Dims];
@@ -55,20 +62,26 @@ struct Chunk {
         present |= 1u << dim(i);
     }
     present = sum_of_lanes<Lanes>(present);
-    with_source<Real>(p, [&](auto *source) { gather(source + member(), own, p.dim); });
+    with_source<Real>(p, [&](auto *source) { gather(source, own, p.dim); });
   }
 
 private:
   // All loads are issued before the first value is touched.
   template <class Source>
   DEVICE void gather(const Source *source, const int64_t (&own)[OWN], int dims) {
+    uint64_t vectors[OWN];
+#pragma unroll
+    for (int i = 0; i < OWN; i++)
+      vectors[i] = own[i] < 0 ? reinterpret_cast<uint64_t>(ZERO_VECTOR) : reinterpret_cast<uint64_t>(source + own[i]);
+    // A lane past the vectors' end repeats their start, into sums that are never written.
+    uint32_t offsets[Dims];
+    for (int i = 0; i < Dims; i++) offsets[i] = dim(i) < dims ? dim(i) : 0;
     Source stored[ENTRIES][Dims];
 #pragma unroll
     for (int n = 0; n < ENTRIES; n++) {
-      const Source *vector = source + from_lane<Lanes>(own[n / Lanes], n % Lanes);
-#pragma unroll
-      for (int i = 0; i < Dims; i++)
-        stored[n][i] = has_bit(present, n) && dim(i) < dims ? vector[Lanes * i] : Source{};
+      auto *vector = reinterpret_cast<const Source *>(from_lane<Lanes>(vectors[n / Lanes], n % Lanes));
+      __builtin_assume(__isGlobal(vector));
+      for (int i = 0; i < Dims; i++) stored[n][i] = vector[offsets[i]];
     }
 #pragma unroll
     for (int n = 0; n < ENTRIES * Dims; n++)
@@ -118,16 +131,15 @@ struct Group {
     }
   }
 
-  // Calls visit(sum, row, column) once for each value of the lower triangle, over the group.
-  template <class Visit>
-  DEVICE void each(int side, Visit visit) {
+  // Calls visit(sum, row, column, counts). Over the group, each value of the lower triangle counts once.
+  template <class Visit> DEVICE void each(int side, Visit visit) {
 #pragma unroll
     for (int n = 0; n < PARTNERS * Dims * Dims; n++) {
       int partner = n / (Dims * Dims), i = n / Dims % Dims, j = n % Dims;
       int mine = Entries::dim(i), theirs = (Entries::member() + partner) % Lanes + Lanes * j;
-      bool twice = partner == 0 ? j > i : partner == Lanes / 2 && Entries::member() >= Lanes / 2;
-      if (!twice && max(mine, theirs) < side)
-        visit(sums[partner][i][j], max(mine, theirs), min(mine, theirs));
+      int row = i == j ? max(mine, theirs) : i > j ? mine : theirs;
+      bool twice = partner == Lanes / 2 && Entries::member() >= Lanes / 2;
+      if (partner > 0 || i >= j) visit(sums[partner][i][j], row, mine + theirs - row, !twice && row < side);
     }
   }
 
@@ -199,29 +211,33 @@ DEVICE void finish(const gs_gram_call &call, Group<Real, Lanes, Dims> &group, in
   const gsyrk_problem &p = call.p;
   int side = p.dim;
   Tally tally = group.tally.template of_lanes<Lanes>(p);
-  Real scale = scale_of<Real>(p, tally), trace = 0;
-  group.each(side, [&](Real &value, int row, int column) {
-    value *= scale;
-    if (p.base && wanted) value += base_at<Real>(p, row, column);
-    if (row == column) trace += value;
-  });
-  Real ridge = has_ridge(p) ? ridge_of(p, batch, sum_of_lanes<Lanes>(trace)) : 0;
-  group.each(side, [&](Real value, int row, int column) {
-    if (row == column && wanted) value += ridge;
-    if (p.packed)
-      matrix[row * (row + 1) / 2 + column] = value;
-    else
-      matrix[row * side + column] = matrix[column * side + row] = value;
-  });
-  if (call.rhs && wanted)
+  if (Real scale = scale_of<Real>(p, tally); scale != 1)
+    group.each(side, [&](Real &value, int, int, bool) { value *= scale; });
+  if (p.base && wanted)
+    group.each(side, [&](Real &value, int row, int column, bool counts) {
+      if (counts) value += base_at<Real>(p, row, column);
+    });
+  if (has_ridge(p)) {
+    Real trace = 0;
+    group.each(side, [&](Real value, int row, int column, bool counts) { trace += counts && row == column ? value : 0; });
+    Real ridge = ridge_of(p, batch, sum_of_lanes<Lanes>(trace));
+    group.each(side, [&](Real &value, int row, int column, bool) { value += wanted && row == column ? ridge : 0; });
+  }
+  if (p.packed)
+    group.each(side, [&](Real value, int row, int column, bool counts) {
+      if (counts) matrix[row * (row + 1) / 2 + column] = value;
+    });
+  else
+    group.each(side, [&](Real value, int row, int column, bool counts) {
+      if (counts) matrix[row * side + column] = matrix[column * side + row] = value;
+    });
+if (call.rhs && wanted)
     for (int i = 0; i < Dims; i++)
       write_rhs(call, batch, lane() % Lanes + Lanes * i, tally.bad ? Real(NAN) : group.rhs[i]);
 }
 
 template <class Real, int Lanes, int Dims>
-__global__ void __launch_bounds__(GS_CTA_WARPS *GS_WARP, sizeof(Real) * Dims == 4 ? 4
-                                                         : sizeof(Real) == 4      ? 3
-                                                                                  : 2)
+__global__ void __launch_bounds__(GS_CTA_WARPS *GS_WARP, TINY_OCC)
     tiny(const __grid_constant__ gs_gram_call call) {
   constexpr int GROUPS = GS_WARP / Lanes, SIDE = Lanes * Dims;
   __shared__ Real staged[GS_CTA_WARPS][GROUPS * SIDE * SIDE];
@@ -237,7 +253,7 @@ __global__ void __launch_bounds__(GS_CTA_WARPS *GS_WARP, sizeof(Real) * Dims == 
   group.sum_list(call, list);
 
   // The warp's matrices are neighbours in the output: one run of whole lines.
-  int values = gs_matrix_values(&p), total = gs_min(GROUPS, gs_max(p.batches - first, 0)) * values;
+  int values = call.matrix_values, total = gs_min(GROUPS, gs_max(p.batches - first, 0)) * values;
   finish(call, group, list.batch, wanted, matrices + lane() / Lanes * values);
   __syncwarp();
   with_output<Real>(call.gram, p.out_type, [&](auto *gram) {

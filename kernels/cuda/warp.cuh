@@ -29,6 +29,6 @@ DEVICE T sum_of_lanes(T value) {
 
 DEVICE uint32_t lanes_where(bool condition) { return __ballot_sync(ALL_LANES, condition); }
 DEVICE bool any_lane(bool condition) { return __any_sync(ALL_LANES, condition); }
-DEVICE bool has_bit(uint32_t mask, int bit) { return (mask >> bit) & 1; }
+DEVICE bool has_bit(uint32_t mask, int bit) { return mask & (1u << bit); }
 
 } // namespace gs

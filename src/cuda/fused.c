@@ -6,9 +6,6 @@
 #include "cuda/gram.h"
 #include <stdlib.h>
 
-/* What every card from sm_80 on allows a thread block. The largest layout, for f64, just fits. */
-enum { MOST_SHARED_BYTES = 99 * 1024 };
-
 static bool suits_tiny(const gsyrk_problem *p) {
   return p->form == GSYRK_OUTER && p->dim <= GS_TINY_DIM;
 }
@@ -67,10 +64,6 @@ static gsyrk_status enqueue_teams(const gs_queue *queue, gs_tiles_args args, int
                       .warps = teams_per_block * args.team_warps,
                       .shared_bytes = teams_per_block * args.team_bytes};
   args.teams = (uint32_t)(owners * args.squares);
-  GS_TRY(
-      gs_cuda_check(cudaFuncSetAttribute(launch.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                         MOST_SHARED_BYTES),
-                    "prepare a kernel", queue->error));
   return gs_enqueue(queue, launch, &args);
 }
 
@@ -89,9 +82,7 @@ static gsyrk_status enqueue_tiles(const gs_queue *queue, const gs_gram_call *cal
   gs_tiles_args args = {.call = *call,
                         .shortest = shortest,
                         .part_length = part_length(p->dim),
-                        .copy_bytes = copy_bytes(p),
-                        .tune = knob("GS_TUNE", 0),
-                        .ahead = knob("GS_AHEAD", 0)};
+                        .copy_bytes = copy_bytes(p)};
   lay_out_team(&args);
   if (p->form == GSYRK_INNER || gs_longest(p) <= args.part_length)
     return enqueue_teams(queue, args, p->batches);
@@ -107,11 +98,31 @@ static gsyrk_status enqueue_tiles(const gs_queue *queue, const gs_gram_call *cal
   return status;
 }
 
+static gsyrk_status enqueue_short(const gs_queue *queue, const gs_gram_call *call) {
+  const gsyrk_problem *p = &call->p;
+  gsyrk_type operand = gs_operand_type(p);
+  int blocks = (int)gs_ceil_div(p->dim, GS_TILE), out_bytes = (int)gs_type_size(p->out_type);
+  int blocks_bytes = blocks * GS_TILE * GS_TILE * (int)gs_type_size(operand);
+  gs_short_args args = {.call = *call, .tile_bytes = GS_TILE * gs_staged_stride(out_bytes) * out_bytes, .copy_bytes = copy_bytes(p), .ahead = knob("GS_AHEAD", 0)};
+  args.team_warps = (int)gs_min(gs_min(gs_triangle(blocks), knob("GS_W", blocks)), (GS_MOST_SHARED_BYTES - blocks_bytes) / args.tile_bytes);
+  args.blocks_at = args.team_warps * args.tile_bytes;
+  args.team_bytes = args.blocks_at + blocks_bytes;
+  int teams = args.team_warps > 1 ? 1 : (int)gs_min(knob("GS_T", 2), GS_MOST_SHARED_BYTES / args.team_bytes);
+  gs_launch launch = {.kernel = gs_outer_short_kernel(operand),
+                      .blocks = gs_ceil_div(p->batches, teams),
+                      .warps = teams * args.team_warps,
+                      .shared_bytes = teams * args.team_bytes};
+  return gs_enqueue(queue, launch, &args);
+}
+
+/* Short lists go to a kernel of their own where there is one, and the rest to the tiles. */
 static gsyrk_status enqueue(const gs_queue *queue, const gs_gram_call *call) {
   const gsyrk_problem *p = &call->p;
-  if (!suits_tiny(p)) return enqueue_tiles(queue, call, 0);
-  if (p->offsets || p->length <= GS_TINY_LENGTH) GS_TRY(enqueue_tiny(queue, *call));
-  return gs_longest(p) > GS_TINY_LENGTH ? enqueue_tiles(queue, call, GS_TINY_LENGTH + 1) : GSYRK_OK;
+  if (p->form == GSYRK_INNER || p->dim > GS_SHORT_DIM || knob("GS_TILES", 0)) return enqueue_tiles(queue, call, 0);
+  int64_t longest_short = suits_tiny(p) ? GS_TINY_LENGTH : GS_TILE;
+  if (p->offsets || p->length <= longest_short)
+    GS_TRY(suits_tiny(p) && !knob("GS_SHORT", 0) ? enqueue_tiny(queue, *call) : enqueue_short(queue, call));
+  return gs_longest(p) > longest_short ? enqueue_tiles(queue, call, longest_short + 1) : GSYRK_OK;
 }
 
 const gs_gram_method gs_fused_method = {shortest_without_mean, true, enqueue};

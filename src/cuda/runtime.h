@@ -22,6 +22,9 @@ typedef struct gs_queue {
 
 gsyrk_status gs_cuda_check(cudaError_t result, const char *doing, gs_error *error);
 
+/* What every card from sm_80 on allows a thread block. */
+enum { GS_MOST_SHARED_BYTES = 99 * 1024 };
+
 typedef struct gs_launch {
   const void *kernel;
   int64_t blocks;

@@ -1,0 +1,96 @@
+// The outer form of short lists. A team of warps gathers the whole batch into shared memory at once,
+// then works through its tiles. Such a batch is little more than its stores, so this kernel exists
+// to spend few instructions on anything else.
+#include "product.cuh"
+#include "store.cuh"
+
+#ifndef REG2
+#define REG2 80
+#define REG4 96
+#define REG8 160
+#endif
+namespace gs {
+namespace {
+
+template <class Operand> struct ShortBatch {
+  using Real = RealOf<Operand>;
+  using Gathered = Block<Operand, false>;
+
+  const gs_gram_call &call;
+  List list;
+  char *blocks;
+  int64_t entry; // the lane's own
+  Real weight;
+
+  DEVICE Gathered block(int first_dim) const { return {blocks + first_dim * (Gathered::BYTES / GS_TILE)}; }
+
+  // Centres a block that has arrived, and writes its share of the right-hand side.
+  DEVICE void prepare(int first_dim, bool bad) const {
+    if constexpr (sizeof(Operand) > 2)
+      if (call.p.centering)
+        block(first_dim).center(call, list, first_dim == 0, centered_by<Real>(call, list, first_dim), entry >= 0, weight);
+    if (!call.rhs) return;
+    Real sum = block(first_dim).weighted_sum(entry >= 0 ? list.rhs<Real>(call.p, lane()) : 0);
+    write_rhs(call, list.batch, first_dim + lane(), bad ? Real(NAN) : sum);
+  }
+
+  template <bool Diagonal> DEVICE void write_tile(int row, int column, Real scale, void *scratch) const {
+    Tile<Real> tile;
+    Product<Operand, false> product{block(row), block(column), static_cast<int>(list.length), call.p.weights != nullptr, weight};
+    product.template add_to<Diagonal>(tile);
+    Place place{list.batch, row, Diagonal ? row : column};
+    finish_tile<Diagonal>(call, tile, place, scale);
+    store_tile<Diagonal>(call, tile, place, scratch);
+  }
+};
+
+template <class Operand>
+__global__ void __maxnreg__(sizeof(Operand) == 2 ? REG2 : sizeof(Operand) == 4 ? REG4 : REG8)
+    outer_short(const __grid_constant__ gs_short_args args) {
+  using Real = RealOf<Operand>;
+  extern __shared__ uint4 shared[];
+  const gs_gram_call &call = args.call;
+  const gsyrk_problem &p = call.p;
+  bool alone = args.team_warps == 1;
+  int member = alone ? 0 : warp(), team = alone ? warp() : 0, dim = p.dim;
+  uint32_t number = alone ? blockIdx.x * (blockDim.x / GS_WARP) + team : blockIdx.x;
+  if (number >= p.batches) return;
+  List list = List::of(call, number);
+  if (any_lane(list.length > GS_TILE)) return;
+
+  char *memory = reinterpret_cast<char *>(shared) + team * args.team_bytes;
+  Real weight = sizeof(Operand) > 2 ? list.weight<Real>(p, lane()) : 1;
+  int64_t entry = list.entry(call, lane());
+  ShortBatch<Operand> batch{call, list, memory + args.blocks_at, entry, entry >= 0 ? weight : 0};
+  int first_own = member * GS_TILE, stride = args.team_warps * GS_TILE;
+#pragma unroll 1
+  for (int first = first_own; first < dim; first += stride) batch.block(first).gather(p, args.copy_bytes, entry, first);
+  ptx::commit_copies();
+  if (args.ahead && member == 0 && list.begin + args.ahead + lane() < call.p.entries)
+    ptx::prefetch(static_cast<const char *>(call.p.indices) + (list.begin + args.ahead + lane()) * 4);
+  Tally tally{__popc(lanes_where(entry >= 0)), list.bad || any_lane(entry == OUT_OF_RANGE)};
+  Real scale = scale_of<Real>(p, tally);
+
+  ptx::await_copies<0>();
+  __syncwarp();
+  if (p.centering || call.rhs)
+#pragma unroll 1
+    for (int first = first_own; first < dim; first += stride) batch.prepare(first, tally.bad);
+  if (alone) __syncwarp();
+  else __syncthreads();
+
+  // The members take the tiles of the lower triangle in turn, row by row.
+  void *scratch = memory + member * args.tile_bytes;
+#pragma unroll 1
+  for (int row = 0, column = first_own;; column += stride) {
+    while (column > row) row += GS_TILE, column -= row;
+    if (row >= dim) return;
+    if (row == column) batch.template write_tile<true>(row, row, scale, scratch);
+    else batch.template write_tile<false>(row, column, scale, scratch);
+  }
+}
+
+} // namespace
+} // namespace gs
+
+const void *gs_outer_short_kernel(gsyrk_type operand) { return GS_KERNEL_FOR(operand, gs::outer_short); }
