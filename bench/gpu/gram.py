@@ -63,7 +63,7 @@ class Bench:
 
     def others(self, data: Data) -> dict[str, float | None]:
         times: dict[str, float | None] = {}
-        if data.case.group == "tiny":
+        if data.case.form == "outer" and data.case.dim <= 32 and data.case.plain:
             times["traffic"] = min(map(milliseconds, peers.traffic(data)))
         if data.case.weighted_mean:
             bare = data.problem(with_options=False)

@@ -53,20 +53,30 @@ const void *gs_tiny_kernel(gsyrk_type real, int64_t dim);
 
 /* ---- Short: the outer form of lists of up to GS_TILE entries, on the tensor cores ---- */
 
-enum { GS_SHORT_DIM = 256 };
+enum { GS_SHORT_DIM = 256, GS_SHORT_STRIPS = GS_SHORT_DIM / GS_TILE };
+
+/* Rows of the matrix that are written together, and where their tiles end in the team's list. */
+typedef struct gs_band {
+  int16_t first_row, end_row, end_tile;
+} gs_band;
 
 /* A team of warps for each batch. Longer lists are left alone. */
 typedef struct gs_short_args {
   gs_gram_call call;
   int32_t team_warps; /* a thread block is one team, or several teams of 1 */
   int32_t team_bytes; /* of shared memory */
-  int32_t tile_bytes; /* for each warp's output, at the start of that */
+  int32_t tile_bytes; /* for each warp's tile, at the start of that; a band takes their place */
   int32_t blocks_at;  /* where the gathered blocks begin */
   int32_t copy_bytes; /* of each cp.async; 0 to go through registers, converting */
-  int32_t ahead;
+  int32_t band_count;
+  gs_band bands[GS_SHORT_STRIPS];
+  struct {
+    uint8_t row, column;
+  } tiles[GS_SHORT_STRIPS * GS_SHORT_STRIPS]; /* the members take these in turn */
 } gs_short_args;
 
-const void *gs_outer_short_kernel(gsyrk_type operand);
+/* Unless `banded`, tiles are written one by one, and one band lists them all. */
+const void *gs_outer_short_kernel(gsyrk_type operand, bool banded);
 
 /* ---- Tiles: every other shape, on the tensor cores ---- */
 

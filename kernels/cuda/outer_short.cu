@@ -1,6 +1,7 @@
 // The outer form of short lists. A team of warps gathers the whole batch into shared memory at once,
 // then works through its tiles. Such a batch is little more than its stores, so this kernel exists
 // to spend few instructions on anything else.
+#include "band.cuh"
 #include "product.cuh"
 #include "store.cuh"
 
@@ -34,20 +35,30 @@ template <class Operand> struct ShortBatch {
     write_rhs(call, list.batch, first_dim + lane(), bad ? Real(NAN) : sum);
   }
 
-  template <bool Diagonal> DEVICE void write_tile(int row, int column, Real scale, void *scratch) const {
+  // Calls use<Diagonal>(finished tile, place).
+  template <bool Diagonal, class Use> DEVICE void compute(int row, int column, Real scale, Use use) const {
     Tile<Real> tile;
     Product<Operand, false> product{block(row), block(column), static_cast<int>(list.length), call.p.weights != nullptr, weight};
     product.template add_to<Diagonal>(tile);
-    Place place{list.batch, row, Diagonal ? row : column};
+    Place place{list.batch, row, column};
     finish_tile<Diagonal>(call, tile, place, scale);
-    store_tile<Diagonal>(call, tile, place, scratch);
+    use.template operator()<Diagonal>(tile, place);
+  }
+
+  template <class Use> DEVICE void compute_tiles(const gs_short_args &args, int first, int end, Real scale, Use use) const {
+#pragma unroll 1
+    for (int n = first; n < end; n += args.team_warps) {
+      int row = args.tiles[n].row, column = args.tiles[n].column;
+      if (row == column) compute<true>(row, row, scale, use);
+      else compute<false>(row, column, scale, use);
+    }
   }
 };
 
-template <class Operand>
+template <class Operand, bool Banded>
 __global__ void __maxnreg__(sizeof(Operand) == 2 ? REG2 : sizeof(Operand) == 4 ? REG4 : REG8)
     outer_short(const __grid_constant__ gs_short_args args) {
-  using Real = RealOf<Operand>;
+using Real = RealOf<Operand>;
   extern __shared__ uint4 shared[];
   const gs_gram_call &call = args.call;
   const gsyrk_problem &p = call.p;
@@ -66,8 +77,6 @@ __global__ void __maxnreg__(sizeof(Operand) == 2 ? REG2 : sizeof(Operand) == 4 ?
 #pragma unroll 1
   for (int first = first_own; first < dim; first += stride) batch.block(first).gather(p, args.copy_bytes, entry, first);
   ptx::commit_copies();
-  if (args.ahead && member == 0 && list.begin + args.ahead + lane() < call.p.entries)
-    ptx::prefetch(static_cast<const char *>(call.p.indices) + (list.begin + args.ahead + lane()) * 4);
   Tally tally{__popc(lanes_where(entry >= 0)), list.bad || any_lane(entry == OUT_OF_RANGE)};
   Real scale = scale_of<Real>(p, tally);
 
@@ -76,21 +85,34 @@ __global__ void __maxnreg__(sizeof(Operand) == 2 ? REG2 : sizeof(Operand) == 4 ?
   if (p.centering || call.rhs)
 #pragma unroll 1
     for (int first = first_own; first < dim; first += stride) batch.prepare(first, tally.bad);
-  if (alone) __syncwarp();
-  else __syncthreads();
+  auto sync_team = [&] { alone ? __syncwarp() : __syncthreads(); };
 
-  // The members take the tiles of the lower triangle in turn, row by row.
-  void *scratch = memory + member * args.tile_bytes;
+  if constexpr (!Banded) {
+    sync_team();
+    batch.compute_tiles(args, member, args.bands[0].end_tile, scale, [&]<bool Diagonal>(Tile<Real> &tile, Place place) {
+      store_tile<Diagonal>(call, tile, place, memory + member * args.tile_bytes);
+    });
+  } else {
 #pragma unroll 1
-  for (int row = 0, column = first_own;; column += stride) {
-    while (column > row) row += GS_TILE, column -= row;
-    if (row >= dim) return;
-    if (row == column) batch.template write_tile<true>(row, row, scale, scratch);
-    else batch.template write_tile<false>(row, column, scale, scratch);
+    for (int n = 0, first = 0; n < args.band_count; first = args.bands[n++].end_tile) {
+      auto with_band = [&](auto use) {
+        with_output<Real>(call.gram, p.out_type, [&](auto *gram) { use(Band(call, gram, number, args.bands[n], memory)); });
+      };
+      sync_team();
+      batch.compute_tiles(args, first + member, args.bands[n].end_tile, scale, [&]<bool Diagonal>(Tile<Real> &tile, Place place) {
+        with_band([&](auto band) { band.template place<Diagonal>(call, tile, place); });
+      });
+      ptx::publish_shared();
+      sync_team();
+      with_band([&](auto band) { band.write(member * GS_WARP + lane(), args.team_warps * GS_WARP); });
+    }
   }
 }
+
+template <class Operand> constexpr auto tiled = outer_short<Operand, false>;
+template <class Operand> constexpr auto banded = outer_short<Operand, true>;
 
 } // namespace
 } // namespace gs
 
-const void *gs_outer_short_kernel(gsyrk_type operand) { return GS_KERNEL_FOR(operand, gs::outer_short); }
+const void *gs_outer_short_kernel(gsyrk_type operand, bool banded) { return banded ? GS_KERNEL_FOR(operand, gs::banded) : GS_KERNEL_FOR(operand, gs::tiled); }

@@ -40,6 +40,25 @@ DEVICE void await_copies() {
   asm volatile("cp.async.wait_group %0;" ::"n"(StillPending) : "memory");
 }
 
+// What a thread has written to shared memory must pass this, and then a barrier, before store_range.
+DEVICE void publish_shared() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+#endif
+}
+
+// Copies aligned words of 16 bytes, by the copy engine where there is one. All `threads` call it.
+DEVICE void store_range(void *global, const void *shared, int bytes, int thread, int threads) {
+#if __CUDA_ARCH__ >= 900
+  if (thread == 0 && bytes > 0)
+    asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;"
+                 "cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;" ::"l"(global), "r"(shared_address(shared)), "r"(bytes) : "memory");
+#else
+  for (int word = thread; word < bytes / 16; word += threads)
+    static_cast<uint4 *>(global)[word] = static_cast<const uint4 *>(shared)[word];
+#endif
+}
+
 DEVICE void prefetch(const void *global) { asm volatile("prefetch.global.L2 [%0];" ::"l"(global)); }
 
 // Hides the addition, which the compiler would turn into a longer product for each use.

@@ -44,53 +44,25 @@ template <class Out> struct StagedTile {
 
 };
 
-template <class Real> DEVICE void count_overflows(const gs_gram_call &call, Tile<Real> &tile, Place place) {
-  const gsyrk_problem &p = call.p;
-  if (tile.magnitude() < overflow_threshold<Real>(p.out_type)) return;
-  int count = 0;
-  tile.each([&](Real value, int r, int c) {
-    if (place.holds(gs_side(&p), r, c) && overflows(value, p.out_type))
-      count += p.packed || (place.diagonal() && r == c) ? 1 : 2;
-  });
-  if (count) count_up(&call.findings->overflows, count);
-}
-
 template <bool Diagonal, class Out, class Real>
 DEVICE void store_tile_as(const gs_gram_call &call, Out *gram, Tile<Real> &tile, Place place, void *scratch) {
   const gsyrk_problem &p = call.p;
-  if constexpr (sizeof(Out) < sizeof(Real)) count_overflows(call, tile, place);
+  count_overflows<Out>(call, tile, place);
   int side = gs_side(&p);
   StagedTile<Out> staged{static_cast<Out *>(scratch)};
 
-  Rounded<Out> rounded[GS_TILE / 2];
-  auto round_to = [&](gsyrk_type type) {
-    int n = 0;
-    tile.each_pair([&](Real left, Real right, int, int) { rounded[n++] = Rounded<Out>::of(left, right, type); });
-  };
-  if (sizeof(Out) == 2 && p.out_type == GSYRK_F16) round_to(GSYRK_F16);
-  else round_to(GSYRK_BF16);
-  // Calls visit(pair, row, column), except for fragments that lie wholly above the diagonal.
-  auto each_rounded = [&](auto visit) {
-    int n = 0;
-    tile.each_pair([&](Real, Real, int r, int c) {
-      if (!Diagonal || n % 4 <= n / 4) visit(rounded[n], r, c, Diagonal && n % 4 == n / 4);
-      n++;
-    });
-  };
-
-  each_rounded([&](Rounded<Out> pair, int r, int c, bool) { reinterpret_cast<Rounded<Out> &>(staged.at(r, c)) = pair; });
-  Out *matrix = gram + place.batch * call.matrix_values;
+  RoundedTile<Out, Diagonal> rounded(tile, p.out_type);
+  int row = lane() / 4, column = lane() % 4 * 2;
+  rounded.each_pair([&](Rounded<Out> pair, int r, int c) { reinterpret_cast<Rounded<Out> &>(staged.at(row + r, column + c)) = pair; });
+Out *matrix = gram + place.batch * call.matrix_values;
   if (p.packed) return staged.template write_packed<Diagonal>(matrix, side, place);
 
   // A diagonal tile's mirror image completes the tile itself.
   bool aligned = side % staged.WIDE == 0 && reinterpret_cast<uintptr_t>(gram) % (staged.WIDE * sizeof(Out)) == 0;
   if (Diagonal) __syncwarp();
   else staged.write_square(matrix, aligned, side, place.row, place.column);
-  each_rounded([&](Rounded<Out> pair, int r, int c, bool crossed) {
-    if (!crossed || c % 8 < r % 8) staged.at(c, r) = pair.at(0);
-    if (!crossed || c % 8 + 1 < r % 8) staged.at(c + 1, r) = pair.at(1);
-  });
-  staged.write_square(matrix, aligned, side, place.column, place.row);
+  rounded.each([&](Out value, int r, int c, bool above) { if (!above) staged.at(column + c, row + r) = value; });
+staged.write_square(matrix, aligned, side, place.column, place.row);
 }
 
 // `scratch` is the warp's own: GS_TILE rows of gs_staged_stride values.

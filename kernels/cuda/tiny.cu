@@ -4,10 +4,6 @@
 #include "center.cuh"
 #include "finish.cuh"
 
-#ifndef TINY_BYTES
-#define TINY_BYTES 8
-#define TINY_OCC sizeof(Real) * Dims == 4 ? 4 : sizeof(Real) == 4 ? 3 : 2
-#endif
 namespace gs {
 namespace {
 
@@ -17,7 +13,7 @@ __device__ double ZERO_VECTOR[GS_TINY_DIM];
 // The lane's dimensions, member + Lanes * i, of the vectors of a chunk of a list.
 template <class Real, int Lanes, int Dims>
 struct Chunk {
-  static constexpr int ENTRIES = sizeof(Real) * Dims > TINY_BYTES ? 16 : 32;
+  static constexpr int ENTRIES = sizeof(Real) * Dims > 4 ? 16 : 32;
   static constexpr int OWN = ENTRIES / Lanes;
 
   Real x[ENTRIES][Dims];
@@ -237,7 +233,7 @@ if (call.rhs && wanted)
 }
 
 template <class Real, int Lanes, int Dims>
-__global__ void __launch_bounds__(GS_CTA_WARPS *GS_WARP, TINY_OCC)
+__global__ void __launch_bounds__(GS_CTA_WARPS *GS_WARP, sizeof(Real) == 8 ? 3 : Lanes == 4 ? 4 : 5)
     tiny(const __grid_constant__ gs_gram_call call) {
   constexpr int GROUPS = GS_WARP / Lanes, SIDE = Lanes * Dims;
   __shared__ Real staged[GS_CTA_WARPS][GROUPS * SIDE * SIDE];

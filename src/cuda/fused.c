@@ -22,8 +22,7 @@ static gsyrk_status enqueue_tiny(const gs_queue *queue, gs_gram_call call) {
   return gs_enqueue(queue, launch, &call);
 }
 
-/* The widest cp.async that every vector is aligned for. */
-static int copy_bytes(const gsyrk_problem *p) {
+int gs_copy_bytes(const gsyrk_problem *p) {
   if (gs_operand_type(p) != p->source_type) return 0;
   uintptr_t starts =
       (uintptr_t)p->source | (uintptr_t)(p->source_stride * gs_type_size(p->source_type));
@@ -82,7 +81,7 @@ static gsyrk_status enqueue_tiles(const gs_queue *queue, const gs_gram_call *cal
   gs_tiles_args args = {.call = *call,
                         .shortest = shortest,
                         .part_length = part_length(p->dim),
-                        .copy_bytes = copy_bytes(p)};
+                        .copy_bytes = gs_copy_bytes(p)};
   lay_out_team(&args);
   if (p->form == GSYRK_INNER || gs_longest(p) <= args.part_length)
     return enqueue_teams(queue, args, p->batches);
@@ -98,30 +97,13 @@ static gsyrk_status enqueue_tiles(const gs_queue *queue, const gs_gram_call *cal
   return status;
 }
 
-static gsyrk_status enqueue_short(const gs_queue *queue, const gs_gram_call *call) {
-  const gsyrk_problem *p = &call->p;
-  gsyrk_type operand = gs_operand_type(p);
-  int blocks = (int)gs_ceil_div(p->dim, GS_TILE), out_bytes = (int)gs_type_size(p->out_type);
-  int blocks_bytes = blocks * GS_TILE * GS_TILE * (int)gs_type_size(operand);
-  gs_short_args args = {.call = *call, .tile_bytes = GS_TILE * gs_staged_stride(out_bytes) * out_bytes, .copy_bytes = copy_bytes(p), .ahead = knob("GS_AHEAD", 0)};
-  args.team_warps = (int)gs_min(gs_min(gs_triangle(blocks), knob("GS_W", blocks)), (GS_MOST_SHARED_BYTES - blocks_bytes) / args.tile_bytes);
-  args.blocks_at = args.team_warps * args.tile_bytes;
-  args.team_bytes = args.blocks_at + blocks_bytes;
-  int teams = args.team_warps > 1 ? 1 : (int)gs_min(knob("GS_T", 2), GS_MOST_SHARED_BYTES / args.team_bytes);
-  gs_launch launch = {.kernel = gs_outer_short_kernel(operand),
-                      .blocks = gs_ceil_div(p->batches, teams),
-                      .warps = teams * args.team_warps,
-                      .shared_bytes = teams * args.team_bytes};
-  return gs_enqueue(queue, launch, &args);
-}
-
 /* Short lists go to a kernel of their own where there is one, and the rest to the tiles. */
 static gsyrk_status enqueue(const gs_queue *queue, const gs_gram_call *call) {
   const gsyrk_problem *p = &call->p;
   if (p->form == GSYRK_INNER || p->dim > GS_SHORT_DIM || knob("GS_TILES", 0)) return enqueue_tiles(queue, call, 0);
   int64_t longest_short = suits_tiny(p) ? GS_TINY_LENGTH : GS_TILE;
   if (p->offsets || p->length <= longest_short)
-    GS_TRY(suits_tiny(p) && !knob("GS_SHORT", 0) ? enqueue_tiny(queue, *call) : enqueue_short(queue, call));
+    GS_TRY(suits_tiny(p) && !knob("GS_SHORT", 0) ? enqueue_tiny(queue, *call) : gs_enqueue_short(queue, call));
   return gs_longest(p) > longest_short ? enqueue_tiles(queue, call, longest_short + 1) : GSYRK_OK;
 }
 

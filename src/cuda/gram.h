@@ -14,4 +14,10 @@ typedef struct gs_gram_method {
   gsyrk_status (*enqueue)(const gs_queue *queue, const gs_gram_call *call);
 } gs_gram_method;
 
+/* The widest cp.async that every vector is aligned for, or 0. */
+int gs_copy_bytes(const gsyrk_problem *problem);
+
+/* The fused method's share for lists of up to GS_TILE entries. */
+gsyrk_status gs_enqueue_short(const gs_queue *queue, const gs_gram_call *call);
+
 extern const gs_gram_method gs_fused_method, gs_pieces_method;

@@ -9,7 +9,8 @@
 struct gs_engine {
   gsyrk_config config;
   gs_findings *findings; /* in device memory */
-  cudaMemPool_t pool;
+  int shared_bytes; /* the most that a thread block may have: 99 KiB or more */
+ cudaMemPool_t pool;
   struct cublasContext *blas; /* made on first use */
 };
 
@@ -21,9 +22,6 @@ typedef struct gs_queue {
 } gs_queue;
 
 gsyrk_status gs_cuda_check(cudaError_t result, const char *doing, gs_error *error);
-
-/* What every card from sm_80 on allows a thread block. */
-enum { GS_MOST_SHARED_BYTES = 99 * 1024 };
 
 typedef struct gs_launch {
   const void *kernel;

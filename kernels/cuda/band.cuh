@@ -1,0 +1,52 @@
+// Whole rows of a matrix, assembled in shared memory exactly as they lie in the output, and written
+// as one range. Rows that do not fill whole memory sectors need this: a sector written in two goes
+// may leave the cache in between, and then has to be read back.
+#pragma once
+
+#include "finish.cuh"
+
+namespace gs {
+
+template <class Out> struct Band {
+  static constexpr int PER_WORD = 16 / sizeof(Out); // bulk copies move aligned words of 16 bytes
+
+  int side, first_row, end_row;
+  bool packed;
+  int start, values; // within the matrix
+  Out *global, *image;
+
+  DEVICE Band(const gs_gram_call &call, Out *gram, int64_t batch, gs_band rows, void *memory)
+      : side(call.p.dim), first_row(rows.first_row), end_row(rows.end_row), packed(call.p.packed),
+        start(row_start(first_row)), values(row_start(end_row) - start),
+        global(gram + batch * call.matrix_values + start),
+        image(static_cast<Out *>(memory) + reinterpret_cast<uintptr_t>(global) / sizeof(Out) % PER_WORD) {}
+
+  DEVICE int row_start(int row) const { return packed ? row * (row + 1) / 2 : row * side; }
+
+  // Puts in what falls into the band of a tile and of its mirror image.
+  template <bool Diagonal, class Real> DEVICE void place(const gs_gram_call &call, Tile<Real> &tile, Place place) const {
+    bool direct = place.row < end_row;
+    if (direct) count_overflows<Out>(call, tile, place);
+    RoundedTile<Out, Diagonal> rounded(tile, call.p.out_type);
+    int row = place.row + lane() / 4, column = place.column + lane() % 4 * 2;
+    if (direct)
+      rounded.each([&](Out value, int r, int c, bool above) {
+        if (row + r < side && !above) (image + (row_start(row + r) - start + column))[c] = value;
+      });
+    if (!packed && place.column >= first_row)
+      rounded.each([&](Out value, int r, int c, bool above) {
+        if (row + r < side && !above) (image + ((column + c) * side - start + row))[r] = value;
+      });
+  }
+
+  // By all `threads` of the team, after a barrier. The image is free again after the next one.
+  DEVICE void write(int thread, int threads) const {
+    int head = min(values, static_cast<int>(-(reinterpret_cast<uintptr_t>(global) / sizeof(Out)) % PER_WORD));
+    int body = (values - head) / PER_WORD * PER_WORD;
+    int end = thread < head ? thread : thread + body;
+    if (end < values) global[end] = image[end];
+    ptx::store_range(global + head, image + head, body * sizeof(Out), thread, threads);
+  }
+};
+
+} // namespace gs
