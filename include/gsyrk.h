@@ -19,8 +19,10 @@
 extern "C" {
 #endif
 
-/* The longest side of a matrix that gsyrk_gram computes. */
+/* Limits: the side of G, and the bytes of one matrix of a product. */
 #define GSYRK_MAX_GRAM_SIDE 8192
+#define GSYRK_MAX_SOLVE_SIDE 1024
+#define GSYRK_MAX_PAGE_BYTES (INT64_C(1) << 30)
 
 typedef enum gsyrk_status {
   GSYRK_OK = 0,
@@ -62,6 +64,8 @@ typedef enum gsyrk_divisor {
   GSYRK_DIVIDE_N = 1,
   GSYRK_DIVIDE_N_MINUS_1 = 2
 } gsyrk_divisor;
+
+typedef enum gsyrk_order { GSYRK_ROW_MAJOR = 0, GSYRK_COLUMN_MAJOR = 1 } gsyrk_order;
 
 /* Where and how a context computes. */
 typedef struct gsyrk_config {
@@ -123,11 +127,47 @@ typedef struct gsyrk_problem {
   double rhs_value; /* r of every entry, unless rhs is given */
 } gsyrk_problem;
 
+/* One product per batch: out = alpha op(a) op(b) + beta c, with op(a) m by k and op(b) k by n.
+ *
+ * Leading dimensions and strides count values, as in cuBLAS: a leading dimension leads from one row
+ * of a stored matrix to the next (from column to column in column-major order), and a stride from
+ * one matrix, or page, to the next. A leading dimension of 0 means no gaps. A stride of 0 gives
+ * every batch the same page of an input, and leaves no gaps in the output.
+ *
+ * Floats are summed as in gsyrk_problem. i32 is summed and written as i64, wrapping round.
+ */
+typedef struct gsyrk_product {
+  size_t size;
+
+  gsyrk_type type;     /* of a and b: a float type or i32; f32 by default */
+  gsyrk_type out_type; /* by default f64 for f64, i64 for i32, else f32 */
+  gsyrk_order order;
+  int32_t trans_a, trans_b;
+  int32_t scaled;     /* alpha and beta apply; without it they must be 0, and count as 1 and 0 */
+  double alpha, beta; /* whole numbers for i32 */
+  int64_t m, n, k, batches;
+
+  const void *a;
+  int64_t lda, stride_a;
+  const void *b;
+  int64_t ldb, stride_b;
+  const void *c; /* not read if beta is 0; may be the output itself, laid out the same */
+  int64_t ldc, stride_c;
+  int64_t ld_out, stride_out;
+  gsyrk_type c_type; /* out_type (the default), or the type of the arithmetic */
+
+  gsyrk_type index_type;             /* i32 (the default) or i64 */
+  const void *a_indices, *b_indices; /* optional, [batches]: the page that each batch takes */
+  int64_t a_pages, b_pages;          /* with indices: how many there are to choose from */
+  int64_t index_base;                /* the index of the first page: 0 or 1 */
+} gsyrk_product;
+
 /* What was worth a warning in the calls since the last gsyrk_synchronize. */
 typedef struct gsyrk_counts {
   size_t size;
   int64_t overflows;       /* written values that were finite until rounded to the output type */
   int64_t undefined_means; /* non-empty batches that are NaN because their weights sum to 0 */
+  int64_t failed_solves;   /* batches whose info is not 0 */
 } gsyrk_counts;
 
 typedef struct gsyrk_context gsyrk_context;
@@ -156,6 +196,19 @@ GSYRK_API void gsyrk_set_stream(gsyrk_context *context, void *stream);
  */
 GSYRK_API gsyrk_status gsyrk_gram(gsyrk_context *context, const gsyrk_problem *problem, void *gram,
                                   void *rhs);
+
+/* Solves G x = b by Cholesky's method, writing x to solution, [batches, side] of out_type, and 0 to
+ * info, [batches]. Where G is not positive definite beyond rounding, or G or b is not finite, info
+ * is not 0 and x is NaN. An empty batch, and the inner form's padding, solve to 0. The problem must
+ * not be packed. Waiting and bad indices are as for gsyrk_gram.
+ */
+GSYRK_API gsyrk_status gsyrk_solve(gsyrk_context *context, const gsyrk_problem *problem,
+                                   void *solution, int32_t *info);
+
+/* Writes each batch's product to out. Waiting and bad indices are as for gsyrk_gram; a batch with a
+ * bad index is NaN, or 0 for i32.
+ */
+GSYRK_API gsyrk_status gsyrk_gemm(gsyrk_context *context, const gsyrk_product *product, void *out);
 
 /* Waits for the stream, then reports and clears what earlier calls found. counts may be null. */
 GSYRK_API gsyrk_status gsyrk_synchronize(gsyrk_context *context, gsyrk_counts *counts);

@@ -49,6 +49,16 @@ GS_INLINE int64_t gs_divisor(const gsyrk_problem *p, int64_t count) {
   return gs_max(count - (p->divisor == GSYRK_DIVIDE_N_MINUS_1), 1);
 }
 
+/* A pivot must exceed this share of its diagonal element, 32 epsilon, or the solve is flagged. */
+GS_INLINE double gs_pivot_floor(gsyrk_type real) { return real == GSYRK_F64 ? 0x1p-47 : 0x1p-18; }
+
+/* Whether G is singular by its count of entries, which rounding could hide from the pivots. */
+GS_INLINE bool gs_singular_by_count(const gsyrk_problem *p, int64_t count, double ridge) {
+  if (p->base || ridge != 0 || p->ridge_trace != 0) return false;
+  int64_t rank = gs_min(count - (p->centering == GSYRK_CENTER_MEAN), p->dim);
+  return rank < (p->form == GSYRK_INNER ? count : p->dim);
+}
+
 typedef enum gs_fault {
   GS_NO_FAULT,
   GS_BAD_INDEX,  /* at `position` of the list stands `value` */
@@ -59,5 +69,5 @@ typedef enum gs_fault {
 typedef struct gs_findings {
   int32_t fault; /* a gs_fault */
   int64_t batch, position, value;
-  int64_t overflows, undefined_means;
+  int64_t overflows, undefined_means, failed_solves;
 } gs_findings;

@@ -7,7 +7,8 @@
 
 namespace gs {
 
-template <class Out> struct Band {
+template <class Out>
+struct Band {
   static constexpr int PER_WORD = 16 / sizeof(Out); // bulk copies move aligned words of 16 bytes
 
   int side, first_row, end_row;
@@ -19,12 +20,14 @@ template <class Out> struct Band {
       : side(call.p.dim), first_row(rows.first_row), end_row(rows.end_row), packed(call.p.packed),
         start(row_start(first_row)), values(row_start(end_row) - start),
         global(gram + batch * call.matrix_values + start),
-        image(static_cast<Out *>(memory) + reinterpret_cast<uintptr_t>(global) / sizeof(Out) % PER_WORD) {}
+        image(static_cast<Out *>(memory) +
+              reinterpret_cast<uintptr_t>(global) / sizeof(Out) % PER_WORD) {}
 
   DEVICE int row_start(int row) const { return packed ? row * (row + 1) / 2 : row * side; }
 
   // Puts in what falls into the band of a tile and of its mirror image.
-  template <bool Diagonal, class Real> DEVICE void place(const gs_gram_call &call, Tile<Real> &tile, Place place) const {
+  template <bool Diagonal, class Real>
+  DEVICE void place(const gs_gram_call &call, Tile<Real> &tile, Place place) const {
     bool direct = place.row < end_row;
     if (direct) count_overflows<Out>(call, tile, place);
     RoundedTile<Out, Diagonal> rounded(tile, call.p.out_type);
@@ -41,7 +44,8 @@ template <class Out> struct Band {
 
   // By all `threads` of the team, after a barrier. The image is free again after the next one.
   DEVICE void write(int thread, int threads) const {
-    int head = min(values, static_cast<int>(-(reinterpret_cast<uintptr_t>(global) / sizeof(Out)) % PER_WORD));
+    int head = min(
+        values, static_cast<int>(-(reinterpret_cast<uintptr_t>(global) / sizeof(Out)) % PER_WORD));
     int body = (values - head) / PER_WORD * PER_WORD;
     int end = thread < head ? thread : thread + body;
     if (end < values) global[end] = image[end];

@@ -15,7 +15,7 @@ struct Block {
 
   char *memory;
 
-    // The pieces of a row are permuted by the row's number, so that the rows which one load for the
+  // The pieces of a row are permuted by the row's number, so that the rows which one load for the
   // tensor cores reads cover all banks. Rows are slots, not vectors: no indices can conflict.
   // The permutation repeats every 8 rows, so `first`, a multiple of 8, costs no arithmetic.
   DEVICE char *byte(int first, int row, int offset) const {
@@ -28,12 +28,13 @@ struct Block {
   }
 
   // Calls visit(value, row) down the lane's column.
-  template <class Visit> DEVICE void each_in_column(Visit visit) const {
+  template <class Visit>
+  DEVICE void each_in_column(Visit visit) const {
 #pragma unroll
     for (int row = 0; row < GS_TILE; row++) visit(at(row / 8 * 8, row % 8, lane()), row);
   }
 
-// Starts to fill the block. Padding, and columns past the vectors' end, become zeros.
+  // Starts to fill the block. Padding, and columns past the vectors' end, become zeros.
   DEVICE void gather(const gsyrk_problem &p, int copy_bytes, int64_t entry,
                      int64_t first_dim) const {
     int dims = gs_min(p.dim - first_dim, DIMS);
@@ -52,20 +53,24 @@ struct Block {
 
   DEVICE Real weighted_sum(Real factor, Real anchor = 0) const {
     Real sum = 0;
-each_in_column([&](Operand x, int row) { sum += from_lane(factor, row) * (widen(x) - anchor); });
-return sum;
+    each_in_column(
+        [&](Operand x, int row) { sum += from_lane(factor, row) * (widen(x) - anchor); });
+    return sum;
   }
 
   // Subtracts the centre from the rows that are present. One block of each batch `reports`.
-  DEVICE void center(const gs_gram_call &call, const List &list, bool reports, Center<Real> center, bool present, Real weight) const {
+  DEVICE void center(const gs_gram_call &call, const List &list, bool reports, Center<Real> center,
+                     bool present, Real weight) const {
     uint32_t rows = lanes_where(present);
     if (takes_own_mean(call.p, list)) {
       double total = call.p.weights ? sum_of_lanes<GS_WARP, double>(weight) : __popc(rows);
-      if (total == 0 && rows && reports && lane() == 0) count_up(&call.findings->undefined_means, 1);
+      if (total == 0 && rows && reports && lane() == 0)
+        count_up(&call.findings->undefined_means, 1);
       center = mean(weight, total);
     }
-each_in_column([&](Operand &x, int row) { x = has_bit(rows, row) ? center.removed_from(x) : 0; });
-}
+    each_in_column(
+        [&](Operand &x, int row) { x = has_bit(rows, row) ? center.removed_from(x) : 0; });
+  }
 
 private:
   // The heaviest entry is the anchor that rounds least.
@@ -75,7 +80,6 @@ private:
     Real anchor = at(0, heaviest, lane());
     return Center<Real>::mean(anchor, weighted_sum(weight, anchor), total_weight);
   }
-
 
   template <int Bytes>
   DEVICE void copy(const Operand *source, int64_t entry, int dims) const {
@@ -88,11 +92,13 @@ private:
     for (int first = 0; first < GS_TILE; first += ROWS_AT_ONCE) {
       int row = first + lane() / LANES_PER_ROW;
       uint64_t from = from_lane(vector, row) + (live ? offset : 0);
-      ptx::copy_async<Bytes>(byte(first / 8 * 8, first % 8 + lane() / LANES_PER_ROW, offset), reinterpret_cast<const void *>(from), has_bit(present, first) ? live : 0);
+      ptx::copy_async<Bytes>(byte(first / 8 * 8, first % 8 + lane() / LANES_PER_ROW, offset),
+                             reinterpret_cast<const void *>(from),
+                             has_bit(present, first) ? live : 0);
     }
   }
 
-template <class Source>
+  template <class Source>
   DEVICE void convert_from(const Source *source, int64_t entry, int dims) const {
     constexpr int IN_FLIGHT = 8;
 #pragma unroll 1

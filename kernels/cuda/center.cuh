@@ -44,8 +44,10 @@ DEVICE bool takes_own_mean(const gsyrk_problem &p, const List &list) {
 }
 
 // What Block::center needs from memory, for the lane's dimension. Apart, so that it can load ahead.
-template <class Real> DEVICE Center<Real> centered_by(const gs_gram_call &call, const List &list, int64_t first_dim) {
-  return takes_own_mean(call.p, list) ? Center<Real>{} : Center<Real>::stored(call, list.batch, first_dim + lane());
+template <class Real>
+DEVICE Center<Real> centered_by(const gs_gram_call &call, const List &list, int64_t first_dim) {
+  return takes_own_mean(call.p, list) ? Center<Real>{}
+                                      : Center<Real>::stored(call, list.batch, first_dim + lane());
 }
 
 } // namespace gs

@@ -81,7 +81,7 @@ DEVICE void finish_tile(const gs_gram_call &call, Tile<Real> &tile, Place place,
       if (!has_bit(present_rows, r) || !has_bit(present_columns, c)) value = 0;
     });
   if (scale != 1) tile.each([&](Real &value, int, int) { value *= scale; });
-if (p.base)
+  if (p.base)
     tile.each([&](Real &value, int r, int c) {
       if (place.holds(p.dim, r, c)) value += base_at<Real>(p, place.row + r, place.column + c);
     });
@@ -95,9 +95,11 @@ if (p.base)
 }
 
 // Counts a tile's mirror image too.
-template <class Out, class Real> DEVICE void count_overflows(const gs_gram_call &call, Tile<Real> &tile, Place place) {
+template <class Out, class Real>
+DEVICE void count_overflows(const gs_gram_call &call, Tile<Real> &tile, Place place) {
   const gsyrk_problem &p = call.p;
-  if (sizeof(Out) == sizeof(Real) || tile.magnitude() < overflow_threshold<Real>(p.out_type)) return;
+  if (sizeof(Out) == sizeof(Real) || tile.magnitude() < overflow_threshold<Real>(p.out_type))
+    return;
   int count = 0;
   tile.each([&](Real value, int r, int c) {
     if (place.holds(gs_side(&p), r, c) && overflows(value, p.out_type))
@@ -108,29 +110,38 @@ template <class Out, class Real> DEVICE void count_overflows(const gs_gram_call 
 
 // A finished tile in the output's type. Its visitors get places relative to the lane's first value,
 // which are constants, and skip the fragments that lie wholly above the diagonal.
-template <class Out, bool Diagonal> struct RoundedTile {
+template <class Out, bool Diagonal>
+struct RoundedTile {
   Rounded<Out> pairs[GS_TILE / 2];
 
-  template <class Real> DEVICE RoundedTile(Tile<Real> &tile, gsyrk_type type) {
+  template <class Real>
+  DEVICE RoundedTile(Tile<Real> &tile, gsyrk_type type) {
     auto round_to = [&](gsyrk_type constant) {
       int n = 0;
-      tile.each_pair([&](Real left, Real right, int, int) { pairs[n++] = Rounded<Out>::of(left, right, constant); });
+      tile.each_pair([&](Real left, Real right, int, int) {
+        pairs[n++] = Rounded<Out>::of(left, right, constant);
+      });
     };
-    if (sizeof(Out) == 2 && type == GSYRK_F16) round_to(GSYRK_F16);
-    else round_to(GSYRK_BF16);
+    if (sizeof(Out) == 2 && type == GSYRK_F16)
+      round_to(GSYRK_F16);
+    else
+      round_to(GSYRK_BF16);
   }
 
   // Calls visit(pair, row, column).
-  template <class Visit> DEVICE void each_pair(Visit visit) const {
+  template <class Visit>
+  DEVICE void each_pair(Visit visit) const {
 #pragma unroll
     for (int n = 0; n < GS_TILE / 2; n++)
       if (!Diagonal || n % 4 <= n / 4) visit(pairs[n], n / 4 * 8, n % 4 * 8);
   }
 
   // Calls visit(value, row, column, whether it is above the diagonal).
-  template <class Visit> DEVICE void each(Visit visit) const {
+  template <class Visit>
+  DEVICE void each(Visit visit) const {
     each_pair([&](Rounded<Out> pair, int r, int c) {
-      for (int i = 0; i < 2; i++) visit(pair.at(i), r, c + i, Diagonal && r == c && lane() % 4 * 2 + i > lane() / 4);
+      for (int i = 0; i < 2; i++)
+        visit(pair.at(i), r, c + i, Diagonal && r == c && lane() % 4 * 2 + i > lane() / 4);
     });
   }
 };

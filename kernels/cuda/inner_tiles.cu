@@ -13,9 +13,9 @@ DEVICE void sum_dimensions(const gs_tiles_args &args, const Team &team, const Li
   using Gathered = Block<Operand, true>;
   const gs_gram_call &call = args.call;
   const gsyrk_problem &p = call.p;
-  
+
   bool centers = sizeof(Operand) > 2 && p.centering && team.gathers;
-  
+
   auto own_block = [&](int64_t chunk) {
     return team.block<Gathered>(args, static_cast<uint32_t>(chunk) % GS_STAGES, team.member);
   };
@@ -30,12 +30,12 @@ DEVICE void sum_dimensions(const gs_tiles_args &args, const Team &team, const Li
     if (chunk < 0) continue;
 
     auto center = centers ? centered_by<Real>(call, list, first_dim) : Center<Real>{};
-ptx::await_copies<GS_STAGES - 1>();
+    ptx::await_copies<GS_STAGES - 1>();
     if constexpr (sizeof(Operand) > 2)
       if (centers) {
         __syncwarp();
         own_block(chunk).center(call, list, false, center, entry >= 0, entry >= 0);
-}
+      }
     team.sync();
     team.multiply<Operand, true>(args, sum, chunk, gs_min(p.dim - first_dim, Gathered::DIMS),
                                  Real(1));
@@ -57,8 +57,8 @@ __global__ void __launch_bounds__(GS_CTA_WARPS *GS_WARP, TILES_PER_SM<Operand>)
   sum.settle();
 
   Place place{list.batch, team.row, team.column};
-  finish_tile(call, sum.tile, place, scale_of<RealOf<Operand>>(call.p, list.tally(call)), list.present(call, team.row),
-              list.present(call, team.column));
+  finish_tile(call, sum.tile, place, scale_of<RealOf<Operand>>(call.p, list.tally(call)),
+              list.present(call, team.row), list.present(call, team.column));
   __syncwarp();
   store_tile(call, sum.tile, place, team.own_tile(args));
 }

@@ -23,9 +23,9 @@ typedef struct gs_gram_call {
   void *gram, *rhs;
   gs_findings *findings;
   int64_t matrix_values; /* gs_matrix_values, worked out once */
- int64_t first_batch; /* of this slice within the caller's problem, for reports */
-  void *means;         /* real [batches, 2, dim], high and low halves, from the statistics kernel */
-  double *traces;      /* [batches, ceil(dim / GS_TILE)], to be summed, from the same */
+  int64_t first_batch;   /* of this slice within the caller's problem, for reports */
+  void *means;    /* real [batches, 2, dim], high and low halves, from the statistics kernel */
+  double *traces; /* [batches, ceil(dim / GS_TILE)], to be summed, from the same */
 } gs_gram_call;
 
 /* ---- Statistics: what needs a whole list before its product can start ---- */
@@ -95,7 +95,7 @@ typedef struct gs_tiles_args {
   int32_t tile_bytes;  /* for each warp's running totals and its output, at the start of that */
   int32_t blocks_at;   /* where the stages begin; 0 if no totals are kept beside them */
   int32_t copy_bytes;  /* of each cp.async; 0 to go through registers, converting */
-  
+
 } gs_tiles_args;
 
 enum { GS_PART_VALUES = (GS_TILE + 2) * GS_WARP };

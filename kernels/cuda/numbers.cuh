@@ -36,11 +36,16 @@ DEVICE Pack<T, N> &pack_at(void *address) {
 }
 
 // The same, where they are only passed on.
-template <int Bytes> DEVICE auto word_at(const void *address) {
-  if constexpr (Bytes == 2) return *static_cast<const uint16_t *>(address);
-  else if constexpr (Bytes == 4) return *static_cast<const uint32_t *>(address);
-  else if constexpr (Bytes == 8) return *static_cast<const uint64_t *>(address);
-  else return *static_cast<const uint4 *>(address);
+template <int Bytes>
+DEVICE auto word_at(const void *address) {
+  if constexpr (Bytes == 2)
+    return *static_cast<const uint16_t *>(address);
+  else if constexpr (Bytes == 4)
+    return *static_cast<const uint32_t *>(address);
+  else if constexpr (Bytes == 8)
+    return *static_cast<const uint64_t *>(address);
+  else
+    return *static_cast<const uint4 *>(address);
 }
 
 DEVICE float widen(Half x) { return ptx::widen(x); }
@@ -86,20 +91,25 @@ DEVICE float on_the_way_down(double x) {
 }
 DEVICE float on_the_way_down(float x) { return x; }
 
-// Two neighbouring results. Out is their storage: float, double, or uint16_t for either 16-bit type.
-template <class Out> struct alignas(2 * sizeof(Out)) Rounded {
+// Two neighbouring results. Out is their storage: float, double, or uint16_t for either 16-bit
+// type.
+template <class Out>
+struct alignas(2 * sizeof(Out)) Rounded {
   Out values[2];
 
-  template <class Real> static DEVICE Rounded of(Real left, Real right, gsyrk_type) {
+  template <class Real>
+  static DEVICE Rounded of(Real left, Real right, gsyrk_type) {
     return {{static_cast<Out>(left), static_cast<Out>(right)}};
   }
   DEVICE Out at(int i) const { return values[i]; }
 };
 
-template <> struct Rounded<uint16_t> {
+template <>
+struct Rounded<uint16_t> {
   uint32_t both;
 
-  template <class Real> static DEVICE Rounded of(Real left, Real right, gsyrk_type type) {
+  template <class Real>
+  static DEVICE Rounded of(Real left, Real right, gsyrk_type type) {
     float low = on_the_way_down(left), high = on_the_way_down(right);
     return {type == GSYRK_F16 ? ptx::round_f16x2(low, high) : ptx::round_bf16x2(low, high)};
   }

@@ -1,6 +1,6 @@
-// The outer form of short lists. A team of warps gathers the whole batch into shared memory at once,
-// then works through its tiles. Such a batch is little more than its stores, so this kernel exists
-// to spend few instructions on anything else.
+// The outer form of short lists. A team of warps gathers the whole batch into shared memory at
+// once, then works through its tiles. Such a batch is little more than its stores, so this kernel
+// exists to spend few instructions on anything else.
 #include "band.cuh"
 #include "product.cuh"
 #include "store.cuh"
@@ -13,7 +13,8 @@
 namespace gs {
 namespace {
 
-template <class Operand> struct ShortBatch {
+template <class Operand>
+struct ShortBatch {
   using Real = RealOf<Operand>;
   using Gathered = Block<Operand, false>;
 
@@ -23,42 +24,53 @@ template <class Operand> struct ShortBatch {
   int64_t entry; // the lane's own
   Real weight;
 
-  DEVICE Gathered block(int first_dim) const { return {blocks + first_dim * (Gathered::BYTES / GS_TILE)}; }
+  DEVICE Gathered block(int first_dim) const {
+    return {blocks + first_dim * (Gathered::BYTES / GS_TILE)};
+  }
 
   // Centres a block that has arrived, and writes its share of the right-hand side.
   DEVICE void prepare(int first_dim, bool bad) const {
     if constexpr (sizeof(Operand) > 2)
       if (call.p.centering)
-        block(first_dim).center(call, list, first_dim == 0, centered_by<Real>(call, list, first_dim), entry >= 0, weight);
+        block(first_dim).center(call, list, first_dim == 0,
+                                centered_by<Real>(call, list, first_dim), entry >= 0, weight);
     if (!call.rhs) return;
     Real sum = block(first_dim).weighted_sum(entry >= 0 ? list.rhs<Real>(call.p, lane()) : 0);
     write_rhs(call, list.batch, first_dim + lane(), bad ? Real(NAN) : sum);
   }
 
   // Calls use<Diagonal>(finished tile, place).
-  template <bool Diagonal, class Use> DEVICE void compute(int row, int column, Real scale, Use use) const {
+  template <bool Diagonal, class Use>
+  DEVICE void compute(int row, int column, Real scale, Use use) const {
     Tile<Real> tile;
-    Product<Operand, false> product{block(row), block(column), static_cast<int>(list.length), call.p.weights != nullptr, weight};
+    Product<Operand, false> product{block(row), block(column), static_cast<int>(list.length),
+                                    call.p.weights != nullptr, weight};
     product.template add_to<Diagonal>(tile);
     Place place{list.batch, row, column};
     finish_tile<Diagonal>(call, tile, place, scale);
     use.template operator()<Diagonal>(tile, place);
   }
 
-  template <class Use> DEVICE void compute_tiles(const gs_short_args &args, int first, int end, Real scale, Use use) const {
+  template <class Use>
+  DEVICE void compute_tiles(const gs_short_args &args, int first, int end, Real scale,
+                            Use use) const {
 #pragma unroll 1
     for (int n = first; n < end; n += args.team_warps) {
       int row = args.tiles[n].row, column = args.tiles[n].column;
-      if (row == column) compute<true>(row, row, scale, use);
-      else compute<false>(row, column, scale, use);
+      if (row == column)
+        compute<true>(row, row, scale, use);
+      else
+        compute<false>(row, column, scale, use);
     }
   }
 };
 
 template <class Operand, bool Banded>
-__global__ void __maxnreg__(sizeof(Operand) == 2 ? REG2 : sizeof(Operand) == 4 ? REG4 : REG8)
+__global__ void __maxnreg__(sizeof(Operand) == 2   ? REG2
+                            : sizeof(Operand) == 4 ? REG4
+                                                   : REG8)
     outer_short(const __grid_constant__ gs_short_args args) {
-using Real = RealOf<Operand>;
+  using Real = RealOf<Operand>;
   extern __shared__ uint4 shared[];
   const gs_gram_call &call = args.call;
   const gsyrk_problem &p = call.p;
@@ -75,7 +87,8 @@ using Real = RealOf<Operand>;
   ShortBatch<Operand> batch{call, list, memory + args.blocks_at, entry, entry >= 0 ? weight : 0};
   int first_own = member * GS_TILE, stride = args.team_warps * GS_TILE;
 #pragma unroll 1
-  for (int first = first_own; first < dim; first += stride) batch.block(first).gather(p, args.copy_bytes, entry, first);
+  for (int first = first_own; first < dim; first += stride)
+    batch.block(first).gather(p, args.copy_bytes, entry, first);
   ptx::commit_copies();
   Tally tally{__popc(lanes_where(entry >= 0)), list.bad || any_lane(entry == OUT_OF_RANGE)};
   Real scale = scale_of<Real>(p, tally);
@@ -89,30 +102,41 @@ using Real = RealOf<Operand>;
 
   if constexpr (!Banded) {
     sync_team();
-    batch.compute_tiles(args, member, args.bands[0].end_tile, scale, [&]<bool Diagonal>(Tile<Real> &tile, Place place) {
-      store_tile<Diagonal>(call, tile, place, memory + member * args.tile_bytes);
-    });
+    batch.compute_tiles(args, member, args.bands[0].end_tile, scale,
+                        [&]<bool Diagonal>(Tile<Real> &tile, Place place) {
+                          store_tile<Diagonal>(call, tile, place,
+                                               memory + member * args.tile_bytes);
+                        });
   } else {
 #pragma unroll 1
     for (int n = 0, first = 0; n < args.band_count; first = args.bands[n++].end_tile) {
       auto with_band = [&](auto use) {
-        with_output<Real>(call.gram, p.out_type, [&](auto *gram) { use(Band(call, gram, number, args.bands[n], memory)); });
+        with_output<Real>(call.gram, p.out_type, [&](auto *gram) {
+          use(Band(call, gram, number, args.bands[n], memory));
+        });
       };
       sync_team();
-      batch.compute_tiles(args, first + member, args.bands[n].end_tile, scale, [&]<bool Diagonal>(Tile<Real> &tile, Place place) {
-        with_band([&](auto band) { band.template place<Diagonal>(call, tile, place); });
-      });
+      batch.compute_tiles(
+          args, first + member, args.bands[n].end_tile, scale,
+          [&]<bool Diagonal>(Tile<Real> &tile, Place place) {
+            with_band([&](auto band) { band.template place<Diagonal>(call, tile, place); });
+          });
       ptx::publish_shared();
       sync_team();
-      with_band([&](auto band) { band.write(member * GS_WARP + lane(), args.team_warps * GS_WARP); });
+      with_band(
+          [&](auto band) { band.write(member * GS_WARP + lane(), args.team_warps * GS_WARP); });
     }
   }
 }
 
-template <class Operand> constexpr auto tiled = outer_short<Operand, false>;
-template <class Operand> constexpr auto banded = outer_short<Operand, true>;
+template <class Operand>
+constexpr auto tiled = outer_short<Operand, false>;
+template <class Operand>
+constexpr auto banded = outer_short<Operand, true>;
 
 } // namespace
 } // namespace gs
 
-const void *gs_outer_short_kernel(gsyrk_type operand, bool banded) { return banded ? GS_KERNEL_FOR(operand, gs::banded) : GS_KERNEL_FOR(operand, gs::tiled); }
+const void *gs_outer_short_kernel(gsyrk_type operand, bool banded) {
+  return banded ? GS_KERNEL_FOR(operand, gs::banded) : GS_KERNEL_FOR(operand, gs::tiled);
+}

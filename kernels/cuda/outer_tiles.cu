@@ -55,10 +55,11 @@ struct OuterWarp {
     bool centers = sizeof(Operand) > 2 && call.p.centering && team.gathers;
     auto center = centers ? centered_by<Real>(call, list, team.gathered_line) : Center<Real>{};
 
-ptx::await_copies<GS_STAGES - 1>();
+    ptx::await_copies<GS_STAGES - 1>();
     __syncwarp();
     if constexpr (sizeof(Operand) > 2)
-      if (centers) own_block(chunk).center(call, list, team.row == 0, center, pending.present, weight);
+      if (centers)
+        own_block(chunk).center(call, list, team.row == 0, center, pending.present, weight);
     if (sums_rhs()) sums.add_rhs(own_block(chunk).weighted_sum(pending.present ? pending.rhs : 0));
     team.sync();
     team.multiply<Operand, false>(args, sums.matrix, chunk, terms, weight);
@@ -147,8 +148,8 @@ __global__ void __launch_bounds__(GS_CTA_WARPS *GS_WARP, TILES_PER_SM<Operand>)
   if (args.sums_parts &&
       !(in_parts && first < list.length && slot_of(args, list, first) == team.owner))
     return;
-  
-Sums<Real> sums{{{}, team.own_tile(args)}};
+
+  Sums<Real> sums{{{}, team.own_tile(args)}};
   sums.tally.bad = list.bad;
   OuterWarp<Operand> outer{args, team, list, sums};
   if (args.sums_parts || !in_parts)

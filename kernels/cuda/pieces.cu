@@ -29,8 +29,8 @@ __global__ void __launch_bounds__(GS_CTA_WARPS *GS_WARP)
   const gsyrk_problem &p = call.p;
   uint32_t bands = gs_ceil_div(args.rows, GS_TILE), piece = warp_in_launch() / bands;
   if (piece >= args.count) return;
- // A list with bad offsets may own no piece, but there are as many pieces as lists to check.
- if (args.first + piece < p.batches) List::of(call, args.first + piece);
+  // A list with bad offsets may own no piece, but there are as many pieces as lists to check.
+  if (args.first + piece < p.batches) List::of(call, args.first + piece);
   List list = List::of(call, batch_of(args, args.first + piece));
   int64_t first_term = (args.first + piece - first_piece(args, list.batch)) * args.depth;
   if (first_term < 0) return;

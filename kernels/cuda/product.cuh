@@ -36,16 +36,16 @@ DEVICE auto load_fragments(Block<Operand, Inner> block, int step) {
     Fragments<Operand> f;
 #pragma unroll
     for (int group = 0; group < 4; group++) {
-      
+
       if constexpr (Inner) {
         int piece = step / 2 * 8 + lane() % 4 * 2 + step % 2;
         Pack<Operand, 2> pair = pack_at<Operand, 2>(block.byte(8 * group, lane() / 4, 16 * piece));
         f.at[group][0] = pair.at[0], f.at[group][1] = pair.at[1];
       } else {
         // Rows 2t and 2t + 1 are permuted alike.
-const Operand *pair = &block.at(8 * step, outer_term(0, 0), 8 * group + lane() / 4);
-f.at[group][0] = pair[0], f.at[group][1] = pair[block.DIMS];
-}
+        const Operand *pair = &block.at(8 * step, outer_term(0, 0), 8 * group + lane() / 4);
+        f.at[group][0] = pair[0], f.at[group][1] = pair[block.DIMS];
+      }
     }
     return f;
   }
@@ -75,7 +75,7 @@ DEVICE void multiply_fragments(Tile<Real> &tile, const Fragments<Word> &a, const
 template <bool Careful>
 struct Tf32Split {
   static constexpr uint32_t KEPT_BITS = 0xffffe000;
- static constexpr float DROPPED = 1 << 13;
+  static constexpr float DROPPED = 1 << 13;
   Fragments<uint32_t> high, low, finite_high;
 
   static DEVICE float value(float x) { return x; }
@@ -117,7 +117,7 @@ struct Product {
       if (has(step)) add_step<Diagonal, false>(tile, step);
     if constexpr (is_same<Operand, float>) {
       if (!any_lane(isnan(tile.magnitude()))) return;
-tile = {};
+      tile = {};
 #pragma unroll 1
       for (int step = 0; step < STEPS; step++) add_step<false, true>(tile, step);
     }

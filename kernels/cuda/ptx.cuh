@@ -40,7 +40,8 @@ DEVICE void await_copies() {
   asm volatile("cp.async.wait_group %0;" ::"n"(StillPending) : "memory");
 }
 
-// What a thread has written to shared memory must pass this, and then a barrier, before store_range.
+// What a thread has written to shared memory must pass this, and then a barrier, before
+// store_range.
 DEVICE void publish_shared() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
@@ -52,7 +53,9 @@ DEVICE void store_range(void *global, const void *shared, int bytes, int thread,
 #if __CUDA_ARCH__ >= 900
   if (thread == 0 && bytes > 0)
     asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;"
-                 "cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;" ::"l"(global), "r"(shared_address(shared)), "r"(bytes) : "memory");
+                 "cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;" ::"l"(global),
+                 "r"(shared_address(shared)), "r"(bytes)
+                 : "memory");
 #else
   for (int word = thread; word < bytes / 16; word += threads)
     static_cast<uint4 *>(global)[word] = static_cast<const uint4 *>(shared)[word];
@@ -62,16 +65,23 @@ DEVICE void store_range(void *global, const void *shared, int bytes, int thread,
 DEVICE void prefetch(const void *global) { asm volatile("prefetch.global.L2 [%0];" ::"l"(global)); }
 
 // Hides the addition, which the compiler would turn into a longer product for each use.
-template <class T> DEVICE void advance(T *&pointer, uint32_t values) {
+template <class T>
+DEVICE void advance(T *&pointer, uint32_t values) {
   asm("add.u64 %0, %0, %1;" : "+l"(pointer) : "l"(uint64_t{values} * sizeof(T)));
 }
 
 // Stores to global memory that are predicated, never branched round, so loads can move above them.
-#define GS_STORE_IF(Word, operands, ...) DEVICE void store_if(uint32_t wanted, void *global, Word value) { asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.global" operands "; }" ::"r"(wanted), "l"(global), __VA_ARGS__); }
+#define GS_STORE_IF(Word, operands, ...)                                                           \
+  DEVICE void store_if(uint32_t wanted, void *global, Word value) {                                \
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.global" operands                     \
+                 "; }" ::"r"(wanted),                                                              \
+                 "l"(global), __VA_ARGS__);                                                        \
+  }
 GS_STORE_IF(uint16_t, ".b16 [%1], %2", "h"(value))
 GS_STORE_IF(uint32_t, ".b32 [%1], %2", "r"(value))
 GS_STORE_IF(uint64_t, ".b64 [%1], %2", "l"(value))
-GS_STORE_IF(uint4, ".v4.b32 [%1], {%2,%3,%4,%5}", "r"(value.x), "r"(value.y), "r"(value.z), "r"(value.w))
+GS_STORE_IF(uint4, ".v4.b32 [%1], {%2,%3,%4,%5}", "r"(value.x), "r"(value.y), "r"(value.z),
+            "r"(value.w))
 #undef GS_STORE_IF
 
 // Four matrices of 8 rows of 16 bytes; lane l points at row l % 8 of matrix l / 8.

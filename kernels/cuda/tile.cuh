@@ -58,7 +58,8 @@ struct Tile {
   // At least the largest magnitude of the lane's values, or NaN: a cheap way to rule out trouble.
   DEVICE Real magnitude() {
     Real left_sum = 0, right_sum = 0;
-    each_pair([&](Real left, Real right, int, int) { left_sum += fabs(left), right_sum += fabs(right); });
+    each_pair(
+        [&](Real left, Real right, int, int) { left_sum += fabs(left), right_sum += fabs(right); });
     return left_sum + right_sum;
   }
 

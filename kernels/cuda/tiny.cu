@@ -68,14 +68,16 @@ private:
     uint64_t vectors[OWN];
 #pragma unroll
     for (int i = 0; i < OWN; i++)
-      vectors[i] = own[i] < 0 ? reinterpret_cast<uint64_t>(ZERO_VECTOR) : reinterpret_cast<uint64_t>(source + own[i]);
+      vectors[i] = own[i] < 0 ? reinterpret_cast<uint64_t>(ZERO_VECTOR)
+                              : reinterpret_cast<uint64_t>(source + own[i]);
     // A lane past the vectors' end repeats their start, into sums that are never written.
     uint32_t offsets[Dims];
     for (int i = 0; i < Dims; i++) offsets[i] = dim(i) < dims ? dim(i) : 0;
     Source stored[ENTRIES][Dims];
 #pragma unroll
     for (int n = 0; n < ENTRIES; n++) {
-      auto *vector = reinterpret_cast<const Source *>(from_lane<Lanes>(vectors[n / Lanes], n % Lanes));
+      auto *vector =
+          reinterpret_cast<const Source *>(from_lane<Lanes>(vectors[n / Lanes], n % Lanes));
       __builtin_assume(__isGlobal(vector));
       for (int i = 0; i < Dims; i++) stored[n][i] = vector[offsets[i]];
     }
@@ -127,15 +129,18 @@ struct Group {
     }
   }
 
-  // Calls visit(sum, row, column, counts). Over the group, each value of the lower triangle counts once.
-  template <class Visit> DEVICE void each(int side, Visit visit) {
+  // Calls visit(sum, row, column, counts). Over the group, each value of the lower triangle counts
+  // once.
+  template <class Visit>
+  DEVICE void each(int side, Visit visit) {
 #pragma unroll
     for (int n = 0; n < PARTNERS * Dims * Dims; n++) {
       int partner = n / (Dims * Dims), i = n / Dims % Dims, j = n % Dims;
       int mine = Entries::dim(i), theirs = (Entries::member() + partner) % Lanes + Lanes * j;
       int row = i == j ? max(mine, theirs) : i > j ? mine : theirs;
       bool twice = partner == Lanes / 2 && Entries::member() >= Lanes / 2;
-      if (partner > 0 || i >= j) visit(sums[partner][i][j], row, mine + theirs - row, !twice && row < side);
+      if (partner > 0 || i >= j)
+        visit(sums[partner][i][j], row, mine + theirs - row, !twice && row < side);
     }
   }
 
@@ -215,9 +220,13 @@ DEVICE void finish(const gs_gram_call &call, Group<Real, Lanes, Dims> &group, in
     });
   if (has_ridge(p)) {
     Real trace = 0;
-    group.each(side, [&](Real value, int row, int column, bool counts) { trace += counts && row == column ? value : 0; });
+    group.each(side, [&](Real value, int row, int column, bool counts) {
+      trace += counts && row == column ? value : 0;
+    });
     Real ridge = ridge_of(p, batch, sum_of_lanes<Lanes>(trace));
-    group.each(side, [&](Real &value, int row, int column, bool) { value += wanted && row == column ? ridge : 0; });
+    group.each(side, [&](Real &value, int row, int column, bool) {
+      value += wanted && row == column ? ridge : 0;
+    });
   }
   if (p.packed)
     group.each(side, [&](Real value, int row, int column, bool counts) {
@@ -227,13 +236,15 @@ DEVICE void finish(const gs_gram_call &call, Group<Real, Lanes, Dims> &group, in
     group.each(side, [&](Real value, int row, int column, bool counts) {
       if (counts) matrix[row * side + column] = matrix[column * side + row] = value;
     });
-if (call.rhs && wanted)
+  if (call.rhs && wanted)
     for (int i = 0; i < Dims; i++)
       write_rhs(call, batch, lane() % Lanes + Lanes * i, tally.bad ? Real(NAN) : group.rhs[i]);
 }
 
 template <class Real, int Lanes, int Dims>
-__global__ void __launch_bounds__(GS_CTA_WARPS *GS_WARP, sizeof(Real) == 8 ? 3 : Lanes == 4 ? 4 : 5)
+__global__ void __launch_bounds__(GS_CTA_WARPS *GS_WARP, sizeof(Real) == 8 ? 3
+                                                         : Lanes == 4      ? 4
+                                                                           : 5)
     tiny(const __grid_constant__ gs_gram_call call) {
   constexpr int GROUPS = GS_WARP / Lanes, SIDE = Lanes * Dims;
   __shared__ Real staged[GS_CTA_WARPS][GROUPS * SIDE * SIDE];

@@ -54,6 +54,7 @@ static gsyrk_status collect(gsyrk_context *context) {
   GS_TRY(context->backend->collect(context->engine, context->stream, &found, &last_error));
   context->counts.overflows += found.overflows;
   context->counts.undefined_means += found.undefined_means;
+  context->counts.failed_solves += found.failed_solves;
   if (found.fault == GS_BAD_INDEX)
     return GS_FAIL(&last_error, GSYRK_BAD_INDEX,
                    "indices: batch %" PRId64 ", position %" PRId64 ": %" PRId64 " is out of range",
@@ -78,6 +79,18 @@ gsyrk_status gsyrk_gram(gsyrk_context *context, const gsyrk_problem *problem, vo
   return backend->device ? GSYRK_OK : collect(context);
 }
 
+gsyrk_status gsyrk_solve(gsyrk_context *context, const gsyrk_problem *problem, void *solution,
+                         int32_t *info) {
+  GS_TRY(check_context(context));
+  gsyrk_problem checked;
+  GS_TRY(gs_problem_read(problem, &checked, &last_error));
+  GS_TRY(gs_solve_check(&checked, solution, info, &last_error));
+  if (checked.batches == 0) return GSYRK_OK;
+  const gs_backend *backend = context->backend;
+  GS_TRY(backend->solve(context->engine, context->stream, &checked, solution, info, &last_error));
+  return backend->device ? GSYRK_OK : collect(context);
+}
+
 gsyrk_status gsyrk_synchronize(gsyrk_context *context, gsyrk_counts *counts) {
   GS_TRY(check_context(context));
   GS_TRY(gs_counts_check(counts, &last_error));
@@ -85,6 +98,7 @@ gsyrk_status gsyrk_synchronize(gsyrk_context *context, gsyrk_counts *counts) {
   if (counts) {
     counts->overflows = context->counts.overflows;
     counts->undefined_means = context->counts.undefined_means;
+    counts->failed_solves = context->counts.failed_solves;
   }
   context->counts = (gsyrk_counts){0};
   return status;

@@ -15,6 +15,8 @@ typedef struct gs_backend {
   void (*destroy)(gs_engine *engine);
   gsyrk_status (*gram)(gs_engine *engine, void *stream, const gsyrk_problem *problem, void *gram,
                        void *rhs, gs_error *error);
+  gsyrk_status (*solve)(gs_engine *engine, void *stream, const gsyrk_problem *problem,
+                        void *solution, int32_t *info, gs_error *error);
   /* Waits for the stream, then hands over and clears the findings. */
   gsyrk_status (*collect)(gs_engine *engine, void *stream, gs_findings *findings, gs_error *error);
   const gs_device_ops *device; /* null where calls are synchronous, on the host's own memory */

@@ -9,7 +9,7 @@
 #define SIZE_UP_TO(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
 #define FIRST_CONFIG_SIZE SIZE_UP_TO(gsyrk_config, kernel)
 #define FIRST_PROBLEM_SIZE SIZE_UP_TO(gsyrk_problem, rhs_value)
-#define FIRST_COUNTS_SIZE SIZE_UP_TO(gsyrk_counts, undefined_means)
+#define FIRST_COUNTS_SIZE SIZE_UP_TO(gsyrk_counts, failed_solves)
 
 /* Far past any descriptor, so that a size that was never set is not followed. */
 enum { LARGEST_DESCRIPTOR = 4096 };
@@ -148,6 +148,17 @@ gsyrk_status gs_gram_check(const gsyrk_problem *problem, const void *gram, const
                      error));
   return check_optional("the rhs output", rhs, problem->out_type, problem->batches, problem->dim,
                         error);
+}
+
+gsyrk_status gs_solve_check(const gsyrk_problem *problem, const void *solution, const int32_t *info,
+                            gs_error *error) {
+  REQUIRE(gs_side(problem) <= GSYRK_MAX_SOLVE_SIDE,
+          "the systems would have side %" PRId64 "; the limit is %d", gs_side(problem),
+          GSYRK_MAX_SOLVE_SIDE);
+  REQUIRE(!problem->packed, "packed does not go with solve");
+  GS_TRY(check_array("solution", solution, problem->out_type, problem->batches, gs_side(problem),
+                     error));
+  return check_array("info", info, GSYRK_I32, 1, problem->batches, error);
 }
 
 gsyrk_status gs_config_read(const gsyrk_config *given, gsyrk_config *config, gs_error *error) {

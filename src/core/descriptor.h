@@ -13,4 +13,7 @@ gsyrk_status gs_problem_read(const gsyrk_problem *given, gsyrk_problem *problem,
 gsyrk_status gs_gram_check(const gsyrk_problem *problem, const void *gram, const void *rhs,
                            gs_error *error);
 
+gsyrk_status gs_solve_check(const gsyrk_problem *problem, const void *solution, const int32_t *info,
+                            gs_error *error);
+
 gsyrk_status gs_counts_check(const gsyrk_counts *counts, gs_error *error);

@@ -25,8 +25,11 @@ static void destroy(gs_engine *engine) {
 static gsyrk_status open_engine(gs_engine *engine, gs_error *error) {
   const char *doing = "prepare the GPU";
   GS_TRY(gs_cuda_device.select(engine->config.ordinal, error));
-  GS_TRY(gs_cuda_check(cudaDeviceGetAttribute(&engine->shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, engine->config.ordinal), doing, error));
-GS_TRY(gs_cuda_check(cudaMalloc((void **)&engine->findings, sizeof(gs_findings)), doing, error));
+  GS_TRY(gs_cuda_check(cudaDeviceGetAttribute(&engine->shared_bytes,
+                                              cudaDevAttrMaxSharedMemoryPerBlockOptin,
+                                              engine->config.ordinal),
+                       doing, error));
+  GS_TRY(gs_cuda_check(cudaMalloc((void **)&engine->findings, sizeof(gs_findings)), doing, error));
   GS_TRY(gs_cuda_check(cudaMemset(engine->findings, 0, sizeof(gs_findings)), doing, error));
   GS_TRY(gs_cuda_device.stream_wait(NULL, error));
 

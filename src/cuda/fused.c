@@ -100,10 +100,12 @@ static gsyrk_status enqueue_tiles(const gs_queue *queue, const gs_gram_call *cal
 /* Short lists go to a kernel of their own where there is one, and the rest to the tiles. */
 static gsyrk_status enqueue(const gs_queue *queue, const gs_gram_call *call) {
   const gsyrk_problem *p = &call->p;
-  if (p->form == GSYRK_INNER || p->dim > GS_SHORT_DIM || knob("GS_TILES", 0)) return enqueue_tiles(queue, call, 0);
+  if (p->form == GSYRK_INNER || p->dim > GS_SHORT_DIM || knob("GS_TILES", 0))
+    return enqueue_tiles(queue, call, 0);
   int64_t longest_short = suits_tiny(p) ? GS_TINY_LENGTH : GS_TILE;
   if (p->offsets || p->length <= longest_short)
-    GS_TRY(suits_tiny(p) && !knob("GS_SHORT", 0) ? enqueue_tiny(queue, *call) : gs_enqueue_short(queue, call));
+    GS_TRY(suits_tiny(p) && !knob("GS_SHORT", 0) ? enqueue_tiny(queue, *call)
+                                                 : gs_enqueue_short(queue, call));
   return gs_longest(p) > longest_short ? enqueue_tiles(queue, call, longest_short + 1) : GSYRK_OK;
 }
 

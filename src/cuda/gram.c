@@ -60,7 +60,8 @@ gsyrk_status gs_cuda_gram(const gs_queue *queue, const gsyrk_problem *p, void *g
   gs_gram_call call = {.p = *p,
                        .gram = gram,
                        .rhs = rhs,
-                       .findings = queue->engine->findings, .matrix_values = gs_matrix_values(p),
+                       .findings = queue->engine->findings,
+                       .matrix_values = gs_matrix_values(p),
                        .traces = trace_bytes ? scratch : NULL,
                        .means = mean_bytes ? (char *)scratch + most * trace_bytes : NULL};
   gsyrk_status status = GSYRK_OK;

@@ -19,7 +19,10 @@ gsyrk_status gs_enqueue(const gs_queue *queue, gs_launch launch, void *argument)
   if (launch.blocks > INT_MAX)
     return GS_FAIL(queue->error, GSYRK_INVALID, "one batch is too large for a CUDA launch");
   if (launch.shared_bytes > 48 * 1024)
-    GS_TRY(gs_cuda_check(cudaFuncSetAttribute(launch.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, queue->engine->shared_bytes), "prepare a kernel", queue->error));
+    GS_TRY(gs_cuda_check(cudaFuncSetAttribute(launch.kernel,
+                                              cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                              queue->engine->shared_bytes),
+                         "prepare a kernel", queue->error));
   dim3 grid = {(unsigned)launch.blocks, 1, 1}, block = {(unsigned)launch.warps * GS_WARP, 1, 1};
   return gs_cuda_check(cudaLaunchKernel(launch.kernel, grid, block, &argument,
                                         (size_t)launch.shared_bytes, queue->stream),

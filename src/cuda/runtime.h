@@ -9,8 +9,8 @@
 struct gs_engine {
   gsyrk_config config;
   gs_findings *findings; /* in device memory */
-  int shared_bytes; /* the most that a thread block may have: 99 KiB or more */
- cudaMemPool_t pool;
+  int shared_bytes;      /* the most that a thread block may have: 99 KiB or more */
+  cudaMemPool_t pool;
   struct cublasContext *blas; /* made on first use */
 };
 

@@ -1,9 +1,11 @@
 /* Plans the kernel for short lists: how a matrix is written, in what order, and by how many warps.
    None of this touches the results' bits. */
-#include <stdlib.h>
 #include "cuda/gram.h"
+#include <stdlib.h>
 
-static int knob(const char *name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
+static int knob(const char *name, int otherwise) {
+  return getenv(name) ? atoi(getenv(name)) : otherwise;
+}
 
 static int64_t bytes_of_rows(const gsyrk_problem *p, int64_t first, int64_t end) {
   int64_t values = p->packed ? gs_triangle(end) - gs_triangle(first) : (end - first) * p->dim;
@@ -33,7 +35,8 @@ static void plan_tiles(gs_short_args *args) {
 /* Returns the bytes of the largest band. */
 static int plan_bands(gs_short_args *args, int64_t wanted_bytes) {
   const gsyrk_problem *p = &args->call.p;
-  int64_t most = gs_max(wanted_bytes, bytes_of_rows(p, gs_max(p->dim - GS_TILE, 0), p->dim)), largest = 0;
+  int64_t most = gs_max(wanted_bytes, bytes_of_rows(p, gs_max(p->dim - GS_TILE, 0), p->dim)),
+          largest = 0;
   for (int first = 0, end = 0, count = 0; first < p->dim; first = end) {
     do end = (int)gs_min(end + GS_TILE, p->dim);
     while (end < p->dim && bytes_of_rows(p, first, gs_min(end + GS_TILE, p->dim)) <= most);
@@ -49,7 +52,9 @@ gsyrk_status gs_enqueue_short(const gs_queue *queue, const gs_gram_call *call) {
   gsyrk_type operand = gs_operand_type(p);
   int blocks = (int)gs_ceil_div(p->dim, GS_TILE), out_bytes = (int)gs_type_size(p->out_type);
   int blocks_bytes = blocks * GS_TILE * GS_TILE * (int)gs_type_size(operand);
-  gs_short_args args = {.call = *call, .tile_bytes = GS_TILE * gs_staged_stride(out_bytes) * out_bytes, .copy_bytes = gs_copy_bytes(p)};
+  gs_short_args args = {.call = *call,
+                        .tile_bytes = GS_TILE * gs_staged_stride(out_bytes) * out_bytes,
+                        .copy_bytes = gs_copy_bytes(p)};
   args.team_warps = (int)gs_min(gs_triangle(blocks), knob("W", blocks));
   bool banded = knob("B", 0);
   if (banded) {
