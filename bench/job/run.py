@@ -102,9 +102,13 @@ class Bench:
 
 
 def disk(bench: Bench) -> list[Figure]:
+    """Against the faster of two runs of dd, since a machine's first large write can be slow."""
     count = bench.output_bytes >> 20
     copy = ["if=/dev/zero", f"of={bench.output}", "bs=1M", f"count={count}", "conv=fsync"]
-    dd, job = bench.timed("dd", "dd", *copy, "status=none"), bench.gsyrk("job")
+    before = bench.timed("dd before", "dd", *copy, "status=none")
+    job = bench.gsyrk("job")
+    after = bench.timed("dd after", "dd", *copy, "status=none")
+    dd = min(before, after, key=lambda run: run.seconds)
     return [
         Figure("dd conv=fsync, GB/s", bench.output_bytes / dd.seconds / 1e9),
         Figure("job, GB/s", bench.output_bytes / job.seconds / 1e9),

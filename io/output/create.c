@@ -26,8 +26,7 @@ static int64_t bytes_held(const char *path) {
 }
 
 gsyrk_status gs_output_check_space(const gs_names *names, int64_t bytes, gs_error *error) {
-  int64_t room = free_bytes(names) + bytes_held(names->finished) + bytes_held(names->partial) +
-                 bytes_held(names->draft);
+  int64_t room = free_bytes(names) + bytes_held(names->finished) + bytes_held(names->partial);
   if (bytes <= room) return gs_output_check_size_limit(names->finished, bytes, error);
   gs_error_set(error, "%s: it needs %" PRId64 " bytes, and the disk has %" PRId64 " free",
                strerror(ENOSPC), bytes, room);
@@ -136,7 +135,6 @@ static gsyrk_status reserve_and_sync(const char *path, gs_error *error) {
 gsyrk_status gs_output_create(const gs_names *names, const gs_contents *contents, gs_error *error) {
   int64_t bytes = contents->firsts[contents->blocks] *
                   gs_result_bytes(contents->datasets, contents->dataset_count);
-  GS_TRY(gs_remove(names->draft, error));
   if (bytes > free_bytes(names)) GS_TRY(gs_remove(names->partial, error));
   if (bytes > free_bytes(names)) GS_TRY(gs_remove(names->finished, error));
   if (write_draft(names->draft, contents, error) != GSYRK_OK ||

@@ -16,7 +16,7 @@ static gsyrk_status take_lock(gs_claim *claim, gs_error *error) {
   if (claim->lock.unsupported)
     gs_say(GS_NOTE, "this file system has no locks, so nothing keeps a second job off %s",
            gs_shown(names->finished).text);
-  return GSYRK_OK;
+  return gs_remove(names->draft, error); /* of a job that was killed as it began */
 }
 
 gsyrk_status gs_claim_lock(gs_claim *claim, gs_error *error) {

@@ -40,7 +40,7 @@ static void tune_open_mpi(void) {
   const char *temporary = getenv("TMPDIR");
   char session[PATH_MAX];
   snprintf(session, sizeof session, "%s/gsyrk.XXXXXX", temporary ? temporary : "/tmp");
-  if (mkdtemp(session)) setenv("OMPI_MCA_orte_top_session_dir", session, 1); /* it removes it */
+  if (mkdtemp(session) && rmdir(session) == 0) setenv("OMPI_MCA_orte_top_session_dir", session, 0);
 }
 
 void gs_world_start(double timeout) {
