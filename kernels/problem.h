@@ -61,8 +61,10 @@ GS_INLINE bool gs_singular_by_count(const gsyrk_problem *p, int64_t count, doubl
 
 typedef enum gs_fault {
   GS_NO_FAULT,
-  GS_BAD_INDEX,  /* at `position` of the list stands `value` */
-  GS_BAD_OFFSETS /* the list claims the entries from `position` up to `value` */
+  GS_BAD_INDEX,       /* at `position` of the list stands `value` */
+  GS_BAD_OFFSETS,     /* the list claims the entries from `position` up to `value` */
+  GS_BAD_PAGE,        /* a product's operand `position`, 0 for a and 1 for b, has no page `value` */
+  GS_BAD_SWAPPED_PAGE /* the same, where the caller knows a as b and b as a */
 } gs_fault;
 
 /* What kernels find as they run. Of several faults, one is kept. */

@@ -64,6 +64,12 @@ static gsyrk_status collect(gsyrk_context *context) {
                    "offsets: batch %" PRId64 " runs from %" PRId64 " to %" PRId64
                    ", which falls, leaves the indices or is longer than length",
                    found.batch, found.position, found.value);
+  if (found.fault == GS_BAD_PAGE || found.fault == GS_BAD_SWAPPED_PAGE) {
+    bool in_a = (found.position == GS_OPERAND_A) == (found.fault == GS_BAD_PAGE);
+    return GS_FAIL(&last_error, GSYRK_BAD_INDEX,
+                   "%s_indices: batch %" PRId64 ": %" PRId64 " is out of range", in_a ? "a" : "b",
+                   found.batch, found.value);
+  }
   return GSYRK_OK;
 }
 
@@ -88,6 +94,16 @@ gsyrk_status gsyrk_solve(gsyrk_context *context, const gsyrk_problem *problem, v
   if (checked.batches == 0) return GSYRK_OK;
   const gs_backend *backend = context->backend;
   GS_TRY(backend->solve(context->engine, context->stream, &checked, solution, info, &last_error));
+  return backend->device ? GSYRK_OK : collect(context);
+}
+
+gsyrk_status gsyrk_gemm(gsyrk_context *context, const gsyrk_product *product, void *out) {
+  GS_TRY(check_context(context));
+  gsyrk_product checked;
+  GS_TRY(gs_product_read(product, out, &checked, &last_error));
+  if (checked.batches == 0 || checked.m == 0 || checked.n == 0) return GSYRK_OK;
+  const gs_backend *backend = context->backend;
+  GS_TRY(backend->gemm(context->engine, context->stream, &checked, out, &last_error));
   return backend->device ? GSYRK_OK : collect(context);
 }
 

@@ -3,7 +3,7 @@
 
 #include "core/device.h"
 #include "core/error.h"
-#include "kernels/problem.h"
+#include "kernels/product.h"
 
 /* Each back end defines this for itself. */
 typedef struct gs_engine gs_engine;
@@ -17,6 +17,9 @@ typedef struct gs_backend {
                        void *rhs, gs_error *error);
   gsyrk_status (*solve)(gs_engine *engine, void *stream, const gsyrk_problem *problem,
                         void *solution, int32_t *info, gs_error *error);
+  /* The product is normalised, as kernels/product.h describes. */
+  gsyrk_status (*gemm)(gs_engine *engine, void *stream, const gsyrk_product *product, void *out,
+                       gs_error *error);
   /* Waits for the stream, then hands over and clears the findings. */
   gsyrk_status (*collect)(gs_engine *engine, void *stream, gs_findings *findings, gs_error *error);
   const gs_device_ops *device; /* null where calls are synchronous, on the host's own memory */

@@ -16,4 +16,9 @@ gsyrk_status gs_gram_check(const gsyrk_problem *problem, const void *gram, const
 gsyrk_status gs_solve_check(const gsyrk_problem *problem, const void *solution, const int32_t *info,
                             gs_error *error);
 
+/* Checks a product and its output, and normalises it as kernels/product.h describes, except that
+   m, n or batches may be 0. The result is for back ends: it cannot be read a second time. */
+gsyrk_status gs_product_read(const gsyrk_product *given, const void *out, gsyrk_product *product,
+                             gs_error *error);
+
 gsyrk_status gs_counts_check(const gsyrk_counts *counts, gs_error *error);
