@@ -1,8 +1,10 @@
 """SIGKILL at seeded random moments. GSYRK_KILLS sets how many, and GSYRK_SEED which."""
 
+import contextlib
 import os
 import random
 import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -33,11 +35,14 @@ def kill_once(job, rng):
     time.sleep(rng.uniform(0, 2.4 / ranks))
     if process.poll() is None:
         launch.send(rng.choice(pids) if pids and victim == "rank" else process.pid, signal.SIGKILL)
-    code = launch.finish(process, code=None).code
     if victim == "launcher" and rng.random() < 0.5:
         job.run()  # at once, while the ranks that outlive their launcher hold the lock
     wait_until(lambda: all(launch.state_of(pid) in "ZX" for pid in pids))
-    return code != 0
+    # Every rank has ended. mpirun 4.1 itself can deadlock if one died while connecting to it.
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(timeout=3)
+    process.kill()
+    return launch.finish(process, code=None).code != 0
 
 
 def test_no_kill_loses_or_spoils_work():
