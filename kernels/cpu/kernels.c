@@ -1,6 +1,7 @@
 /* One build of the kernels. GS_KERNELS names it, GS_REAL_BITS picks its arithmetic, and the
  * compiler's flags pick its vectors. */
 #include "kernels/cpu/combine.h"
+#include "kernels/cpu/dual.h"
 #include "kernels/cpu/finish.h"
 #include "kernels/cpu/product.h"
 #include "kernels/cpu/survey.h"
@@ -19,4 +20,7 @@ const gs_cpu_kernels GS_KERNELS = {
     .absorb = absorb,
     .settle = settle,
     .store = store_block,
+    .solve_full = solve_full,
+    .prepare_base = prepare_base,
+    .solve_dual = solve_dual,
 };

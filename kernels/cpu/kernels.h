@@ -42,6 +42,16 @@ typedef struct gs_batch {
   void *center_high, *center_low;
 } gs_batch;
 
+/* What turns S into G. The trace is used only if the problem has a ridge_trace. */
+GS_INLINE double gs_batch_ridge(const gs_batch *batch, double trace) {
+  const gsyrk_problem *p = batch->problem;
+  double ridge = p->ridge;
+  if (p->ridges)
+    ridge = gs_real_type(p) == GSYRK_F64 ? ((const double *)p->ridges)[batch->number]
+                                         : ((const float *)p->ridges)[batch->number];
+  return p->ridge_trace == 0 ? ridge : ridge + p->ridge_trace * (trace > 0 ? trace : 1);
+}
+
 /* What a look at some entries tells before any vector is read. */
 typedef struct gs_survey {
   int64_t count;     /* entries that are not padding */
@@ -70,6 +80,23 @@ typedef struct gs_outbox {
   char *to;
   int64_t bytes;
 } gs_outbox;
+
+/* Values from one row of a matrix in scratch to the next. An odd count of cache lines spreads a
+   column over all cache sets. */
+GS_INLINE int64_t gs_system_stride(int64_t side) {
+  return gs_round_up(side, GS_MOST_LANES) | GS_MOST_LANES;
+}
+
+/* Rows of scratch for one solve: for G, or for a short list twice over and its smaller system. */
+GS_INLINE int64_t gs_system_rows(int64_t side) { return side * 3 / 2 + GS_MOST_LANES; }
+
+/* H = base + ridge, made ready for the smaller systems of all batches. Its arrays are real. */
+typedef struct gs_base {
+  void *matrix;       /* both triangles */
+  void *inverse_root; /* the lower triangular T with T T' = inverse(H) */
+  void *diagonal, *pivots;
+  double norm; /* at most H's */
+} gs_base;
 
 typedef struct gs_cpu_kernels {
   /* The kernels touch a block's rows and columns up to the next multiple of this. */
@@ -101,6 +128,15 @@ typedef struct gs_cpu_kernels {
   void (*settle)(void *values, const double *totals, int64_t count);
   /* Rounds a block of scratch into its place in a batch's output. Returns the overflows. */
   int64_t (*store)(const gs_block *block, void *out, gsyrk_type type, int64_t side, bool packed);
+
+  /* Solves with G's lower triangle, which is spoilt. In the outer form x holds b beforehand.
+     Returns false if G is not definite, or x not finite. */
+  bool (*solve_full)(const gs_batch *batch, const gs_block *gram, void *x, void *panels);
+  /* Fills in a zeroed gs_base. Returns false if H is not definite. */
+  bool (*prepare_base)(const gsyrk_problem *problem, gs_base *base, void *system, void *panels);
+  /* Solves by the smaller system. Returns false if only the full one can be trusted. */
+  bool (*solve_dual)(const gs_batch *batch, const gs_base *base, void *x, void *system,
+                     void *panels);
 } gs_cpu_kernels;
 
 extern const gs_cpu_kernels gs_portable_f32, gs_portable_f64;

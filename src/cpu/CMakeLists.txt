@@ -8,7 +8,7 @@ function(gsyrk_add_cpu_kernels target isa)
     target_compile_definitions(${kernels} PRIVATE
       GS_KERNELS=gs_${isa}_f${bits} GS_REAL_BITS=${bits})
     # Vectors are passed only between static functions, so their ABI does not matter.
-    target_compile_options(${kernels} PRIVATE -ffp-contract=fast -Wno-psabi ${ARGN})
+    target_compile_options(${kernels} PRIVATE -ffp-contract=fast -fno-math-errno -Wno-psabi ${ARGN})
     if(GSYRK_SANITIZE) # instrumented, they take minutes to optimize fully
       target_compile_options(${kernels} PRIVATE -O1 -g1)
     endif()
@@ -16,7 +16,7 @@ function(gsyrk_add_cpu_kernels target isa)
   endforeach()
 endfunction()
 
-target_sources(gsyrk_core PRIVATE batch.c cpu.c gram.c isa.c schedule.c team.c)
+target_sources(gsyrk_core PRIVATE batch.c cpu.c gram.c isa.c schedule.c solve.c team.c)
 target_link_libraries(gsyrk_core PUBLIC OpenMP::OpenMP_C)
 
 gsyrk_add_cpu_kernels(gsyrk_core portable)

@@ -149,15 +149,6 @@ void gs_batch_product(const gs_team *team, const gs_batch *batch, const gs_block
   team->kernels->adjust(batch, block);
 }
 
-double gs_batch_ridge(const gs_batch *batch, double trace) {
-  const gsyrk_problem *p = batch->problem;
-  double ridge = p->ridge;
-  if (p->ridges)
-    ridge = gs_real_type(p) == GSYRK_F64 ? ((const double *)p->ridges)[batch->number]
-                                         : ((const float *)p->ridges)[batch->number];
-  return p->ridge_trace == 0 ? ridge : ridge + p->ridge_trace * (trace > 0 ? trace : 1);
-}
-
 void gs_batch_rhs(const gs_team *team, const gs_batch *batch, void *rhs) {
   const gsyrk_problem *p = batch->problem;
   team->kernels->settle(rhs, combine(team, batch, p->rhs, p->rhs_value), p->dim);

@@ -1,7 +1,12 @@
 /* The steps that every operation on gathered vectors shares: a batch's list, G and b. */
 #pragma once
 
+#include <string.h>
+
 #include "cpu/team.h"
+
+/* All ones is a NaN in every float type. */
+GS_INLINE void gs_fill_with_nan(void *values, int64_t bytes) { memset(values, 0xff, bytes); }
 
 /* The entries that a batch claims. Returns false if the offsets are bad. */
 GS_INLINE bool gs_batch_entries(const gsyrk_problem *p, int64_t number, gs_range *entries) {
@@ -21,9 +26,6 @@ bool gs_batch_open(const gs_team *team, const gsyrk_problem *problem, int64_t nu
 
 /* Computes a block of S, up to the diagonal. */
 void gs_batch_product(const gs_team *team, const gs_batch *batch, const gs_block *block);
-
-/* What turns S into G. The trace is used only if the problem has a ridge_trace. */
-double gs_batch_ridge(const gs_batch *batch, double trace);
 
 /* Computes the outer form's b, as reals. */
 void gs_batch_rhs(const gs_team *team, const gs_batch *batch, void *rhs);

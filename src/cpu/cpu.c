@@ -5,6 +5,7 @@
 #include "core/backend.h"
 #include "cpu/gram.h"
 #include "cpu/isa.h"
+#include "cpu/solve.h"
 
 struct gs_engine {
   const gs_isa *isa;
@@ -46,6 +47,13 @@ static gsyrk_status gram(gs_engine *engine, void *stream, const gsyrk_problem *p
   return gs_cpu_gram(&team, problem, matrices, rhs, error);
 }
 
+static gsyrk_status solve(gs_engine *engine, void *stream, const gsyrk_problem *problem,
+                          void *solution, int32_t *info, gs_error *error) {
+  (void)stream;
+  gs_team team = team_for(engine, problem);
+  return gs_cpu_solve(&team, problem, solution, info, error);
+}
+
 static gsyrk_status collect(gs_engine *engine, void *stream, gs_findings *findings,
                             gs_error *error) {
   (void)stream;
@@ -58,5 +66,9 @@ static gsyrk_status collect(gs_engine *engine, void *stream, gs_findings *findin
   return GSYRK_OK;
 }
 
-const gs_backend gs_cpu_backend = {
-    .version = GS_VERSION, .create = create, .destroy = destroy, .gram = gram, .collect = collect};
+const gs_backend gs_cpu_backend = {.version = GS_VERSION,
+                                   .create = create,
+                                   .destroy = destroy,
+                                   .gram = gram,
+                                   .solve = solve,
+                                   .collect = collect};

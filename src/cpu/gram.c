@@ -1,7 +1,6 @@
 #include "cpu/gram.h"
 
 #include <omp.h>
-#include <string.h>
 
 #include "cpu/batch.h"
 #include "cpu/schedule.h"
@@ -135,9 +134,8 @@ static void write_batch(const gs_team *team, int64_t number, const void *context
   const gram_call *call = context;
   gs_batch batch;
   if (!gs_batch_open(team, call->problem, number, &batch)) {
-    /* All ones is a NaN in every float type. */
-    memset(matrix_of(call, number), 0xff, call->matrix_bytes);
-    if (call->rhs) memset(rhs_of(call, number), 0xff, call->side * call->value_bytes);
+    gs_fill_with_nan(matrix_of(call, number), call->matrix_bytes);
+    if (call->rhs) gs_fill_with_nan(rhs_of(call, number), call->side * call->value_bytes);
     return;
   }
   if (call->side <= GS_BLOCK_SIDE)
@@ -159,5 +157,5 @@ gsyrk_status gs_cpu_gram(const gs_team *team, const gsyrk_problem *problem, void
                   call.side % team->kernels->grain == 0;
   call.streamed = call.matrix_bytes >= LEAST_STREAMED_MATRIX &&
                   call.matrix_bytes * problem->batches >= LEAST_STREAMED_OUTPUT;
-  return gs_for_each_batch(team, problem, write_batch, &call, error);
+  return gs_for_each_batch(team, problem, GS_GRAM, write_batch, &call, error);
 }

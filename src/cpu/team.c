@@ -10,15 +10,18 @@ static void *take(char **memory, int64_t bytes) {
   return *memory - bytes;
 }
 
-static gsyrk_status equip(gs_worker *worker, const gsyrk_problem *p, gs_error *error) {
+static gsyrk_status equip(gs_worker *worker, const gsyrk_problem *p, gs_operation operation,
+                          gs_error *error) {
   /* Sized for f64, and each a whole number of cache lines. */
   int64_t value = sizeof(double), panels = value * 2 * GS_PANEL_VALUES;
   int64_t block = value * gs_block_stride(p) * gs_block_stride(p);
   bool has_vectors = p->form == GSYRK_OUTER || (p->centering && p->vectors > 0);
   int64_t vector = has_vectors ? value * gs_round_up(p->dim + 1, GS_MOST_LANES) : 0;
-  int64_t bytes;
+  int64_t row =
+      operation == GS_SOLVE ? gs_type_size(gs_real_type(p)) * gs_system_stride(gs_side(p)) : 0;
+  int64_t system = row * gs_system_rows(gs_side(p)), bytes;
   if (__builtin_mul_overflow(vector, 4, &bytes) ||
-      __builtin_add_overflow(bytes, panels + 5 * block, &bytes))
+      __builtin_add_overflow(bytes, panels + 5 * block + system + row, &bytes))
     bytes = INT64_MAX & -GS_CACHE_LINE;
 
   if (bytes > worker->capacity) {
@@ -38,6 +41,8 @@ static gsyrk_status equip(gs_worker *worker, const gsyrk_problem *p, gs_error *e
   worker->block_totals = take(&memory, block);
   worker->trays[0] = take(&memory, block);
   worker->trays[1] = take(&memory, block);
+  worker->system = take(&memory, system);
+  worker->solution = take(&memory, row);
   worker->center_high = take(&memory, vector);
   worker->center_low = take(&memory, vector);
   worker->vector = take(&memory, vector);
@@ -45,9 +50,10 @@ static gsyrk_status equip(gs_worker *worker, const gsyrk_problem *p, gs_error *e
   return GSYRK_OK;
 }
 
-gsyrk_status gs_team_equip(const gs_team *team, const gsyrk_problem *problem, gs_error *error) {
+gsyrk_status gs_team_equip(const gs_team *team, const gsyrk_problem *problem,
+                           gs_operation operation, gs_error *error) {
   for (int member = 0; member < team->size; member++)
-    GS_TRY(equip(&team->workers[member], problem, error));
+    GS_TRY(equip(&team->workers[member], problem, operation, error));
   return GSYRK_OK;
 }
 
@@ -78,6 +84,7 @@ void gs_team_sum(const gs_team *team, gs_range terms, gs_compute_part *compute, 
 void gs_findings_add(gs_findings *total, const gs_findings *more) {
   total->overflows += more->overflows;
   total->undefined_means += more->undefined_means;
+  total->failed_solves += more->failed_solves;
   if (!more->fault || (total->fault && total->batch <= more->batch)) return;
   total->fault = more->fault;
   total->batch = more->batch;

@@ -15,7 +15,8 @@ typedef struct gs_worker {
   gs_outbox outbox;
   void *center_high, *center_low; /* [dim] reals, like the doubles below only if needed */
   double *vector, *vector_totals;
-  void *memory; /* holds all of these */
+  void *system, *solution; /* reals, for solve only */
+  void *memory;            /* holds all of these */
   int64_t capacity;
 } gs_worker;
 
@@ -32,12 +33,14 @@ GS_INLINE gs_team gs_alone(const gs_team *team, int member) {
 
 /* Values from one row of a block in scratch to the next. */
 GS_INLINE int64_t gs_block_stride(const gsyrk_problem *p) {
-  /* An odd count of cache lines spreads a column over all cache sets. */
-  return gs_round_up(gs_min(gs_side(p), GS_BLOCK_SIDE), GS_MOST_LANES) | GS_MOST_LANES;
+  return gs_system_stride(gs_min(gs_side(p), GS_BLOCK_SIDE));
 }
 
+typedef enum gs_operation { GS_GRAM, GS_SOLVE } gs_operation;
+
 /* Gives every worker the scratch that the problem needs. It is kept for later calls. */
-gsyrk_status gs_team_equip(const gs_team *team, const gsyrk_problem *problem, gs_error *error);
+gsyrk_status gs_team_equip(const gs_team *team, const gsyrk_problem *problem,
+                           gs_operation operation, gs_error *error);
 void gs_worker_free(gs_worker *worker);
 
 /* Cuts `terms` into parts. Workers `compute` them at once, and `add` them one by one, in order. */

@@ -1,9 +1,9 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 add_library(conformance OBJECT
-  check.c main.c numbers.c options.c reference.c target.c trial.c
+  check.c check_solve.c main.c numbers.c options.c reference.c solution.c target.c trial.c
   test_bits.c test_descriptors.c test_faults.c test_known.c test_lengths.c test_shapes.c
-  test_small.c test_special.c)
+  test_small.c test_solve.c test_solve_flags.c test_solve_short.c test_special.c)
 target_link_libraries(conformance PUBLIC gsyrk_core PkgConfig::CMOCKA)
 
 add_executable(gsyrk-conformance)
@@ -22,7 +22,7 @@ function(add_conformance name isa label)
 endfunction()
 
 set(tests "*")
-set(wide_tests "@(small|shapes|special)_*")
+set(wide_tests "@(small|shapes|special|solve)_*")
 if(GSYRK_SANITIZE) # the whole suite would take minutes for each instruction set
   set(tests "@(small|known|descriptors|faults_bad_index|shapes_odd|shapes_with|*all_options)*")
   set(wide_tests ${tests})

@@ -169,8 +169,12 @@ static bool names_fault(const gsyrk_problem *p, int64_t batch, const reference *
   return false;
 }
 
-/* Returns whether the values are promised too: after bad offsets a GPU owes only the report. */
-static bool check_report(const trial *t, const outcome *result) {
+bool check_report(const trial *t, const outcome *result) {
+  if (result->status != GSYRK_OK && result->status != GSYRK_BAD_INDEX) {
+    expect(false, t, "status %d: %s", result->status, result->message.text);
+    return false;
+  }
+  expect(result->guards_intact, t, "bytes outside an output were written");
   const gsyrk_problem *p = &t->problem;
   int64_t faults = 0, undefined_means = 0;
   bool named = false, promised = true;
@@ -192,11 +196,6 @@ static bool check_report(const trial *t, const outcome *result) {
 }
 
 void check_outcome(const trial *t, const outcome *result) {
-  if (result->status != GSYRK_OK && result->status != GSYRK_BAD_INDEX) {
-    expect(false, t, "status %d: %s", result->status, result->message.text);
-    return;
-  }
-  expect(result->guards_intact, t, "bytes outside an output were written");
   if (!check_report(t, result)) return;
   comparison found = compare(t, result);
   const element *e = &found.first;
@@ -216,7 +215,7 @@ void check_outcome(const trial *t, const outcome *result) {
 }
 
 gsyrk_counts check_trial(trial *t) {
-  outcome result = target_gram(&t->problem, t->how);
+  outcome result = target_run(&t->problem, t->how);
   check_outcome(t, &result);
   outcome_free(&result);
   trial_free(t);

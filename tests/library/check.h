@@ -6,6 +6,10 @@
 /* Compares every value, the status, the message and the counts with the reference. */
 void check_outcome(const trial *t, const outcome *result);
 
+/* The status, the message and the guards alone. Returns whether the values are promised too: after
+   bad offsets a GPU owes only the report. */
+bool check_report(const trial *t, const outcome *result);
+
 /* Runs the trial, checks the outcome and frees both. Returns the counts. */
 gsyrk_counts check_trial(trial *t);
 void check_recipe(recipe wanted);

@@ -12,7 +12,7 @@
 
 #include "suite.h"
 
-enum { USAGE_EXIT = 2, SKIPPED_EXIT = 77, MOST_TESTS = 100 };
+enum { USAGE_EXIT = 2, SKIPPED_EXIT = 77, MOST_TESTS = 200 };
 
 static const char USAGE[] =
     "usage: gsyrk-conformance cpu|cuda|cublas [--small | PATTERN]\n"
@@ -41,8 +41,9 @@ static void run_and_judge(void **state) {
 }
 
 static size_t select_tests(const char *pattern, struct CMUnitTest *selected) {
-  const test *files[] = {known_tests, small_tests,      shape_tests, length_tests, special_tests,
-                         bits_tests,  descriptor_tests, fault_tests, NULL};
+  const test *files[] = {known_tests,   small_tests,      shape_tests,       length_tests,
+                         special_tests, bits_tests,       descriptor_tests,  fault_tests,
+                         solve_tests,   solve_flag_tests, solve_short_tests, NULL};
   size_t count = 0;
   for (const test **file = files; *file; file++)
     for (const test *t = *file; t->name; t++)

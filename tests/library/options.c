@@ -39,6 +39,16 @@ static void draw_terms(recipe *r, dice *random) {
   r->ridge = roll_one_in(random, 2) ? NO_TERM : 1 + roll_below(random, 2);
   r->ridge_trace = roll_one_in(random, 3) ? 0.01 : 0;
   r->rhs = roll_below(random, 3);
+  if (!r->solves) return;
+  r->packed = false;
+  if (!r->rhs) r->rhs = ONE_EACH;
+  if (!r->ridge && roll_one_in(random, 2)) r->ridge = ONE_FOR_ALL;
+}
+
+recipe solving(recipe plain) {
+  plain.solves = true;
+  plain.ridge = plain.rhs = ONE_FOR_ALL;
+  return plain;
 }
 
 recipe with_random_options(recipe plain) {

@@ -35,6 +35,10 @@ static double weight_of(const gsyrk_problem *p, int64_t entry) {
   return p->weights ? get_value(p->weights, gs_real_type(p), entry) : 1;
 }
 
+double rhs_of(const gsyrk_problem *p, int64_t entry) {
+  return p->rhs ? get_value(p->rhs, gs_real_type(p), entry) : p->rhs_value;
+}
+
 reference reference_list(const gsyrk_problem *p, int64_t batch) {
   reference wanted = {.begin = p->offsets ? p->offsets[batch] : batch * p->length,
                       .end = p->offsets ? p->offsets[batch + 1] : (batch + 1) * p->length};
@@ -44,14 +48,13 @@ reference reference_list(const gsyrk_problem *p, int64_t batch) {
     return wanted;
   }
   long double weight = 0;
-  bool empty = true;
   for (int64_t entry = wanted.begin; entry < wanted.end; entry++) {
     if (is_bad_index(p, get_index(p, entry))) wanted.kind = BAD_INDEX;
     if (get_index(p, entry) == p->pad) continue;
     weight += weight_of(p, entry);
-    empty = false;
+    wanted.count++;
   }
-  if (wanted.kind == DEFINED && p->centering == GSYRK_CENTER_MEAN && !empty && weight == 0)
+  if (wanted.kind == DEFINED && p->centering == GSYRK_CENTER_MEAN && wanted.count && weight == 0)
     wanted.kind = UNDEFINED_MEAN;
   return wanted;
 }
@@ -97,7 +100,7 @@ static void find_mean(list *l) {
 }
 
 /* Doubles add only a few terms each before a long double takes over. */
-static double dot(const double *a, const double *b, int64_t terms) {
+double wide_dot(const double *a, const double *b, int64_t terms) {
   long double total = 0;
   int64_t term = 0;
   for (; term + 32 <= terms; term += 32) {
@@ -137,7 +140,7 @@ static void add_terms(const list *l, int64_t first, int64_t terms, double *gram,
     for (int64_t column = 0; column <= row; column++)
       if (!inner || (l->vectors[row] && l->vectors[column]))
         gram[gs_triangle(row) + column] +=
-            dot(weighted + row * stride, plain + column * stride, terms);
+            wide_dot(weighted + row * stride, plain + column * stride, terms);
   free(plain);
 }
 
@@ -198,8 +201,7 @@ static void find_rhs(const list *l, reference *wanted) {
     double size = 0;
     for (int64_t place = 0; place < l->length; place++) {
       if (!l->vectors[place]) continue;
-      double r = p->rhs ? get_value(p->rhs, gs_real_type(p), wanted->begin + place) : p->rhs_value;
-      double term = r * centered(l, place, at);
+      double term = rhs_of(p, wanted->begin + place) * centered(l, place, at);
       sum += term;
       size += fabs(term);
     }
@@ -237,7 +239,7 @@ reference reference_of(const gsyrk_problem *p, const double *source, int64_t bat
   divide_and_add_base(&l, wanted.gram, diagonal);
   add_ridge(&l, batch, &wanted, diagonal);
   take_roots(&l, diagonal);
-  if (p->rhs || p->rhs_value != 0) find_rhs(&l, &wanted);
+  if (!inner && (p->rhs || p->rhs_value != 0)) find_rhs(&l, &wanted);
   free(l.vectors);
   free(l.weights);
   free(l.anchor);

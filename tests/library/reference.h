@@ -9,6 +9,7 @@ typedef enum verdict { DEFINED, BAD_OFFSETS, BAD_INDEX, UNDEFINED_MEAN } verdict
 typedef struct reference {
   verdict kind;
   int64_t begin, end; /* its entries */
+  int64_t count;      /* those that are not padding */
   double *gram;       /* the lower triangle, row by row */
   double *roots;      /* element j, k may be off by tolerance * roots[j] * roots[k] */
   double tolerance;
@@ -24,4 +25,6 @@ reference reference_list(const gsyrk_problem *problem, int64_t batch);
 reference reference_of(const gsyrk_problem *problem, const double *source, int64_t batch);
 void reference_free(reference *wanted);
 
+double rhs_of(const gsyrk_problem *problem, int64_t entry);
+double wide_dot(const double *a, const double *b, int64_t terms);
 bool is_bad_index(const gsyrk_problem *problem, int64_t stored);

@@ -12,11 +12,15 @@ typedef struct test {
   { #function, function }
 
 extern const test known_tests[], shape_tests[], length_tests[], special_tests[], fault_tests[],
-    bits_tests[], descriptor_tests[], small_tests[];
+    bits_tests[], descriptor_tests[], small_tests[], solve_tests[], solve_flag_tests[],
+    solve_short_tests[];
 
 /* One kind of problem in both forms and every source type: `side` by `side`, over `terms` terms. */
 enum { VARIANTS = 2 * FLOAT_TYPES };
 recipe variant_of(int variant, int64_t side, int64_t terms, int64_t batches);
+
+/* Expects the same bits from a batch, whatever is computed beside it and by how many threads. */
+void check_bits(recipe wanted);
 
 /* Ends the test as skipped. */
 void skip_test(void);

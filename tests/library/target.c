@@ -121,14 +121,21 @@ typedef struct output {
   int64_t skipped, kept; /* bytes */
 } output;
 
-static output prepare_output(arena *memory, const gsyrk_problem *p, int64_t per_batch,
+int64_t first_output_bytes(const gsyrk_problem *p, manner how) {
+  return (how.solves ? gs_side(p) : gs_matrix_values(p)) * gs_type_size(p->out_type);
+}
+
+int64_t second_output_bytes(const gsyrk_problem *p, manner how) {
+  return how.solves ? gs_type_size(GSYRK_I32) : how.wants_rhs * p->dim * gs_type_size(p->out_type);
+}
+
+static output prepare_output(arena *memory, const gsyrk_problem *p, gsyrk_type type, int64_t bytes,
                              int64_t first_kept) {
-  int64_t bytes = per_batch * gs_type_size(p->out_type);
   output out = {.skipped = first_kept * bytes, .kept = (p->batches - first_kept) * bytes};
   uint16_t *filler = allocate(out.kept + GUARD_BYTES, 1);
   for (int64_t at = 0; at < (out.kept + GUARD_BYTES) / 2; at++) filler[at] = FILLER;
   out.host = (char *)filler;
-  char *guarded = reserve(memory, out.skipped + out.kept + 2 * GUARD_BYTES, p->out_type);
+  char *guarded = reserve(memory, out.skipped + out.kept + 2 * GUARD_BYTES, type);
   if (!guarded) return out;
   out.values = guarded + GUARD_BYTES;
   copy(memory, guarded, filler, GUARD_BYTES);
@@ -153,7 +160,8 @@ static void note(outcome *result, gsyrk_status status) {
   result->status = GS_FAIL(&result->message, status, "%s", gsyrk_last_error());
 }
 
-static void call(const gsyrk_problem *placed, manner how, void *gram, void *rhs, outcome *result) {
+static void call(const gsyrk_problem *placed, manner how, void *first, void *second,
+                 outcome *result) {
   gsyrk_context *fresh = NULL;
   if (how.threads) {
     gsyrk_config threaded = config;
@@ -161,22 +169,27 @@ static void call(const gsyrk_problem *placed, manner how, void *gram, void *rhs,
     note(result, gsyrk_create(&threaded, &fresh));
   }
   gsyrk_context *used = how.threads ? fresh : context;
-  for (int turn = 0; turn <= how.repeats; turn++) note(result, gsyrk_gram(used, placed, gram, rhs));
+  for (int turn = 0; turn <= how.repeats; turn++)
+    note(result, how.solves ? gsyrk_solve(used, placed, first, second)
+                            : gsyrk_gram(used, placed, first, second));
   note(result, gsyrk_synchronize(used, &result->counts));
   gsyrk_destroy(fresh);
 }
 
-outcome target_gram(const gsyrk_problem *problem, manner how) {
+outcome target_run(const gsyrk_problem *problem, manner how) {
   outcome result = {.counts = {.size = sizeof result.counts}};
   arena memory = {.misaligned = how.misaligned};
   gsyrk_problem placed = upload_problem(&memory, problem, how.spread_stride);
-  output gram = prepare_output(&memory, problem, gs_matrix_values(problem), how.first_kept);
-  output rhs =
-      how.wants_rhs ? prepare_output(&memory, problem, problem->dim, how.first_kept) : (output){0};
-  if (!memory.failed) call(&placed, how, gram.values, rhs.values, &result);
-  result.guards_intact = fetch_output(&memory, &gram) && fetch_output(&memory, &rhs);
-  result.gram = gram.host;
-  result.rhs = rhs.host;
+  output first = prepare_output(&memory, problem, problem->out_type,
+                                first_output_bytes(problem, how), how.first_kept),
+         second = {0};
+  if (how.solves || how.wants_rhs)
+    second = prepare_output(&memory, problem, how.solves ? GSYRK_I32 : problem->out_type,
+                            second_output_bytes(problem, how), how.first_kept);
+  if (!memory.failed) call(&placed, how, first.values, second.values, &result);
+  result.guards_intact = fetch_output(&memory, &first) && fetch_output(&memory, &second);
+  result.gram = first.host;
+  result.rhs = second.host;
   if (memory.failed && (result.status == GSYRK_OK || result.status == GSYRK_BAD_INDEX))
     result.status = GS_FAIL(&result.message, GSYRK_FAILED, "%s", memory.error.text);
   release(&memory);

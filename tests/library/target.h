@@ -11,7 +11,7 @@ gsyrk_context *target_context(void);
 
 /* How a problem is put to the back end. None of this changes the right answer. */
 typedef struct manner {
-  bool wants_rhs;
+  bool solves, wants_rhs;
   bool misaligned;       /* every array is aligned to its element and no more */
   int64_t spread_stride; /* if not 0, the source is laid out anew with this stride */
   int64_t first_kept;    /* earlier batches are computed, but not brought back */
@@ -24,11 +24,21 @@ typedef struct outcome {
   gs_error message;
   gsyrk_counts counts;
   bool guards_intact;
-  char *gram, *rhs; /* from first_kept on */
+  union { /* from first_kept on */
+    char *gram, *solution;
+  };
+  union {
+    char *rhs;
+    int32_t *info;
+  };
 } outcome;
 
+/* Bytes for each batch in the first output, gram or solution, and in the second, rhs or info. */
+int64_t first_output_bytes(const gsyrk_problem *problem, manner how);
+int64_t second_output_bytes(const gsyrk_problem *problem, manner how);
+
 /* The problem must have its defaults filled in. */
-outcome target_gram(const gsyrk_problem *problem, manner how);
+outcome target_run(const gsyrk_problem *problem, manner how);
 void outcome_free(outcome *result);
 
 /* Whether a value still holds the NaN that outputs are filled with beforehand. */

@@ -7,14 +7,12 @@
 /* Runs `part`, which starts at batch `first` of the trial, and compares it with the whole. */
 static void expect_same_bits(const trial *t, const outcome *whole, const gsyrk_problem *part,
                              int64_t first, manner how, const char *change) {
-  outcome result = target_gram(part, how);
-  int64_t matrix = gs_matrix_values(part) * gs_type_size(part->out_type),
-          rhs = part->dim * gs_type_size(part->out_type);
+  outcome result = target_run(part, how);
+  int64_t matrix = first_output_bytes(part, how), rhs = second_output_bytes(part, how);
   int64_t same = 0;
   while (same < part->batches &&
          memcmp(result.gram + same * matrix, whole->gram + (first + same) * matrix, matrix) == 0 &&
-         (!how.wants_rhs ||
-          memcmp(result.rhs + same * rhs, whole->rhs + (first + same) * rhs, rhs) == 0))
+         (rhs == 0 || memcmp(result.rhs + same * rhs, whole->rhs + (first + same) * rhs, rhs) == 0))
     same++;
   expect(result.status == GSYRK_OK && same == part->batches, t,
          "batch %" PRId64 " has other bits %s (status %d)", first + same, change, result.status);
@@ -39,10 +37,10 @@ static void expect_same_in_slices(const trial *t, const outcome *whole) {
   }
 }
 
-static void check_bits(recipe r) {
+void check_bits(recipe wanted) {
   if (target_config()->kernel == GSYRK_KERNEL_CUBLAS) skip_test();
-  trial t = trial_make(r);
-  outcome whole = target_gram(&t.problem, t.how);
+  trial t = trial_make(wanted);
+  outcome whole = target_run(&t.problem, t.how);
   expect_same_in_slices(&t, &whole);
   manner how = t.how;
   for (how.threads = 1; target_config()->device == GSYRK_CPU && how.threads < 12; how.threads *= 3)

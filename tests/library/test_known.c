@@ -23,7 +23,7 @@ static void expect_values(const trial *t, const void *got, const double *wanted,
 }
 
 static void check_exactly(trial *t, const double *gram, const double *rhs) {
-  outcome result = target_gram(&t->problem, t->how);
+  outcome result = target_run(&t->problem, t->how);
   check_outcome(t, &result);
   expect_values(t, result.gram, gram, t->problem.batches * gs_matrix_values(&t->problem));
   expect_values(t, result.rhs, rhs, t->problem.batches * t->problem.dim);

@@ -177,7 +177,7 @@ static void special_rounding_to_16_bits(void) {
         .source_type = real, .out_type = out, .dim = 1, .batches = end - first, .ridge = ONE_EACH});
     for (int64_t at = 0; at < end - first; at++)
       set_value(t.ridges, real, at, near_a_tie(out, first + at, real == GSYRK_F64 ? 1e-12 : 2e-7));
-    outcome result = target_gram(&t.problem, t.how);
+    outcome result = target_run(&t.problem, t.how);
     int64_t wrong = 0;
     for (int64_t at = 0; at < end - first; at++)
       wrong += get_value(result.gram, out, at) != round_to(out, get_value(t.ridges, real, at));

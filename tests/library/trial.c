@@ -78,11 +78,13 @@ static void *make_factors(const trial *t, dice *random, double low, double high)
 }
 
 /* No element is larger than the diagonal's, as in a Gram matrix. */
-static void *make_base(const gsyrk_problem *p, dice *random) {
+static void *make_base(const gsyrk_problem *p, bool definite, dice *random) {
+  double spread = definite ? 0.5 / sqrt((double)p->dim) : 1;
   void *base = allocate(p->dim * p->dim, gs_type_size(gs_real_type(p)));
   for (int64_t row = 0; row < p->dim; row++)
     for (int64_t column = 0; column < p->dim; column++) {
-      double value = roll_between(random, -1, 1) + (row == column ? 2 : 0);
+      double value = roll_between(random, -1, 1);
+      value = row == column ? value + 2 : value * spread;
       set_value(base, gs_real_type(p), row * p->dim + column, column <= row ? value : NAN);
     }
   return base;
@@ -99,10 +101,11 @@ static void make_terms(trial *t, dice *random) {
     for (int64_t batch = 0; batch < p->batches; batch++)
       set_value(t->ridges, gs_real_type(p), batch, roll_between(random, 0, 2));
   }
-  if (r->form == GSYRK_INNER) return;
-  if (r->weights)
+  bool outer = r->form == GSYRK_OUTER;
+  if (!outer && !r->solves) return;
+  if (outer && r->weights)
     p->weights = t->weights = make_factors(t, random, r->weights == SIGNED ? -1 : 0.1, 2);
-  if (r->base) p->base = t->base = make_base(p, random);
+  if (outer && r->base) p->base = t->base = make_base(p, r->solves, random);
   if (r->rhs) p->rhs_value = 1.7; /* likewise */
   if (r->rhs == ONE_EACH) p->rhs = t->rhs = make_factors(t, random, -2, 2);
   t->how.wants_rhs = r->rhs != NO_TERM;
@@ -134,8 +137,9 @@ static gsyrk_problem describe(const recipe *r) {
 }
 
 trial trial_make(recipe wanted) {
-  trial t = {
-      .made_from = wanted, .problem = describe(&wanted), .how.misaligned = wanted.misaligned};
+  trial t = {.made_from = wanted,
+             .problem = describe(&wanted),
+             .how = {.solves = wanted.solves, .misaligned = wanted.misaligned}};
   gsyrk_problem *p = &t.problem;
   dice random = {wanted.seed};
   p->source = t.source = make_vectors(&wanted, &random, p->source_type, p->vectors);

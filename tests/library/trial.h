@@ -10,6 +10,7 @@ typedef enum term_kind { NO_TERM, ONE_FOR_ALL, ONE_EACH } term_kind;
 /* Zero is the plain case. Whatever the library must not use is NaN, or an index out of range. */
 typedef struct recipe {
   uint64_t seed;
+  bool solves;
   gsyrk_form form;
   gsyrk_type source_type, out_type;
   int64_t dim, batches, length;
@@ -58,6 +59,8 @@ void trial_set_source(trial *t, int64_t vector, int64_t at, double value);
 /* The problem of `count` batches alone. */
 gsyrk_problem trial_slice(const trial *t, int64_t first, int64_t count);
 
+/* A solve, with a ridge and a right-hand side. Its base, if any, is positive definite. */
+recipe solving(recipe plain);
 /* Keeps the recipe's form, source type and sizes, and draws all else from its seed. */
 recipe with_random_options(recipe plain);
 /* Turns on every option that suits the form. */

@@ -1,0 +1,119 @@
+#include "cpu/solve.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cpu/batch.h"
+#include "cpu/schedule.h"
+
+typedef struct solve_call {
+  const gsyrk_problem *problem;
+  char *solutions;
+  int32_t *info;
+  const gs_base *base;  /* if prepared */
+  int64_t longest_dual; /* entries, up to which the smaller system is tried first */
+} solve_call;
+
+/* Computes G's lower triangle in place, and returns its trace before the ridge, if that matters. */
+static double multiply_blocks(const gs_team *team, const gs_batch *batch, const gs_block *gram) {
+  const gsyrk_problem *p = batch->problem;
+  int64_t size = gs_type_size(gs_real_type(p));
+  double trace = 0;
+  for (int64_t row = 0; row < gram->rows.end; row += GS_BLOCK_SIDE)
+    for (int64_t column = 0; column <= row; column += GS_BLOCK_SIDE) {
+      gs_block block = {gs_piece(gram->rows, row, GS_BLOCK_SIDE),
+                        gs_piece(gram->columns, column, GS_BLOCK_SIDE),
+                        (char *)gram->values + (row * gram->stride + column) * size, gram->stride};
+      gs_batch_product(team, batch, &block);
+      if (column == row && p->ridge_trace != 0) trace += team->kernels->trace(&block);
+    }
+  return trace;
+}
+
+static bool solve_full(const gs_team *team, const gs_batch *batch, int64_t side) {
+  gs_worker *leader = team->workers;
+  gs_block gram = {{0, side}, {0, side}, leader->system, gs_system_stride(side)};
+  double ridge = gs_batch_ridge(batch, multiply_blocks(team, batch, &gram));
+  if (ridge != 0) team->kernels->add_ridge(batch, &gram, ridge);
+  if (batch->problem->form == GSYRK_OUTER) gs_batch_rhs(team, batch, leader->solution);
+  return team->kernels->solve_full(batch, &gram, leader->solution, leader->panels);
+}
+
+/* Leaves x in the leader's scratch. */
+static bool solve(const gs_team *team, const solve_call *call, const gs_batch *batch,
+                  int64_t side) {
+  gs_worker *leader = team->workers;
+  if (gs_singular_by_count(call->problem, batch->count, gs_batch_ridge(batch, 0))) return false;
+  if (batch->count <= call->longest_dual &&
+      team->kernels->solve_dual(batch, call->base, leader->solution, leader->system,
+                                leader->panels))
+    return true;
+  return solve_full(team, batch, side);
+}
+
+static bool write_solution(const gs_team *team, const solve_call *call, const gs_batch *batch,
+                           char *out) {
+  const gsyrk_problem *p = call->problem;
+  gs_worker *leader = team->workers;
+  /* The places after an inner list's end are left out of its system. */
+  int64_t side = p->form == GSYRK_INNER ? gs_span(batch->entries) : p->dim;
+  int64_t size = gs_type_size(p->out_type), solved = batch->count ? side : 0;
+  if (solved) {
+    if (!solve(team, call, batch, side)) return false;
+    gs_block row = {.rows = {0, 1}, .columns = {0, side}, .values = leader->solution};
+    leader->findings.overflows += team->kernels->store(&row, out, p->out_type, side, false);
+  }
+  memset(out + solved * size, 0, (gs_side(p) - solved) * size);
+  return true;
+}
+
+static void solve_batch(const gs_team *team, int64_t number, const void *context) {
+  const solve_call *call = context;
+  int64_t bytes = gs_side(call->problem) * gs_type_size(call->problem->out_type);
+  char *out = call->solutions + number * bytes;
+  gs_batch batch;
+  bool solved =
+      gs_batch_open(team, call->problem, number, &batch) && write_solution(team, call, &batch, out);
+  call->info[number] = !solved;
+  if (solved) return;
+  gs_fill_with_nan(out, bytes);
+  team->workers->findings.failed_solves++;
+}
+
+/* Below this side, the full system is solved sooner than the smaller one is solved and checked. */
+enum { LEAST_DUAL_SIDE = 12 };
+
+static gsyrk_status solve_with_base(const gs_team *team, solve_call *call, gs_error *error) {
+  const gsyrk_problem *p = call->problem;
+  gs_team leader = gs_alone(team, 0);
+  GS_TRY(gs_team_equip(&leader, p, GS_SOLVE, error));
+  int64_t row = gs_system_stride(p->dim) * gs_type_size(gs_real_type(p));
+  int64_t matrix = gs_round_up(p->dim, GS_MOST_LANES) * row, bytes = 2 * (matrix + row);
+  char *memory = aligned_alloc(GS_CACHE_LINE, bytes);
+  if (!memory) return GS_FAIL(error, GSYRK_NO_MEMORY, "no memory for the factors of the base");
+  memset(memory, 0, bytes);
+  gs_base base = {memory, memory + matrix, memory + 2 * matrix, memory + 2 * matrix + row, 0};
+  if (team->kernels->prepare_base(p, &base, team->workers->system, team->workers->panels)) {
+    call->base = &base;
+    call->longest_dual = p->dim / 2;
+  }
+  gsyrk_status status = gs_for_each_batch(team, p, GS_SOLVE, solve_batch, call, error);
+  free(memory);
+  return status;
+}
+
+gsyrk_status gs_cpu_solve(const gs_team *team, const gsyrk_problem *problem, void *solution,
+                          int32_t *info, gs_error *error) {
+  if (gs_side(problem) == 0) {
+    memset(info, 0, problem->batches * sizeof *info);
+    return GSYRK_OK;
+  }
+  solve_call call = {.problem = problem, .solutions = solution, .info = info};
+  if (problem->form == GSYRK_OUTER && problem->dim >= LEAST_DUAL_SIDE) {
+    /* A base is factored with its ridge, which pays only if all batches share that. */
+    bool shared = !problem->ridges && problem->ridge_trace == 0;
+    if (problem->base && shared) return solve_with_base(team, &call, error);
+    if (!problem->base) call.longest_dual = problem->dim * 3 / 4;
+  }
+  return gs_for_each_batch(team, problem, GS_SOLVE, solve_batch, &call, error);
+}
