@@ -1,1 +1,2 @@
-add_library(gsyrk_cuda_kernels OBJECT outer_short.cu outer_tiles.cu inner_tiles.cu tiny.cu statistics.cu pieces.cu)
+add_library(gsyrk_cuda_kernels OBJECT outer_short.cu outer_tiles.cu inner_tiles.cu tiny.cu statistics.cu pieces.cu
+  solve/full.cu solve/dual.cu solve/inverse.cu solve/batched.cu)

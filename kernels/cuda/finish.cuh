@@ -38,10 +38,11 @@ DEVICE void write_value(const gs_gram_call &call, Out *to, Real value) {
 }
 
 template <class Real>
-DEVICE void write_rhs(const gs_gram_call &call, int64_t batch, int64_t dim, Real value) {
-  if (dim >= call.p.dim) return;
+DEVICE void write_rhs(const gs_gram_call &call, int64_t batch, int64_t line, Real value) {
+  int64_t side = gs_side(&call.p);
+  if (line >= side) return;
   with_output<Real>(call.rhs, call.p.out_type,
-                    [&](auto *rhs) { write_value(call, rhs + batch * call.p.dim + dim, value); });
+                    [&](auto *rhs) { write_value(call, rhs + batch * side + line, value); });
 }
 
 // Where a tile lies in its batch's matrix: never above the diagonal.

@@ -21,9 +21,11 @@ enum {
 typedef struct gs_gram_call {
   gsyrk_problem p;
   void *gram, *rhs;
+  int32_t *info; /* of a solve */
   gs_findings *findings;
   int64_t matrix_values; /* gs_matrix_values, worked out once */
   int64_t first_batch;   /* of this slice within the caller's problem, for reports */
+  int64_t first_entry;   /* where known: no list of the slice starts before it */
   void *means;    /* real [batches, 2, dim], high and low halves, from the statistics kernel */
   double *traces; /* [batches, ceil(dim / GS_TILE)], to be summed, from the same */
 } gs_gram_call;
@@ -68,7 +70,7 @@ typedef struct gs_short_args {
   int32_t tile_bytes; /* for each warp's tile, at the start of that; a band takes their place */
   int32_t blocks_at;  /* where the gathered blocks begin */
   int32_t copy_bytes; /* of each cp.async; 0 to go through registers, converting */
-  int32_t band_count;
+  int32_t band_count, ahead;
   gs_band bands[GS_SHORT_STRIPS];
   struct {
     uint8_t row, column;

@@ -22,21 +22,27 @@ DEVICE void count_up(int64_t *counter, int by) {
 // An entry is where its vector starts in the source, in values, or one of these.
 constexpr int64_t PADDING = -1, OUT_OF_RANGE = -2;
 
-// What one lane, or a whole group of them, has seen of a list.
+// What a whole list holds.
 struct Tally {
-  int64_t count = 0; // of entries that are not padding
-  bool bad = false;
+  int64_t count; // of entries that are not padding
+  bool bad;
+};
 
-  DEVICE void note(int64_t entry) {
-    count += entry >= 0;
-    bad |= entry == OUT_OF_RANGE;
-  }
+// What one lane has seen of a list, in one register.
+struct OwnTally {
+  static constexpr uint32_t BAD = 1u << 31;
+  uint32_t bits = 0;
 
-  // The count of all the lanes is needed for a divisor alone.
+  DEVICE void add(uint32_t count, bool bad) { bits = (bits + count) | (bad ? BAD : 0); }
+  DEVICE void note(int64_t entry) { add(entry >= 0, entry == OUT_OF_RANGE); }
+  DEVICE uint32_t count() const { return bits & ~BAD; }
+  DEVICE bool bad() const { return bits & BAD; }
+
+  // The count takes a few shuffles, and is left at 0 unless wanted.
   template <int Width = GS_WARP>
-  DEVICE Tally of_lanes(const gsyrk_problem &p) const {
+  DEVICE Tally of_lanes(bool counted) const {
     uint32_t group = (ALL_LANES >> (GS_WARP - Width)) << (lane() / Width * Width);
-    return {p.divisor ? sum_of_lanes<Width>(count) : 0, (lanes_where(bad) & group) != 0};
+    return {counted ? sum_of_lanes<Width, int64_t>(count()) : 0, (lanes_where(bad()) & group) != 0};
   }
 };
 
@@ -94,12 +100,18 @@ struct List {
     return lanes_where(entry(call, first + lane()) >= 0);
   }
 
-  // The whole list, by one warp.
-  DEVICE Tally tally(const gs_gram_call &call) const {
-    Tally mine{0, bad};
+  DEVICE OwnTally blank_tally() const { return {bad ? OwnTally::BAD : 0}; }
+
+  // The lane's share of the whole list, read by one warp.
+  DEVICE OwnTally own_tally(const gs_gram_call &call) const {
+    OwnTally mine = blank_tally();
     for (int64_t position = lane(); position < length; position += GS_WARP)
       mine.note(entry(call, position));
-    return mine.of_lanes(call.p);
+    return mine;
+  }
+
+  DEVICE Tally tally(const gs_gram_call &call) const {
+    return own_tally(call).of_lanes(call.p.divisor);
   }
 };
 

@@ -5,11 +5,6 @@
 #include "product.cuh"
 #include "store.cuh"
 
-#ifndef REG2
-#define REG2 80
-#define REG4 96
-#define REG8 160
-#endif
 namespace gs {
 namespace {
 
@@ -43,8 +38,12 @@ struct ShortBatch {
   template <bool Diagonal, class Use>
   DEVICE void compute(int row, int column, Real scale, Use use) const {
     Tile<Real> tile;
-    Product<Operand, false> product{block(row), block(column), static_cast<int>(list.length),
-                                    call.p.weights != nullptr, weight};
+    Product<Operand, false> product{block(row),
+                                    block(column),
+                                    static_cast<int>(list.length),
+                                    static_cast<int>(call.p.dim) - row,
+                                    call.p.weights != nullptr,
+                                    weight};
     product.template add_to<Diagonal>(tile);
     Place place{list.batch, row, column};
     finish_tile<Diagonal>(call, tile, place, scale);
@@ -66,9 +65,9 @@ struct ShortBatch {
 };
 
 template <class Operand, bool Banded>
-__global__ void __maxnreg__(sizeof(Operand) == 2   ? REG2
-                            : sizeof(Operand) == 4 ? REG4
-                                                   : REG8)
+__global__ void __maxnreg__(sizeof(Operand) == 2   ? 80
+                            : sizeof(Operand) == 4 ? 96
+                                                   : 160)
     outer_short(const __grid_constant__ gs_short_args args) {
   using Real = RealOf<Operand>;
   extern __shared__ uint4 shared[];
@@ -90,6 +89,14 @@ __global__ void __maxnreg__(sizeof(Operand) == 2   ? REG2
   for (int first = first_own; first < dim; first += stride)
     batch.block(first).gather(p, args.copy_bytes, entry, first);
   ptx::commit_copies();
+  if (args.ahead && member == 0 && number + args.ahead < p.batches) {
+    List later = List::of(call, number + args.ahead);
+    int64_t e = later.entry(call, lane());
+    if (e >= 0)
+      asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(
+                       static_cast<const Operand *>(p.source) + e),
+                   "r"(dim * (int)sizeof(Operand)));
+  }
   Tally tally{__popc(lanes_where(entry >= 0)), list.bad || any_lane(entry == OUT_OF_RANGE)};
   Real scale = scale_of<Real>(p, tally);
 

@@ -9,7 +9,8 @@ namespace {
 DEVICE int64_t first_piece(const gs_pieces_args &args, int64_t batch) {
   if (args.pieces_per_batch) return batch * args.pieces_per_batch;
   const gsyrk_problem &p = args.call.p;
-  return gs_min(gs_max(p.offsets[batch], 0), p.entries) / args.depth + batch;
+  int64_t first = args.call.first_entry;
+  return (gs_min(gs_max(p.offsets[batch], first), p.entries) - first) / args.depth + batch;
 }
 
 DEVICE int64_t batch_of(const gs_pieces_args &args, int64_t piece) {
@@ -17,8 +18,6 @@ DEVICE int64_t batch_of(const gs_pieces_args &args, int64_t piece) {
   return last_batch_up_to(args.call.p.batches, piece,
                           [&](int64_t batch) { return first_piece(args, batch); });
 }
-
-DEVICE uint32_t warp_in_launch() { return blockIdx.x * GS_CTA_WARPS + warp(); }
 
 template <class Operand>
 __global__ void __launch_bounds__(GS_CTA_WARPS *GS_WARP)

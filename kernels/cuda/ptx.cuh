@@ -62,7 +62,8 @@ DEVICE void store_range(void *global, const void *shared, int bytes, int thread,
 #endif
 }
 
-DEVICE void prefetch(const void *global) { asm volatile("prefetch.global.L2 [%0];" ::"l"(global)); }
+// __syncthreads, except that warps may meet it at different places in the code.
+DEVICE void barrier() { asm volatile("bar.sync 0;" ::: "memory"); }
 
 // Hides the addition, which the compiler would turn into a longer product for each use.
 template <class T>

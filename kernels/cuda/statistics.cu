@@ -40,7 +40,7 @@ struct Column {
   template <class Term>
   DEVICE ColumnSum sum(const void *factors, Real otherwise, Term term) const {
     double total = 0, rest = 0, weight = 0, weight_rest = 0;
-    Tally tally{0, list.bad};
+    OwnTally tally = list.blank_tally();
     for (int64_t first = warp() * GS_WARP; first < list.length;
          first += GS_STATISTICS_WARPS * GS_WARP) {
       int64_t entry = list.entry(call, first + lane());
@@ -51,8 +51,8 @@ struct Column {
                         [&](auto *source) { rest += sum_chunk(source, entry, factor, term); });
       fold(total, rest);
     }
-    return {of_warps(total), of_warps(sum_of_lanes(weight)), of_warps(sum_of_lanes(tally.count)),
-            __syncthreads_or(tally.bad) != 0};
+    return {of_warps(total), of_warps(sum_of_lanes(weight)), of_warps(tally.of_lanes(true).count),
+            __syncthreads_or(tally.bad()) != 0};
   }
 
 private:

@@ -1,20 +1,10 @@
-// The warps that share one square of a matrix, and what each of them does.
-//
-// Each warp gathers at most one block of every stage, and multiplies at most one pair of them:
-//
-//     on the diagonal      blocks 0, 1           below it      rows 0, 1; columns 2, 3
-//       warp 0  .            (0,0)                 warp 0  1     (0,2) (0,3)
-//            2  1            (1,0) (1,1)                2  3     (1,2) (1,3)
+// The warps that share part of a matrix, and what each of them does: it gathers at most one block
+// of every stage, and multiplies at most one pair of them.
 #pragma once
 
 #include "block.cuh"
 #include "product.cuh"
 
-#ifndef TPS2
-#define TPS2 5
-#define TPS4 4
-#define TPS8 3
-#endif
 namespace gs {
 
 struct Team {
@@ -29,37 +19,58 @@ struct Team {
   int row_block, column_block; // the blocks that it multiplies
   bool gathers, multiplies;
 
-  DEVICE explicit Team(const gs_tiles_args &args) {
-    extern __shared__ uint4 shared[];
-    alone = args.team_warps == 1;
-    int w = warp();
-    number = alone ? blockIdx.x * GS_CTA_WARPS + w : blockIdx.x;
-    member = alone ? 0 : w;
-    memory = reinterpret_cast<char *>(shared) + (alone ? w * args.team_bytes : 0);
-
+  // A square of two by two tiles.
+  //
+  //     on the diagonal    blocks 0, 1         below it     rows 0, 1; columns 2, 3
+  //       warp 0  .          (0,0)               warp 0  1    (0,2) (0,3)
+  //            2  1          (1,0) (1,1)              2  3    (1,2) (1,3)
+  static DEVICE Team of_square(const gs_tiles_args &args) {
+    Team t(args);
     int2 square = {0, 0};
-    owner = number;
     if (args.squares > 1) {
-      owner = number / args.squares;
-      square = triangle_place(number - owner * args.squares);
+      t.owner = t.number / args.squares;
+      square = triangle_place(t.number - t.owner * args.squares);
     }
     bool diagonal = square.x == square.y;
-    row_block = diagonal ? member > 0 : member / 2;
-    column_block = diagonal ? member % 2 : 2 + member % 2;
-    row = (2 * square.x + row_block) * GS_TILE;
-    column = (2 * square.y + member % 2) * GS_TILE;
-    gathered_line = (2 * (member < 2 ? square.x : square.y) + member % 2) * GS_TILE;
+    t.row_block = diagonal ? t.member > 0 : t.member / 2;
+    t.column_block = diagonal ? t.member % 2 : 2 + t.member % 2;
+    t.row = (2 * square.x + t.row_block) * GS_TILE;
+    t.column = (2 * square.y + t.member % 2) * GS_TILE;
+    t.gathered_line = (2 * (t.member < 2 ? square.x : square.y) + t.member % 2) * GS_TILE;
 
-    int side = number < args.teams ? gs_side(&args.call.p) : 0;
-    gathers = gathered_line < side && !(diagonal && member >= 2);
-    multiplies = row < side && !(diagonal && member == 3);
+    int side = t.number < args.teams ? gs_side(&args.call.p) : 0;
+    t.gathers = t.gathered_line < side && !(diagonal && t.member >= 2);
+    t.multiplies = t.row < side && !(diagonal && t.member == 3);
+    return t;
+  }
+
+  // The whole lower triangle: first the diagonal's warps, which gather, then the others by rows.
+  static DEVICE Team of_whole_matrix(const gs_tiles_args &args) {
+    Team t(args);
+    t.gathers = t.member < args.team_blocks, t.multiplies = true;
+    int2 below = triangle_place(max(t.member - args.team_blocks, 0));
+    t.row_block = t.gathers ? t.member : below.x + 1;
+    t.column_block = t.gathers ? t.member : below.y;
+    t.gathered_line = t.row = t.row_block * GS_TILE, t.column = t.column_block * GS_TILE;
+    return t;
+  }
+
+  // Of a whole matrix's team.
+  static DEVICE int member_at(const gs_tiles_args &args, int row_block, int column_block) {
+    return row_block == column_block
+               ? row_block
+               : args.team_blocks + row_block * (row_block - 1) / 2 + column_block;
+  }
+
+  DEVICE bool any(bool condition) const {
+    return alone ? any_lane(condition) : __syncthreads_or(condition);
   }
 
   DEVICE void sync() const {
     if (alone)
       __syncwarp();
     else
-      __syncthreads();
+      ptx::barrier();
   }
 
   DEVICE void *own_tile(const gs_tiles_args &args) const {
@@ -81,19 +92,31 @@ struct Team {
     if (chunk > 0 && chunk % (gs_terms_per_fold(sizeof(Operand)) / Step::TERMS) == 0) sum.fold();
     int stage = chunk % GS_STAGES;
     Step product{block<Gathered>(args, stage, row_block),
-                 block<Gathered>(args, stage, column_block), terms, args.call.p.weights != nullptr,
+                 block<Gathered>(args, stage, column_block),
+                 terms,
+                 GS_TILE,
+                 args.call.p.weights != nullptr,
                  weight};
     if (row == column)
       product.template add_to<true>(sum.tile);
     else
       product.template add_to<false>(sum.tile);
   }
+
+private:
+  DEVICE explicit Team(const gs_tiles_args &args) : alone(args.team_warps == 1) {
+    extern __shared__ uint4 shared[];
+    int w = warp();
+    owner = number = alone ? blockIdx.x * GS_CTA_WARPS + w : blockIdx.x;
+    member = alone ? 0 : w;
+    memory = reinterpret_cast<char *>(shared) + (alone ? w * args.team_bytes : 0);
+  }
 };
 
 // The most thread blocks on a multiprocessor that leave each thread enough registers.
 template <class Operand>
-constexpr int TILES_PER_SM = sizeof(Operand) == 2   ? TPS2
-                             : sizeof(Operand) == 4 ? TPS4
-                                                    : TPS8;
+constexpr int TILES_PER_SM = sizeof(Operand) == 2   ? 4
+                             : sizeof(Operand) == 4 ? 4
+                                                    : 2;
 
 } // namespace gs

@@ -55,6 +55,12 @@ struct Tile {
     }
   }
 
+  DEVICE void add(const Tile &other) {
+#pragma unroll
+    for (int n = 0; n < GS_TILE; n++)
+      sums[n / 16][n / 4 % 4][n % 4] += other.sums[n / 16][n / 4 % 4][n % 4];
+  }
+
   // At least the largest magnitude of the lane's values, or NaN: a cheap way to rule out trouble.
   DEVICE Real magnitude() {
     Real left_sum = 0, right_sum = 0;

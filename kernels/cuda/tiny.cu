@@ -39,7 +39,7 @@ struct Chunk {
   }
   DEVICE Real weight(int n) const { return shared_out(weights, n); }
 
-  DEVICE void load(const gs_gram_call &call, const List &list, int first, Tally &tally) {
+  DEVICE void load(const gs_gram_call &call, const List &list, int first, OwnTally &tally) {
     const gsyrk_problem &p = call.p;
     int64_t own[OWN];
 #pragma unroll
@@ -98,7 +98,7 @@ struct Group {
   Center<Real> centers[Dims]; // while the mean is taken: the anchor and the weighted sum
   Real heaviest = 0;
   double total_weight = 0;
-  Tally tally;
+  OwnTally tally;
 
   // A mean takes two passes more. Lists that fit one chunk are still loaded only once.
   DEVICE void sum_list(const gs_gram_call &call, const List &list) {
@@ -113,7 +113,7 @@ struct Group {
 #pragma unroll 1
     for (int pass = first_pass; pass <= PRODUCTS; pass++) {
       bool loads = pass == first_pass || longest > Entries::ENTRIES;
-      if (loads) tally = {0, list.bad};
+      if (loads) tally = list.blank_tally();
 #pragma unroll 1
       for (int first = 0; first < longest; first += Entries::ENTRIES) {
         chunk.entries = longest - first;
@@ -167,7 +167,7 @@ private:
     total_weight = sum_of_lanes<Lanes>(total_weight);
     for (Center<Real> &center : centers)
       center = Center<Real>::mean(center.high, center.low, total_weight);
-    int count = sum_of_lanes<Lanes, int>(tally.count);
+    int count = sum_of_lanes<Lanes>(tally.count());
     if (total_weight == 0 && count > 0 && Entries::member() == 0)
       count_up(&call.findings->undefined_means, 1);
   }
@@ -211,7 +211,7 @@ DEVICE void finish(const gs_gram_call &call, Group<Real, Lanes, Dims> &group, in
                    bool wanted, Real *matrix) {
   const gsyrk_problem &p = call.p;
   int side = p.dim;
-  Tally tally = group.tally.template of_lanes<Lanes>(p);
+  Tally tally = group.tally.template of_lanes<Lanes>(p.divisor);
   if (Real scale = scale_of<Real>(p, tally); scale != 1)
     group.each(side, [&](Real &value, int, int, bool) { value *= scale; });
   if (p.base && wanted)

@@ -13,6 +13,9 @@ DEVICE int lane() { return threadIdx.x % GS_WARP; }
 // Through a shuffle, from which the compiler learns that all lanes agree.
 DEVICE int warp() { return __shfl_sync(ALL_LANES, threadIdx.x / GS_WARP, 0); }
 
+// Where thread blocks have GS_CTA_WARPS warps.
+DEVICE uint32_t warp_in_launch() { return blockIdx.x * GS_CTA_WARPS + warp(); }
+
 // `from` counts within the caller's own group of Width lanes, and wraps round.
 template <int Width = GS_WARP, class T>
 DEVICE T from_lane(T value, int from) {
@@ -24,6 +27,14 @@ DEVICE T sum_of_lanes(T value) {
 #pragma unroll
   for (int apart = Width / 2; apart > 0; apart /= 2)
     value += __shfl_xor_sync(ALL_LANES, value, apart);
+  return value;
+}
+
+template <class T>
+DEVICE T max_of_lanes(T value) {
+#pragma unroll
+  for (int apart = GS_WARP / 2; apart > 0; apart /= 2)
+    value = max(value, __shfl_xor_sync(ALL_LANES, value, apart));
   return value;
 }
 

@@ -19,7 +19,7 @@ typedef struct gs_group_id {
 } gs_group_id;
 
 /* A library call takes no more scratch memory than this, beyond a few batches' worth and twice
-   the size of its own indices. */
+   the size of its own indices; a solve takes up to twice as much. */
 #define GS_DEVICE_SCRATCH_BYTES (INT64_C(128) << 20)
 
 typedef struct gs_device_ops {

@@ -3,7 +3,8 @@
 
 #include "cuda/blas.h"
 #include "cuda/device.h"
-#include "cuda/gram.h"
+#include "cuda/solve.h"
+#include "cuda/solver.h"
 
 /* Returns the GPU to go back to. Should the change fail, so will the call after it. */
 static int visit(int ordinal) {
@@ -17,6 +18,7 @@ static void destroy(gs_engine *engine) {
   int before = visit(engine->config.ordinal);
   (void)cudaFree(engine->findings); /* waits for the kernels that may write them */
   gs_blas_close(engine);
+  gs_solver_close(engine);
   if (engine->pool) (void)cudaMemPoolDestroy(engine->pool);
   visit(before);
   free(engine);
@@ -64,6 +66,14 @@ static gsyrk_status gram(gs_engine *engine, void *stream, const gsyrk_problem *p
   return status;
 }
 
+static gsyrk_status solve(gs_engine *engine, void *stream, const gsyrk_problem *problem,
+                          void *solution, int32_t *info, gs_error *error) {
+  int before = visit(engine->config.ordinal);
+  gsyrk_status status = gs_cuda_solve(&(gs_queue){engine, stream, error}, problem, solution, info);
+  visit(before);
+  return status;
+}
+
 static gsyrk_status collect(gs_engine *engine, void *stream, gs_findings *findings,
                             gs_error *error) {
   int before = visit(engine->config.ordinal);
@@ -80,5 +90,6 @@ GSYRK_API const gs_backend gsyrk_cuda_backend = {.version = GS_VERSION,
                                                  .create = create,
                                                  .destroy = destroy,
                                                  .gram = gram,
+                                                 .solve = solve,
                                                  .collect = collect,
                                                  .device = &gs_cuda_device};

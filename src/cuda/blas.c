@@ -3,9 +3,6 @@
 #include <cublas_v2.h>
 #include <pthread.h>
 
-#define TEXT(x) #x
-#define VALUE_TEXT(x) TEXT(x)
-
 static struct {
   __typeof__(cublasCreate_v2) *create;
   __typeof__(cublasDestroy_v2) *destroy;
@@ -22,7 +19,7 @@ static void load(void) {
       {"cublasCreate_v2", &cublas.create},         {"cublasDestroy_v2", &cublas.destroy},
       {"cublasSetStream_v2", &cublas.set_stream},  {"cublasGemmStridedBatchedEx", &cublas.multiply},
       {"cublasGetStatusString", &cublas.describe}, {0}};
-  load_status = gs_load_library("libcublas.so." VALUE_TEXT(CUBLAS_VER_MAJOR), GS_TOOLKIT_LIBRARIES,
+  load_status = gs_load_library("libcublas.so." GS_TEXT(CUBLAS_VER_MAJOR), GS_TOOLKIT_LIBRARIES,
                                 symbols, &load_error);
 }
 

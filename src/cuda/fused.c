@@ -1,10 +1,10 @@
-/* Chooses among the fused kernels, and lays out their shared memory.
+/* Chooses among the fused kernels.
  *
  * The arithmetic that a list meets depends on the problem's types and side and on its own length
  * alone, so its bits are the same in any company.
  */
 #include "cuda/gram.h"
-#include <stdlib.h>
+#include "cuda/teams.h"
 
 static bool suits_tiny(const gsyrk_problem *p) {
   return p->form == GSYRK_OUTER && p->dim <= GS_TINY_DIM;
@@ -22,48 +22,12 @@ static gsyrk_status enqueue_tiny(const gs_queue *queue, gs_gram_call call) {
   return gs_enqueue(queue, launch, &call);
 }
 
-int gs_copy_bytes(const gsyrk_problem *p) {
-  if (gs_operand_type(p) != p->source_type) return 0;
-  uintptr_t starts =
-      (uintptr_t)p->source | (uintptr_t)(p->source_stride * gs_type_size(p->source_type));
-  for (int bytes = 16; bytes >= 4; bytes /= 2)
-    if (starts % (unsigned)bytes == 0) return bytes;
-  return 0;
-}
-
-/* Short sums keep no totals and may fill one stage only; what they save lets more teams run. */
-static void lay_out_team(gs_tiles_args *args) {
-  const gsyrk_problem *p = &args->call.p;
-  bool inner = p->form == GSYRK_INNER;
-  int operand_bytes = (int)gs_type_size(gs_operand_type(p));
-  int out_bytes = (int)gs_type_size(p->out_type), real_bytes = (int)gs_type_size(gs_real_type(p));
-  int block_dims = gs_block_dims(operand_bytes, inner);
-  int64_t terms = inner ? p->dim : gs_longest(p), side = gs_side(p);
-  int stages = terms > (inner ? block_dims : GS_TILE) ? GS_STAGES : 1;
-  bool folds = terms > gs_terms_per_fold(operand_bytes);
-
-  args->squares = (uint32_t)gs_triangle(gs_ceil_div(side, 2 * (int64_t)GS_TILE));
-  args->team_warps = side <= GS_TILE ? 1 : args->squares == 1 ? 3 : 4;
-  args->team_blocks = args->team_warps == 3 ? 2 : args->team_warps;
-  args->tile_bytes = GS_TILE * (int)gs_max((int64_t)gs_staged_stride(out_bytes) * out_bytes,
-                                           folds ? GS_TILE * real_bytes : 0);
-  int tiles_bytes = args->team_warps * args->tile_bytes;
-  int blocks_bytes = stages * args->team_blocks * GS_TILE * block_dims * operand_bytes;
-  args->blocks_at = folds ? tiles_bytes : 0;
-  args->team_bytes = (int)gs_max(tiles_bytes, args->blocks_at + blocks_bytes);
-}
-
 static gsyrk_status enqueue_teams(const gs_queue *queue, gs_tiles_args args, int64_t owners) {
   const gsyrk_problem *p = &args.call.p;
-  int teams_per_block = args.team_warps == 1 ? GS_CTA_WARPS : 1;
   gsyrk_type operand = gs_operand_type(p);
-  gs_launch launch = {.kernel = p->form == GSYRK_INNER ? gs_inner_tiles_kernel(operand)
-                                                       : gs_outer_tiles_kernel(operand),
-                      .blocks = gs_ceil_div(owners * args.squares, teams_per_block),
-                      .warps = teams_per_block * args.team_warps,
-                      .shared_bytes = teams_per_block * args.team_bytes};
-  args.teams = (uint32_t)(owners * args.squares);
-  return gs_enqueue(queue, launch, &args);
+  const void *kernel =
+      p->form == GSYRK_INNER ? gs_inner_tiles_kernel(operand) : gs_outer_tiles_kernel(operand);
+  return gs_enqueue(queue, gs_launch_of_teams(kernel, &args, owners), &args);
 }
 
 /* Parts grow with the matrix, so that their sums take about as much memory as their indices. */
@@ -71,18 +35,17 @@ static int64_t part_length(int64_t side) {
   return gs_round_up(gs_max(8192, 2 * side * side), GS_TILE);
 }
 
-static int knob(const char *name, int otherwise) {
-  return getenv(name) ? atoi(getenv(name)) : otherwise;
-}
-
 static gsyrk_status enqueue_tiles(const gs_queue *queue, const gs_gram_call *call,
                                   int64_t shortest) {
   const gsyrk_problem *p = &call->p;
   gs_tiles_args args = {.call = *call,
                         .shortest = shortest,
-                        .part_length = part_length(p->dim),
-                        .copy_bytes = gs_copy_bytes(p)};
-  lay_out_team(&args);
+                        .part_length = part_length(gs_side(p)),
+                        .squares =
+                            (uint32_t)gs_triangle(gs_ceil_div(gs_side(p), 2 * (int64_t)GS_TILE))};
+  args.team_warps = gs_side(p) <= GS_TILE ? 1 : args.squares == 1 ? 3 : 4;
+  args.team_blocks = args.team_warps == 3 ? 2 : args.team_warps;
+  gs_lay_out_team(&args, gs_operand_type(p), p->out_type);
   if (p->form == GSYRK_INNER || gs_longest(p) <= args.part_length)
     return enqueue_teams(queue, args, p->batches);
 
@@ -100,12 +63,10 @@ static gsyrk_status enqueue_tiles(const gs_queue *queue, const gs_gram_call *cal
 /* Short lists go to a kernel of their own where there is one, and the rest to the tiles. */
 static gsyrk_status enqueue(const gs_queue *queue, const gs_gram_call *call) {
   const gsyrk_problem *p = &call->p;
-  if (p->form == GSYRK_INNER || p->dim > GS_SHORT_DIM || knob("GS_TILES", 0))
-    return enqueue_tiles(queue, call, 0);
+  if (p->form == GSYRK_INNER || p->dim > GS_SHORT_DIM) return enqueue_tiles(queue, call, 0);
   int64_t longest_short = suits_tiny(p) ? GS_TINY_LENGTH : GS_TILE;
   if (p->offsets || p->length <= longest_short)
-    GS_TRY(suits_tiny(p) && !knob("GS_SHORT", 0) ? enqueue_tiny(queue, *call)
-                                                 : gs_enqueue_short(queue, call));
+    GS_TRY(suits_tiny(p) ? enqueue_tiny(queue, *call) : gs_enqueue_short(queue, call));
   return gs_longest(p) > longest_short ? enqueue_tiles(queue, call, longest_short + 1) : GSYRK_OK;
 }
 

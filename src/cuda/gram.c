@@ -7,7 +7,7 @@ static void *advanced(const void *array, int64_t values, gsyrk_type type) {
   return array ? (char *)array + values * gs_type_size(type) : NULL;
 }
 
-static gs_gram_call slice_of(gs_gram_call call, int64_t first, int64_t count) {
+gs_gram_call gs_slice_of(gs_gram_call call, int64_t first, int64_t count) {
   gsyrk_problem *p = &call.p;
   gsyrk_type real = gs_real_type(p);
   if (p->offsets) {
@@ -22,8 +22,9 @@ static gs_gram_call slice_of(gs_gram_call call, int64_t first, int64_t count) {
   p->ridges = advanced(p->ridges, first, real);
   p->batches = count;
   call.gram = advanced(call.gram, first * gs_matrix_values(p), p->out_type);
-  call.rhs = advanced(call.rhs, first * p->dim, p->out_type);
-  call.first_batch = first;
+  call.rhs = advanced(call.rhs, first * gs_side(p), p->out_type);
+  call.info = advanced(call.info, first, GSYRK_I32);
+  call.first_batch += first;
   return call;
 }
 
@@ -41,9 +42,9 @@ static gsyrk_status enqueue_slice(const gs_queue *queue, const gs_gram_method *m
   return method->enqueue(queue, &call);
 }
 
-gsyrk_status gs_cuda_gram(const gs_queue *queue, const gsyrk_problem *p, void *gram, void *rhs) {
-  const gs_gram_method *method =
-      queue->engine->config.kernel == GSYRK_KERNEL_CUBLAS ? &gs_pieces_method : &gs_fused_method;
+gsyrk_status gs_enqueue_slices(const gs_queue *queue, const gs_gram_method *method,
+                               gs_gram_call call) {
+  const gsyrk_problem *p = &call.p;
   bool needs_means =
       p->centering == GSYRK_CENTER_MEAN && gs_longest(p) >= method->shortest_without_mean(p);
   bool needs_traces = p->ridge_trace != 0 && gs_side(p) > GS_TILE;
@@ -51,22 +52,32 @@ gsyrk_status gs_cuda_gram(const gs_queue *queue, const gsyrk_problem *p, void *g
   int64_t mean_bytes = needs_means ? 2 * p->dim * gs_type_size(gs_real_type(p)) : 0;
   int64_t trace_bytes = needs_traces ? shares * (int64_t)sizeof(double) : 0;
 
-  int64_t most = gs_min(p->batches, MOST_WARPS / gs_max(tiles * tiles, shares));
+  int64_t most = gs_min(p->batches, MOST_WARPS / gs_max(tiles * tiles, shares + 1));
   if (mean_bytes + trace_bytes) most = gs_min(most, STATISTICS_BYTES / (mean_bytes + trace_bytes));
   most = gs_max(most, 1);
 
   void *scratch;
   GS_TRY(gs_scratch_take(queue, most * (mean_bytes + trace_bytes), &scratch));
-  gs_gram_call call = {.p = *p,
+  call.traces = trace_bytes ? scratch : NULL;
+  call.means = mean_bytes ? (char *)scratch + most * trace_bytes : NULL;
+  gsyrk_status status = GSYRK_OK;
+  for (int64_t first = 0; first < p->batches && status == GSYRK_OK; first += most)
+    status =
+        enqueue_slice(queue, method, gs_slice_of(call, first, gs_min(most, p->batches - first)));
+  gs_scratch_return(queue, scratch);
+  return status;
+}
+
+const gs_gram_method *gs_gram_method_of(const gs_engine *engine) {
+  return engine->config.kernel == GSYRK_KERNEL_CUBLAS ? &gs_pieces_method : &gs_fused_method;
+}
+
+gsyrk_status gs_cuda_gram(const gs_queue *queue, const gsyrk_problem *problem, void *gram,
+                          void *rhs) {
+  gs_gram_call call = {.p = *problem,
                        .gram = gram,
                        .rhs = rhs,
                        .findings = queue->engine->findings,
-                       .matrix_values = gs_matrix_values(p),
-                       .traces = trace_bytes ? scratch : NULL,
-                       .means = mean_bytes ? (char *)scratch + most * trace_bytes : NULL};
-  gsyrk_status status = GSYRK_OK;
-  for (int64_t first = 0; first < p->batches && status == GSYRK_OK; first += most)
-    status = enqueue_slice(queue, method, slice_of(call, first, gs_min(most, p->batches - first)));
-  gs_scratch_return(queue, scratch);
-  return status;
+                       .matrix_values = gs_matrix_values(problem)};
+  return gs_enqueue_slices(queue, gs_gram_method_of(queue->engine), call);
 }

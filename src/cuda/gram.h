@@ -14,10 +14,15 @@ typedef struct gs_gram_method {
   gsyrk_status (*enqueue)(const gs_queue *queue, const gs_gram_call *call);
 } gs_gram_method;
 
-/* The widest cp.async that every vector is aligned for, or 0. */
-int gs_copy_bytes(const gsyrk_problem *problem);
-
 /* The fused method's share for lists of up to GS_TILE entries. */
 gsyrk_status gs_enqueue_short(const gs_queue *queue, const gs_gram_call *call);
 
 extern const gs_gram_method gs_fused_method, gs_pieces_method;
+
+const gs_gram_method *gs_gram_method_of(const gs_engine *engine);
+
+gs_gram_call gs_slice_of(gs_gram_call call, int64_t first, int64_t count);
+
+/* Runs the statistics that a method needs, and then the method. */
+gsyrk_status gs_enqueue_slices(const gs_queue *queue, const gs_gram_method *method,
+                               gs_gram_call call);

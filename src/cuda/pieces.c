@@ -20,19 +20,14 @@ static int64_t shortest_without_mean(const gsyrk_problem *p) {
 static int64_t cut(gs_pieces_args *args) {
   const gsyrk_problem *p = &args->call.p;
   bool inner = p->form == GSYRK_INNER, ragged = p->offsets && !inner;
-  int64_t terms = gs_max(inner ? p->dim : ragged ? 2 * p->entries / p->batches : p->length, 1);
+  int64_t entries = p->entries - args->call.first_entry;
+  int64_t terms = gs_max(inner ? p->dim : ragged ? 2 * entries / p->batches : p->length, 1);
   int64_t pieces = gs_ceil_div(terms, DEEPEST);
   args->depth = gs_round_up(gs_ceil_div(terms, pieces), ALIGNED);
   args->pieces_per_batch = ragged ? 0 : pieces;
   args->rows = inner ? p->length : args->depth;
   args->columns = inner ? args->depth : gs_round_up(p->dim, ALIGNED);
-  return ragged ? p->entries / args->depth + p->batches : pieces * p->batches;
-}
-
-static gsyrk_status enqueue_warps(const gs_queue *queue, const void *kernel, int64_t warps,
-                                  gs_pieces_args *args) {
-  gs_launch launch = {kernel, gs_ceil_div(warps, GS_CTA_WARPS), GS_CTA_WARPS, 0};
-  return gs_enqueue(queue, launch, args);
+  return ragged ? entries / args->depth + p->batches : pieces * p->batches;
 }
 
 static gsyrk_status enqueue_round(const gs_queue *queue, gs_pieces_args *args) {
@@ -48,11 +43,11 @@ static gsyrk_status enqueue_round(const gs_queue *queue, gs_pieces_args *args) {
       .a = {args->gathered, inner, args->columns, stride},
       .b = {p->weights ? args->weighted : args->gathered, !inner, args->columns, stride},
       .c = args->products};
-  GS_TRY(enqueue_warps(queue, gs_gather_pieces_kernel(product.operand_type),
-                       args->count * gs_ceil_div(args->rows, GS_TILE), args));
+  GS_TRY(gs_enqueue_warps(queue, gs_gather_pieces_kernel(product.operand_type),
+                          args->count * gs_ceil_div(args->rows, GS_TILE), args));
   GS_TRY(gs_blas_multiply(queue, &product));
-  return enqueue_warps(queue, gs_finish_pieces_kernel(gs_real_type(p)),
-                       args->count * gs_triangle(gs_ceil_div(side, GS_TILE)), args);
+  return gs_enqueue_warps(queue, gs_finish_pieces_kernel(gs_real_type(p)),
+                          args->count * gs_triangle(gs_ceil_div(side, GS_TILE)), args);
 }
 
 static gsyrk_status enqueue(const gs_queue *queue, const gs_gram_call *call) {

@@ -29,6 +29,12 @@ gsyrk_status gs_enqueue(const gs_queue *queue, gs_launch launch, void *argument)
                        "launch a kernel", queue->error);
 }
 
+gsyrk_status gs_enqueue_warps(const gs_queue *queue, const void *kernel, int64_t warps,
+                              void *argument) {
+  return gs_enqueue(queue, (gs_launch){kernel, gs_ceil_div(warps, GS_CTA_WARPS), GS_CTA_WARPS, 0},
+                    argument);
+}
+
 gsyrk_status gs_scratch_take(const gs_queue *queue, int64_t bytes, void **memory) {
   *memory = NULL;
   if (bytes == 0) return GSYRK_OK;

@@ -11,7 +11,8 @@ struct gs_engine {
   gs_findings *findings; /* in device memory */
   int shared_bytes;      /* the most that a thread block may have: 99 KiB or more */
   cudaMemPool_t pool;
-  struct cublasContext *blas; /* made on first use */
+  struct cublasContext *blas; /* these are made when first needed */
+  struct cusolverDnContext *solver;
 };
 
 /* One library call on its way into a stream. */
@@ -32,9 +33,17 @@ typedef struct gs_launch {
 
 gsyrk_status gs_enqueue(const gs_queue *queue, gs_launch launch, void *argument);
 
+/* For a kernel whose warps work alone. */
+gsyrk_status gs_enqueue_warps(const gs_queue *queue, const void *kernel, int64_t warps,
+                              void *argument);
+
 /* Ordered by the stream, so calls never wait and can be captured in a graph. No bytes give null. */
 gsyrk_status gs_scratch_take(const gs_queue *queue, int64_t bytes, void **memory);
 void gs_scratch_return(const gs_queue *queue, void *memory);
+
+/* A macro's value as a string. */
+#define GS_QUOTED(x) #x
+#define GS_TEXT(x) GS_QUOTED(x)
 
 typedef struct gs_symbol {
   const char *name;

@@ -1,6 +1,7 @@
 /* Plans the kernel for short lists: how a matrix is written, in what order, and by how many warps.
    None of this touches the results' bits. */
 #include "cuda/gram.h"
+#include "cuda/teams.h"
 #include <stdlib.h>
 
 static int knob(const char *name, int otherwise) {
@@ -26,7 +27,7 @@ static int list_tiles(gs_short_args *args, int count, int first_row, int end_row
 }
 
 static void plan_tiles(gs_short_args *args) {
-  int dim = (int)args->call.p.dim, count = 0, height = knob("H", 2) * GS_TILE;
+  int dim = (int)args->call.p.dim, count = 0, height = knob("H", 4) * GS_TILE;
   for (int row = 0; row < dim; row += height)
     count = list_tiles(args, count, row, (int)gs_min(row + height, dim), false);
   args->bands[args->band_count++] = (gs_band){0, (int16_t)dim, (int16_t)count};
@@ -47,25 +48,66 @@ static int plan_bands(gs_short_args *args, int64_t wanted_bytes) {
   return (int)largest;
 }
 
+static int strips_of(const gsyrk_problem *p) { return (int)gs_ceil_div(p->dim, GS_TILE); }
+
+static void add_blocks(gs_short_args *args, int64_t output_bytes) {
+  const gsyrk_problem *p = &args->call.p;
+  args->blocks_at = (int32_t)gs_round_up(output_bytes, 128);
+  args->team_bytes =
+      args->blocks_at + strips_of(p) * GS_TILE * GS_TILE * (int)gs_type_size(gs_operand_type(p));
+}
+
+/* Team sizes are measured on an H100. A larger team has fewer batches half written at a time, which
+   suits memory; a smaller one has fewer warps idle during the gather. */
+static gs_short_args banded_plan(gs_short_args args) {
+  const gsyrk_problem *p = &args.call.p;
+  int strips = strips_of(p);
+  bool narrow = gs_type_size(gs_operand_type(p)) == 2;
+  add_blocks(&args, plan_bands(&args, knob("B", p->packed && strips <= 4 ? 32 : 44) * 1024) + 16);
+  if (strips <= 2)
+    args.team_warps = p->packed ? 1 : strips;
+  else if (strips > 4 || narrow)
+    args.team_warps = 4;
+  else
+    args.team_warps = p->packed || gs_type_size(p->out_type) == 2 ? 3 : 4;
+  args.team_warps = knob("W", args.team_warps);
+  return args;
+}
+
+static gs_short_args tiled_plan(gs_short_args args, int shared_bytes) {
+  const gsyrk_problem *p = &args.call.p;
+  int strips = strips_of(p), out_bytes = (int)gs_type_size(p->out_type);
+  plan_tiles(&args);
+  args.tile_bytes = GS_TILE * gs_staged_stride(out_bytes) * out_bytes;
+  args.team_warps = knob("W", out_bytes == 2 ? (strips + 1) / 2 : strips);
+  for (;; args.team_warps--) {
+    add_blocks(&args, (int64_t)args.team_warps * args.tile_bytes);
+    if (args.team_bytes <= shared_bytes) return args;
+  }
+}
+
+/* Tiles of aligned rows can be written one by one. Bands still keep a large matrix's stores closer
+   together, which pays where computing mirror images twice costs nothing. */
+static bool prefers_bands(const gsyrk_problem *p) {
+  int64_t out_bytes = gs_type_size(p->out_type);
+  if (p->packed || p->dim * out_bytes % 64 != 0) return true;
+  return gs_type_size(gs_operand_type(p)) < gs_min(out_bytes, 4) && p->dim > 64;
+}
+
 gsyrk_status gs_enqueue_short(const gs_queue *queue, const gs_gram_call *call) {
   const gsyrk_problem *p = &call->p;
-  gsyrk_type operand = gs_operand_type(p);
-  int blocks = (int)gs_ceil_div(p->dim, GS_TILE), out_bytes = (int)gs_type_size(p->out_type);
-  int blocks_bytes = blocks * GS_TILE * GS_TILE * (int)gs_type_size(operand);
-  gs_short_args args = {.call = *call,
-                        .tile_bytes = GS_TILE * gs_staged_stride(out_bytes) * out_bytes,
-                        .copy_bytes = gs_copy_bytes(p)};
-  args.team_warps = (int)gs_min(gs_triangle(blocks), knob("W", blocks));
-  bool banded = knob("B", 0);
-  if (banded) {
-    args.blocks_at = (int)gs_round_up(plan_bands(&args, knob("B", 0) * 1024) + 16, 128);
-  } else {
-    plan_tiles(&args);
-    args.blocks_at = args.team_warps * args.tile_bytes;
-  }
-  args.team_bytes = args.blocks_at + blocks_bytes;
-  int teams = args.team_warps > 1 || args.team_bytes > 40000 ? 1 : 2;
-  gs_launch launch = {.kernel = gs_outer_short_kernel(operand, banded),
+  int shared_bytes = queue->engine->shared_bytes;
+  gs_short_args blank = {.call = *call, .copy_bytes = gs_copy_bytes(p, gs_operand_type(p))};
+  if (blank.copy_bytes == 16)
+    blank.ahead = knob("A", 0) * 1e6 /
+                  (call->matrix_values * gs_type_size(p->out_type) +
+                   32 * p->dim * gs_type_size(p->source_type));
+  gs_short_args args = banded_plan(blank);
+  /* With one team on a multiprocessor, nothing would overlap its gather and its writes. */
+  bool banded = knob("B", prefers_bands(p) && 2 * args.team_bytes <= shared_bytes);
+  if (!banded) args = tiled_plan(blank, shared_bytes);
+  int teams = args.team_warps == 1 ? 2 : 1; /* thread blocks of one warp cannot start fast enough */
+  gs_launch launch = {.kernel = gs_outer_short_kernel(gs_operand_type(p), banded),
                       .blocks = gs_ceil_div(p->batches, teams),
                       .warps = teams * args.team_warps,
                       .shared_bytes = teams * args.team_bytes};
