@@ -1,4 +1,4 @@
-"""Other ways to compute a plain case. Each offers variants, of which the fastest right one counts."""
+"""Other ways to compute a plain case. Of each one's variants, the fastest right one counts."""
 
 import ctypes
 import functools
