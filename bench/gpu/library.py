@@ -63,3 +63,7 @@ class Context:
 
     def gram(self, problem: Problem, out: torch.Tensor) -> None:
         self.check(self.library.gsyrk_gram(self.handle, byref(problem), address(out), None))
+
+    def solve(self, problem: Problem, solution: torch.Tensor, info: torch.Tensor) -> None:
+        arrays = address(solution), address(info)
+        self.check(self.library.gsyrk_solve(self.handle, byref(problem), *arrays))

@@ -66,7 +66,9 @@ class Systems:
             g += RIDGE * torch.eye(len(g)) + (0 if self.base is None else self.base.cpu().double())
             exact = torch.linalg.solve(g, r.double() @ x)
             least, most = torch.linalg.eigvalsh(g)[[0, -1]]
-            allowed = tolerance * (most * exact.norm() + (r.double().abs() @ x.abs()).norm()) / least
+            allowed = (
+                tolerance * (most * exact.norm() + (r.double().abs() @ x.abs()).norm()) / least
+            )
             if not (solution[batch].cpu() - exact).norm() <= allowed:
                 return False
         return bool(solution.isfinite().all())
@@ -112,7 +114,9 @@ def real_lists(kind: str, ratings: Path) -> Iterator[Systems]:
         offsets = torch.cat([starts[:1], starts.diff().repeat(copies).cumsum(0)])
         weights = (1 + values).repeat(copies).to(TYPES[kind])
         for dim in (64, 100):
-            source = 0.1 * torch.randn(int(indices.max()) + 1, dim, device="cuda", dtype=TYPES[kind])
+            source = 0.1 * torch.randn(
+                int(indices.max()) + 1, dim, device="cuda", dtype=TYPES[kind]
+            )
             lists = indices.repeat(copies).int(), offsets, 1 + weights
             yield Systems(f"{kind}/{dim}/{group}", source, *lists, 0, weights, source.T @ source)
 

@@ -1,6 +1,8 @@
 /* Chooses how to solve, and launches the kernels that keep G on the chip. */
 #include "cuda/solve.h"
 
+#include "cuda/teams.h"
+
 /* One team sums a whole list, so lists that are all this long go to gram, which splits them. */
 enum { LONGEST_ON_CHIP = 1 << 15 };
 
