@@ -7,7 +7,8 @@ from pathlib import Path
 
 import h5py
 import torch
-from library import TYPE_CODES, Problem, address
+from library import TYPE_CODES, address
+from structs import Problem
 
 TYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32, "f64": torch.float64}
 N = 32
