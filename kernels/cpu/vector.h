@@ -16,7 +16,10 @@
 #endif
 
 #define GS_REAL_BYTES (GS_REAL_BITS / 8)
-#if GS_REAL_BITS == 64
+#ifdef GS_INTEGER
+typedef uint64_t real; /* unsigned, so that sums wrap round */
+typedef int64_t real_bits;
+#elif GS_REAL_BITS == 64
 typedef double real;
 typedef int64_t real_bits;
 #else

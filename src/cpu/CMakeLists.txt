@@ -1,12 +1,13 @@
 find_package(OpenMP REQUIRED COMPONENTS C)
 
-# Adds to `target` the kernels gs_<isa>_f32 and gs_<isa>_f64, compiled with the remaining arguments.
+# Adds to `target` the kernels gs_<isa>_<kind>, compiled with the remaining arguments.
 function(gsyrk_add_cpu_kernels target isa)
-  foreach(bits 32 64)
-    set(kernels ${target}_${isa}_f${bits})
-    add_library(${kernels} OBJECT ${PROJECT_SOURCE_DIR}/kernels/cpu/kernels.c)
-    target_compile_definitions(${kernels} PRIVATE
-      GS_KERNELS=gs_${isa}_f${bits} GS_REAL_BITS=${bits})
+  foreach(kind f32 f64 gemm_f32 gemm_f64 gemm_i64)
+    string(REGEX MATCH "^(gemm)?_?([fi])(..)$" parts ${kind})
+    set(kernels ${target}_${isa}_${kind})
+    add_library(${kernels} OBJECT ${PROJECT_SOURCE_DIR}/kernels/cpu/${CMAKE_MATCH_1}/kernels.c)
+    target_compile_definitions(${kernels} PRIVATE GS_KERNELS=gs_${isa}_${kind}
+      GS_REAL_BITS=${CMAKE_MATCH_3} $<$<STREQUAL:${CMAKE_MATCH_2},i>:GS_INTEGER>)
     # Vectors are passed only between static functions, so their ABI does not matter.
     target_compile_options(${kernels} PRIVATE -ffp-contract=fast -fno-math-errno -Wno-psabi ${ARGN})
     if(GSYRK_SANITIZE) # instrumented, they take minutes to optimize fully
@@ -16,7 +17,7 @@ function(gsyrk_add_cpu_kernels target isa)
   endforeach()
 endfunction()
 
-target_sources(gsyrk_core PRIVATE batch.c cpu.c gram.c isa.c schedule.c solve.c team.c)
+target_sources(gsyrk_core PRIVATE batch.c cpu.c gemm.c gram.c isa.c schedule.c solve.c team.c)
 target_link_libraries(gsyrk_core PUBLIC OpenMP::OpenMP_C)
 
 gsyrk_add_cpu_kernels(gsyrk_core portable)

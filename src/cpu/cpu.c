@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/backend.h"
+#include "cpu/gemm.h"
 #include "cpu/gram.h"
 #include "cpu/isa.h"
 #include "cpu/solve.h"
@@ -54,6 +55,12 @@ static gsyrk_status solve(gs_engine *engine, void *stream, const gsyrk_problem *
   return gs_cpu_solve(&team, problem, solution, info, error);
 }
 
+static gsyrk_status gemm(gs_engine *engine, void *stream, const gsyrk_product *product, void *out,
+                         gs_error *error) {
+  (void)stream;
+  return gs_cpu_gemm(engine->isa, engine->workers, engine->threads, product, out, error);
+}
+
 static gsyrk_status collect(gs_engine *engine, void *stream, gs_findings *findings,
                             gs_error *error) {
   (void)stream;
@@ -71,4 +78,5 @@ const gs_backend gs_cpu_backend = {.version = GS_VERSION,
                                    .destroy = destroy,
                                    .gram = gram,
                                    .solve = solve,
+                                   .gemm = gemm,
                                    .collect = collect};

@@ -20,10 +20,13 @@ static bool always(void) { return true; }
 /* The best comes first. */
 static const gs_isa isas[] = {
 #ifdef __x86_64__
-    {"avx512", has_avx512, &gs_avx512_f32, &gs_avx512_f64, &isas[1]},
-    {"avx2", has_avx2, &gs_avx2_f32, &gs_avx2_f64, NULL},
+    {"avx512", has_avx512, &gs_avx512_f32, &gs_avx512_f64, &gs_avx512_gemm_f32, &gs_avx512_gemm_f64,
+     &gs_avx512_gemm_i64, &isas[1]},
+    {"avx2", has_avx2, &gs_avx2_f32, &gs_avx2_f64, &gs_avx2_gemm_f32, &gs_avx2_gemm_f64,
+     &gs_avx2_gemm_i64, NULL},
 #endif
-    {"portable", always, &gs_portable_f32, &gs_portable_f64, NULL},
+    {"portable", always, &gs_portable_f32, &gs_portable_f64, &gs_portable_gemm_f32,
+     &gs_portable_gemm_f64, &gs_portable_gemm_i64, NULL},
 };
 
 gsyrk_status gs_isa_choose(const gs_isa **isa, gs_error *error) {
@@ -44,4 +47,14 @@ static const gs_cpu_kernels *kernels_of(const gs_isa *isa, const gsyrk_problem *
 const gs_cpu_kernels *gs_isa_kernels(const gs_isa *isa, const gsyrk_problem *problem) {
   bool narrow = isa->narrower && gs_side(problem) <= kernels_of(isa->narrower, problem)->grain;
   return kernels_of(narrow ? isa->narrower : isa, problem);
+}
+
+static const gs_gemm_kernels *gemm_kernels_of(const gs_isa *isa, gsyrk_type sum) {
+  return sum == GSYRK_F32 ? isa->gemm_f32 : sum == GSYRK_F64 ? isa->gemm_f64 : isa->gemm_i64;
+}
+
+const gs_gemm_kernels *gs_isa_gemm_kernels(const gs_isa *isa, const gsyrk_product *product) {
+  gsyrk_type sum = gs_sum_type(product);
+  bool narrow = isa->narrower && product->n <= gemm_kernels_of(isa->narrower, sum)->lanes;
+  return gemm_kernels_of(narrow ? isa->narrower : isa, sum);
 }

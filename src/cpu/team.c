@@ -24,16 +24,7 @@ static gsyrk_status equip(gs_worker *worker, const gsyrk_problem *p, gs_operatio
       __builtin_add_overflow(bytes, panels + 5 * block + system + row, &bytes))
     bytes = INT64_MAX & -GS_CACHE_LINE;
 
-  if (bytes > worker->capacity) {
-    gs_worker_free(worker);
-    worker->memory = aligned_alloc(GS_CACHE_LINE, bytes);
-    if (!worker->memory)
-      return GS_FAIL(error, GSYRK_NO_MEMORY,
-                     "no memory for a thread's %" PRId64 " bytes of scratch", bytes);
-    /* Kernels compute on the margins of their scratch too, and drop the results. */
-    memset(worker->memory, 0, bytes);
-    worker->capacity = bytes;
-  }
+  GS_TRY(gs_worker_reserve(worker, bytes, error));
   char *memory = worker->memory;
   worker->panels = take(&memory, panels);
   worker->block = take(&memory, block);
@@ -54,6 +45,19 @@ gsyrk_status gs_team_equip(const gs_team *team, const gsyrk_problem *problem,
                            gs_operation operation, gs_error *error) {
   for (int member = 0; member < team->size; member++)
     GS_TRY(equip(&team->workers[member], problem, operation, error));
+  return GSYRK_OK;
+}
+
+gsyrk_status gs_worker_reserve(gs_worker *worker, int64_t bytes, gs_error *error) {
+  if (bytes <= worker->capacity) return GSYRK_OK;
+  gs_worker_free(worker);
+  worker->memory = aligned_alloc(GS_CACHE_LINE, bytes);
+  if (!worker->memory)
+    return GS_FAIL(error, GSYRK_NO_MEMORY, "no memory for a thread's %" PRId64 " bytes of scratch",
+                   bytes);
+  /* Kernels compute on the margins of their scratch too, and drop the results. */
+  memset(worker->memory, 0, bytes);
+  worker->capacity = bytes;
   return GSYRK_OK;
 }
 

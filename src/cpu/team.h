@@ -41,6 +41,8 @@ typedef enum gs_operation { GS_GRAM, GS_SOLVE } gs_operation;
 /* Gives every worker the scratch that the problem needs. It is kept for later calls. */
 gsyrk_status gs_team_equip(const gs_team *team, const gsyrk_problem *problem,
                            gs_operation operation, gs_error *error);
+/* Makes `memory` at least so large, a whole number of cache lines. */
+gsyrk_status gs_worker_reserve(gs_worker *worker, int64_t bytes, gs_error *error);
 void gs_worker_free(gs_worker *worker);
 
 /* Cuts `terms` into parts. Workers `compute` them at once, and `add` them one by one, in order. */

@@ -13,7 +13,7 @@ typedef struct test {
 
 extern const test known_tests[], shape_tests[], length_tests[], special_tests[], fault_tests[],
     bits_tests[], descriptor_tests[], small_tests[], solve_tests[], solve_flag_tests[],
-    solve_short_tests[];
+    solve_short_tests[], gemm_shape_tests[], gemm_special_tests[], gemm_descriptor_tests[];
 
 /* One kind of problem in both forms and every source type: `side` by `side`, over `terms` terms. */
 enum { VARIANTS = 2 * FLOAT_TYPES };
@@ -21,6 +21,9 @@ recipe variant_of(int variant, int64_t side, int64_t terms, int64_t batches);
 
 /* Expects the same bits from a batch, whatever is computed beside it and by how many threads. */
 void check_bits(recipe wanted);
+
+/* Expects GSYRK_INVALID, and a message that holds the cause. */
+void expect_refusal(gsyrk_status status, const char *cause);
 
 /* Ends the test as skipped. */
 void skip_test(void);

@@ -129,12 +129,16 @@ int64_t second_output_bytes(const gsyrk_problem *p, manner how) {
   return how.solves ? gs_type_size(GSYRK_I32) : how.wants_rhs * p->dim * gs_type_size(p->out_type);
 }
 
-static output prepare_output(arena *memory, const gsyrk_problem *p, gsyrk_type type, int64_t bytes,
+void *allocate_unwritten(int64_t bytes) {
+  uint16_t *filler = allocate(bytes, 1);
+  for (int64_t at = 0; at < bytes / 2; at++) filler[at] = FILLER;
+  return filler;
+}
+
+static output prepare_output(arena *memory, int64_t batches, gsyrk_type type, int64_t bytes,
                              int64_t first_kept) {
-  output out = {.skipped = first_kept * bytes, .kept = (p->batches - first_kept) * bytes};
-  uint16_t *filler = allocate(out.kept + GUARD_BYTES, 1);
-  for (int64_t at = 0; at < (out.kept + GUARD_BYTES) / 2; at++) filler[at] = FILLER;
-  out.host = (char *)filler;
+  output out = {.skipped = first_kept * bytes, .kept = (batches - first_kept) * bytes};
+  char *filler = out.host = allocate_unwritten(out.kept + GUARD_BYTES);
   char *guarded = reserve(memory, out.skipped + out.kept + 2 * GUARD_BYTES, type);
   if (!guarded) return out;
   out.values = guarded + GUARD_BYTES;
@@ -160,39 +164,74 @@ static void note(outcome *result, gsyrk_status status) {
   result->status = GS_FAIL(&result->message, status, "%s", gsyrk_last_error());
 }
 
+static gsyrk_context *begin_calls(manner how, outcome *result) {
+  if (!how.threads) return context;
+  gsyrk_context *fresh;
+  gsyrk_config threaded = config;
+  threaded.threads = how.threads;
+  note(result, gsyrk_create(&threaded, &fresh));
+  return fresh;
+}
+
+static void end_calls(gsyrk_context *used, outcome *result) {
+  note(result, gsyrk_synchronize(used, &result->counts));
+  if (used != context) gsyrk_destroy(used);
+}
+
 static void call(const gsyrk_problem *placed, manner how, void *first, void *second,
                  outcome *result) {
-  gsyrk_context *fresh = NULL;
-  if (how.threads) {
-    gsyrk_config threaded = config;
-    threaded.threads = how.threads;
-    note(result, gsyrk_create(&threaded, &fresh));
-  }
-  gsyrk_context *used = how.threads ? fresh : context;
+  gsyrk_context *used = begin_calls(how, result);
   for (int turn = 0; turn <= how.repeats; turn++)
     note(result, how.solves ? gsyrk_solve(used, placed, first, second)
                             : gsyrk_gram(used, placed, first, second));
-  note(result, gsyrk_synchronize(used, &result->counts));
-  gsyrk_destroy(fresh);
+  end_calls(used, result);
+}
+
+static void end_run(arena *memory, outcome *result) {
+  if (memory->failed && (result->status == GSYRK_OK || result->status == GSYRK_BAD_INDEX))
+    result->status = GS_FAIL(&result->message, GSYRK_FAILED, "%s", memory->error.text);
+  release(memory);
 }
 
 outcome target_run(const gsyrk_problem *problem, manner how) {
   outcome result = {.counts = {.size = sizeof result.counts}};
   arena memory = {.misaligned = how.misaligned};
   gsyrk_problem placed = upload_problem(&memory, problem, how.spread_stride);
-  output first = prepare_output(&memory, problem, problem->out_type,
+  output first = prepare_output(&memory, problem->batches, problem->out_type,
                                 first_output_bytes(problem, how), how.first_kept),
          second = {0};
   if (how.solves || how.wants_rhs)
-    second = prepare_output(&memory, problem, how.solves ? GSYRK_I32 : problem->out_type,
+    second = prepare_output(&memory, problem->batches, how.solves ? GSYRK_I32 : problem->out_type,
                             second_output_bytes(problem, how), how.first_kept);
   if (!memory.failed) call(&placed, how, first.values, second.values, &result);
   result.guards_intact = fetch_output(&memory, &first) && fetch_output(&memory, &second);
   result.gram = first.host;
   result.rhs = second.host;
-  if (memory.failed && (result.status == GSYRK_OK || result.status == GSYRK_BAD_INDEX))
-    result.status = GS_FAIL(&result.message, GSYRK_FAILED, "%s", memory.error.text);
-  release(&memory);
+  end_run(&memory, &result);
+  return result;
+}
+
+outcome target_gemm(const gsyrk_product *product, host_array a, host_array b, host_array c,
+                    host_array out, manner how) {
+  outcome result = {.counts = {.size = sizeof result.counts}};
+  arena memory = {.misaligned = how.misaligned};
+  output written = prepare_output(&memory, 1, out.type, out.count * gs_type_size(out.type), 0);
+  copy(&memory, written.values, out.values, written.kept);
+  gsyrk_product p = *product;
+  gsyrk_type index_type = p.index_type ? p.index_type : GSYRK_I32;
+  if (p.a) p.a = upload(&memory, a.values, a.type, a.count);
+  if (p.b) p.b = upload(&memory, b.values, b.type, b.count);
+  if (p.c) p.c = p.c == out.values ? written.values : upload(&memory, c.values, c.type, c.count);
+  p.a_indices = upload(&memory, p.a_indices, index_type, p.batches);
+  p.b_indices = upload(&memory, p.b_indices, index_type, p.batches);
+  if (!memory.failed) {
+    gsyrk_context *used = begin_calls(how, &result);
+    note(&result, gsyrk_gemm(used, &p, written.values));
+    end_calls(used, &result);
+  }
+  result.guards_intact = fetch_output(&memory, &written);
+  result.out = written.host;
+  end_run(&memory, &result);
   return result;
 }
 

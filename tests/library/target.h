@@ -25,7 +25,7 @@ typedef struct outcome {
   gsyrk_counts counts;
   bool guards_intact;
   union { /* from first_kept on */
-    char *gram, *solution;
+    char *gram, *solution, *out;
   };
   union {
     char *rhs;
@@ -39,7 +39,20 @@ int64_t second_output_bytes(const gsyrk_problem *problem, manner how);
 
 /* The problem must have its defaults filled in. */
 outcome target_run(const gsyrk_problem *problem, manner how);
+
+typedef struct host_array {
+  const void *values;
+  gsyrk_type type;
+  int64_t count;
+} host_array;
+
+/* Runs the product on copies of these arrays, whichever its own pointers are, unless they are null.
+   `out` is what the output holds beforehand, and c is the output if the product's c is that. */
+outcome target_gemm(const gsyrk_product *product, host_array a, host_array b, host_array c,
+                    host_array out, manner how);
 void outcome_free(outcome *result);
 
 /* Whether a value still holds the NaN that outputs are filled with beforehand. */
 bool is_unwritten(const void *array, gsyrk_type type, int64_t at);
+/* Memory that is filled with it. */
+void *allocate_unwritten(int64_t bytes);

@@ -16,7 +16,7 @@ static gsyrk_problem valid_problem(void) {
                          .length = 2};
 }
 
-static void expect_refusal(gsyrk_status status, const char *cause) {
+void expect_refusal(gsyrk_status status, const char *cause) {
   expect(status == GSYRK_INVALID && strstr(gsyrk_last_error(), cause), NULL,
          "wanted a refusal that says \"%s\"; the status is %d, \"%s\"", cause, status,
          gsyrk_last_error());

@@ -1,0 +1,95 @@
+/* Copies of the operands that tiles can read: reals, not transposed, and close together. */
+#pragma once
+
+#include "kernels/cpu/gemm/stored.h"
+#include "kernels/cpu/gemm/tiles.h"
+
+/* One page of a or b. */
+typedef struct page {
+  const char *values, *end;
+  int64_t ld;
+  bool transposed;
+} page;
+
+SPECIALIZED void copy_rows(gsyrk_type type, const page *from, gs_range rows, gs_range columns,
+                           real *to, int64_t stride) {
+  int64_t size = gs_type_size(type), width = gs_span(columns), step = from->ld * size;
+  const char *first = from->values + rows.begin * step + columns.begin * size, *end = from->end;
+  for (int64_t row = 0; row < gs_span(rows); row++)
+    for (int64_t at = 0; at < width; at += LANES)
+      store(to + row * stride + at,
+            load_some_as(type, first + row * step + at * size, width - at, end));
+}
+
+SPECIALIZED void copy_transposed(gsyrk_type type, const page *from, gs_range rows, gs_range columns,
+                                 real *to, int64_t stride) {
+  int64_t size = gs_type_size(type), height = gs_span(rows), width = gs_span(columns);
+  int64_t step = from->ld * size;
+  const char *first = from->values + columns.begin * step + rows.begin * size, *end = from->end;
+  for (int64_t left = 0; left < width; left += LANES)
+    for (int64_t top = 0; top < height; top += LANES) {
+      vec square[LANES];
+      UNROLLED for (int at = 0; at < LANES; at++) square[at] =
+          left + at < width
+              ? load_some_as(type, first + (left + at) * step + top * size, height - top, end)
+              : (vec){0};
+      transpose(square);
+      UNROLLED for (int at = 0; at < LANES; at++) if (top + at < height)
+          store(to + (top + at) * stride + left, square[at]);
+    }
+}
+
+/* Some rows and columns of op(page), in whole vectors. */
+SPECIALIZED void copy_as(gsyrk_type type, const page *from, gs_range rows, gs_range columns,
+                         real *to, int64_t stride) {
+  if (from->transposed)
+    copy_transposed(type, from, rows, columns, to, stride);
+  else
+    copy_rows(type, from, rows, columns, to, stride);
+}
+
+static void copy(const gsyrk_product *p, const page *from, gs_range rows, gs_range columns,
+                 real *to, int64_t stride) {
+  (void)p; /* integers have one type */
+  WITH_TYPE(p->type, copy_as, from, rows, columns, to, stride);
+}
+
+/* Fills `at` with where each batch's copy is: batches that share a page share its copy. */
+static operand pack_a(const gs_patch *patch, gs_range rows, gs_range terms, real *to, int64_t *at) {
+  const gsyrk_product *p = patch->product;
+  int64_t size = gs_type_size(p->type), stride = gs_scratch_stride(gs_span(terms));
+  int64_t extent = (gs_offset_in_a(p, p->m - 1, p->k - 1) + 1) * size;
+  for (int64_t batch = 0; batch < gs_span(patch->batches); batch++) {
+    bool again = batch > 0 && patch->a_at[batch] == patch->a_at[batch - 1];
+    at[batch] = again ? at[batch - 1] : batch * gs_span(rows) * stride;
+    const char *values = (const char *)p->a + patch->a_at[batch] * size;
+    page from = {values, values + extent, p->lda, p->trans_a};
+    if (!again) copy(p, &from, rows, terms, to + at[batch], stride);
+  }
+  return (operand){to, at, stride, 1};
+}
+
+/* Strip after strip, each term after term. The page is read a few of its own rows at a time. */
+static void pack_strips(const gsyrk_product *p, const page *from, gs_range terms, gs_range columns,
+                        real *to) {
+  int64_t step = from->transposed ? GS_GEMM_DEPTH : 16;
+  for (int64_t term = terms.begin; term < terms.end; term += step)
+    for (int64_t left = columns.begin, width; left < columns.end; left += width) {
+      width = strip_width(columns.end - left);
+      copy(p, from, gs_piece(terms, term, step), gs_piece(columns, left, width),
+           to + (left - columns.begin) * gs_span(terms) + (term - terms.begin) * width, width);
+    }
+}
+
+static void pack_b(const gs_patch *patch, gs_range terms, real *to, int64_t *at) {
+  const gsyrk_product *p = patch->product;
+  int64_t size = gs_type_size(p->type), values_each = gs_packed_b_values(patch);
+  int64_t extent = (gs_offset_in_b(p, p->k - 1, p->n - 1) + 1) * size;
+  for (int64_t batch = 0; batch < gs_span(patch->batches); batch++) {
+    bool again = batch > 0 && patch->b_at[batch] == patch->b_at[batch - 1];
+    at[batch] = again ? at[batch - 1] : batch * values_each;
+    const char *values = (const char *)p->b + patch->b_at[batch] * size;
+    page from = {values, values + extent, p->ldb, p->trans_b};
+    if (!again) pack_strips(p, &from, terms, patch->columns, to + at[batch]);
+  }
+}

@@ -1,0 +1,209 @@
+/* Products of every shape, type and layout, element by element. */
+#include "gemm_trial.h"
+#include "suite.h"
+
+static const int64_t sides[] = {1,  2,  3,  4,  5,  6,  7,  8,  9,   15,
+                                16, 17, 24, 31, 32, 33, 64, 65, 128, 256};
+
+/* As many batches, up to `most`, as take about so many multiply-adds. */
+static int64_t affordable(int64_t m, int64_t n, int64_t k, int64_t budget, int64_t most) {
+  return gs_min(1 + budget / (m * n * (k + 8)), most);
+}
+
+static void check_plain_and_varied(gemm_recipe r) {
+  gemm_check_recipe(r);
+  gemm_check_recipe(gemm_with_random_options(r));
+}
+
+static void gemm_cubes(void) {
+  for (int64_t at = 0; at < COUNT(sides); at++)
+    for (int type = 0; type < GEMM_TYPES; type++) {
+      int64_t side = sides[at];
+      check_plain_and_varied(
+          gemm_of(type, side, side, side, affordable(side, side, side, 600000, 131)));
+    }
+}
+
+static void gemm_every_tiny_shape(void) {
+  for (int64_t shape = 0; shape < 9 * 9 * 9; shape++) {
+    int64_t m = 1 + shape % 9, n = 1 + shape / 9 % 9, k = 1 + shape / 81;
+    gemm_recipe r = gemm_of((int)((m + n + k) % GEMM_TYPES), m, n, k, 1 + shape % 70);
+    gemm_check_recipe(shape % 3 == k % 3 ? gemm_with_random_options(r) : r);
+  }
+}
+
+static void gemm_random_shapes_and_options(void) {
+  dice random = {6};
+  for (int turn = 0; turn < 600; turn++) {
+    int64_t size[3];
+    for (int at = 0; at < 3; at++)
+      size[at] =
+          turn % 2 ? sides[roll_below(&random, COUNT(sides) - 2)] : 1 + roll_below(&random, 50);
+    int64_t batches = 1 + roll_below(&random, affordable(size[0], size[1], size[2], 200000, 150));
+    gemm_check_recipe(
+        gemm_with_random_options(gemm_of(turn % GEMM_TYPES, size[0], size[1], size[2], batches)));
+  }
+}
+
+static void gemm_lopsided_shapes(void) {
+  static const int64_t shapes[][3] = {{1, 1, 700},     {1, 2000, 1},   {2000, 1, 1},  {1, 300, 300},
+                                      {300, 1, 300},   {300, 300, 1},  {1100, 3, 17}, {3, 1100, 17},
+                                      {5, 4, 4099},    {130, 70, 260}, {256, 8, 256}, {16, 256, 64},
+                                      {1000, 1001, 2}, {100, 200, 513}};
+  for (int64_t at = 0; at < COUNT(shapes); at++)
+    for (int type = 0; type < GEMM_TYPES; type++) {
+      const int64_t *s = shapes[at];
+      gemm_recipe r = gemm_of(type, s[0], s[1], s[2], affordable(s[0], s[1], s[2], 1000000, 3));
+      gemm_check_recipe((at + type) % 2 ? r : gemm_with_random_options(r));
+    }
+}
+
+static void gemm_every_output_type(void) {
+  EACH_TYPE_AND_CLASS(type, size_class)
+  for (int variant = 0; type != I32 && variant < 3 * FLOAT_TYPES; variant++) {
+    gemm_recipe r = gemm_of_class(type, size_class);
+    r.out_type = float_types[variant % FLOAT_TYPES];
+    r.scaled = variant >= FLOAT_TYPES;
+    r.wide_c = variant >= 2 * FLOAT_TYPES;
+    if (r.scaled) r.alpha = -1.5, r.beta = 0.7;
+    gemm_check_recipe(r);
+  }
+}
+
+static void gemm_orders_and_transpositions(void) {
+  EACH_TYPE_AND_CLASS(type, size_class)
+  for (int variant = 0; variant < 8; variant++) {
+    gemm_recipe r = gemm_of_class(type, size_class);
+    r.order = variant & 1;
+    r.trans_a = variant & 2;
+    r.trans_b = variant & 4;
+    gemm_check_recipe(r);
+  }
+}
+
+/* One departure at a time from shapes that fast paths like. */
+static void gemm_layouts(void) {
+  static const int64_t liked[] = {4, 16, 32, 64};
+  for (int type = 0; type < GEMM_TYPES; type++)
+    for (int64_t variant = 0; variant < 12 * COUNT(liked); variant++) {
+      int64_t side = liked[variant / 12], departure = variant % 12;
+      gemm_recipe r = gemm_of(type, side, side, side, 1 + 160 / side);
+      r.misaligned = departure == 0;
+      r.line_gap = departure == 1 ? 1 : departure == 2 ? 8 : 0;
+      r.page_gap = departure == 3 ? 1 : departure == 4 ? 16 : 0;
+      r.side_by_side = departure == 5;
+      r.a_pages = departure == 6 ? PAGE_SHARED : departure == 7 ? PAGE_INDEXED : PAGE_EACH;
+      r.b_pages = departure == 8 ? PAGE_SHARED : departure == 9 ? PAGE_INDEXED : PAGE_EACH;
+      r.trans_a = departure == 10;
+      r.trans_b = departure == 11;
+      gemm_check_recipe(r);
+    }
+}
+
+static void gemm_alpha_and_beta(void) {
+  static const double factors[][2] = {{1, 1}, {-2, 0}, {3, -5}, {0, 2}, {0, 0}};
+  EACH_TYPE_AND_CLASS(type, size_class)
+  for (int64_t variant = 0; variant < 3 * COUNT(factors); variant++) {
+    gemm_recipe r = gemm_of_class(type, size_class);
+    r.scaled = true;
+    r.alpha = factors[variant / 3][0];
+    r.beta = factors[variant / 3][1];
+    r.addend = variant % 3;
+    gemm_check_recipe(r);
+  }
+}
+
+static void gemm_empty_sums_and_outputs(void) {
+  EACH_TYPE_AND_CLASS(type, size_class)
+  for (int variant = 0; variant < 7; variant++) {
+    gemm_recipe r = gemm_of_class(type, size_class);
+    *(variant == 4 ? &r.m : variant == 5 ? &r.n : variant == 6 ? &r.batches : &r.k) = 0;
+    r.seed += variant;
+    gemm_trial t = gemm_make(variant ? gemm_with_random_options(r) : r);
+    if (r.k == 0) t.a.count = t.b.count = 0, t.product.a = t.product.b = NULL;
+    gemm_check(&t);
+  }
+}
+
+static void gemm_dense_batches(void) {
+  static const int64_t shapes[][4] = {{3, 3, 3, 5003},    {5, 5, 4, 4099},    {4, 4, 4, 4096},
+                                      {8, 8, 8, 3001},    {16, 16, 16, 2050}, {24, 24, 24, 1100},
+                                      {32, 32, 32, 1060}, {64, 64, 64, 270}};
+  for (int64_t at = 0; at < COUNT(shapes); at++)
+    for (int type = 0; type < GEMM_TYPES; type++) {
+      const int64_t *s = shapes[at];
+      gemm_recipe r = gemm_of(type, s[0], s[1], s[2], type == BF16 ? s[3] / 8 : s[3]);
+      if (type == F16) r.out_type = GSYRK_F16;
+      gemm_check_recipe(r);
+    }
+}
+
+/* CUDA's grids, and so cuBLAS's calls, have a seam here. */
+static void gemm_batches_round_65536(void) {
+  for (int type = 0; type < GEMM_TYPES; type++) {
+    gemm_check_recipe(gemm_of(type, 2, 3, 2, 65535 + type % 3));
+    gemm_check_recipe(gemm_with_random_options(gemm_of(type, 3, 2, 1, 65537 - type % 3)));
+  }
+  gemm_recipe wide = gemm_of(F32, 1, 33, 2, 65537);
+  wide.b_pages = PAGE_INDEXED;
+  gemm_check_recipe(wide);
+}
+
+/* Positive terms never cancel, so rounding errors build up. */
+static void gemm_long_sums(void) {
+  static const int64_t shapes[][4] = {
+      {9, 17, 64, 9}, {33, 18, 4096, 2}, {7, 9, 4097, 3}, {20, 33, 20011, 1}, {2, 3, 1000000, 1}};
+  for (int64_t at = 0; at < COUNT(shapes); at++)
+    for (int type = 0; type < GEMM_TYPES; type++) {
+      const int64_t *s = shapes[at];
+      gemm_recipe r = gemm_of(type, s[0], s[1], s[2], s[3]);
+      r.positive = true;
+      gemm_check_recipe(r);
+      r.positive = type % 2;
+      if (r.k < 1000000) gemm_check_recipe(gemm_with_random_options(r));
+    }
+}
+
+/* With equal terms every addition rounds the same way. */
+static void gemm_long_sums_of_one_value(void) {
+  for (int type = F16; type <= F64; type++) {
+    gemm_trial t = gemm_make(gemm_of(type, 2, 1, 1000000, 1));
+    for (int64_t at = 0; at < t.a.count; at++) set_value(t.a.values, t.a.type, at, 0.7);
+    for (int64_t at = 0; at < t.b.count; at++) set_value(t.b.values, t.b.type, at, 0.9);
+    gemm_check(&t);
+  }
+}
+
+static void small_gemm(void) {
+  static const int64_t liked[] = {3, 8, 16, 32, 64};
+  EACH_TYPE_AND_CLASS(type, size_class) {
+    gemm_recipe r = gemm_of_class(type, size_class);
+    check_plain_and_varied(r);
+    r.a_pages = r.b_pages = PAGE_INDEXED;
+    gemm_trial t = gemm_make(r);
+    gemm_set_index(&t, type % 2, 1, size_class ? INT32_MAX : -1);
+    gemm_check(&t);
+  }
+  for (int type = 0; type < GEMM_TYPES; type++) {
+    for (int64_t at = 0; at < COUNT(liked); at++)
+      gemm_check_recipe(gemm_of(type, liked[at], liked[at], liked[at], 1 + 200 / liked[at]));
+    gemm_check_recipe(gemm_with_random_options(gemm_of(type, 3, 5, 8300, 2)));
+    gemm_check_recipe(gemm_with_random_options(gemm_of(type, 3, 5, 0, 2)));
+  }
+}
+
+const test gemm_shape_tests[] = {TEST(small_gemm),
+                                 TEST(gemm_cubes),
+                                 TEST(gemm_every_tiny_shape),
+                                 TEST(gemm_random_shapes_and_options),
+                                 TEST(gemm_lopsided_shapes),
+                                 TEST(gemm_every_output_type),
+                                 TEST(gemm_orders_and_transpositions),
+                                 TEST(gemm_layouts),
+                                 TEST(gemm_alpha_and_beta),
+                                 TEST(gemm_empty_sums_and_outputs),
+                                 TEST(gemm_dense_batches),
+                                 TEST(gemm_batches_round_65536),
+                                 TEST(gemm_long_sums),
+                                 TEST(gemm_long_sums_of_one_value),
+                                 {0}};
