@@ -5,9 +5,10 @@ from ctypes import byref, c_void_p
 from pathlib import Path
 
 import torch
-from structs import Config, Problem
+from structs import Config, Problem, Product
 
 TYPE_CODES = {torch.float16: 1, torch.bfloat16: 2, torch.float32: 3, torch.float64: 4}
+TYPE_CODES |= {torch.int32: 5, torch.int64: 6}
 
 
 def address(tensor: torch.Tensor | None) -> c_void_p:
@@ -34,3 +35,6 @@ class Context:
     def solve(self, problem: Problem, solution: torch.Tensor, info: torch.Tensor) -> None:
         arrays = address(solution), address(info)
         self.check(self.library.gsyrk_solve(self.handle, byref(problem), *arrays))
+
+    def gemm(self, product: Product, out: torch.Tensor) -> None:
+        self.check(self.library.gsyrk_gemm(self.handle, byref(product), address(out)))

@@ -36,3 +36,21 @@ class Problem(ctypes.Structure):
         ("rhs", c_void_p),
         ("rhs_value", c_double),
     ]
+
+
+class Product(ctypes.Structure):
+    _fields_ = [
+        ("size", c_size_t),
+        *fields(c_int32, "type out_type order trans_a trans_b scaled"),
+        *fields(c_double, "alpha beta"),
+        *fields(c_int64, "m n k batches"),
+        ("a", c_void_p),
+        *fields(c_int64, "lda stride_a"),
+        ("b", c_void_p),
+        *fields(c_int64, "ldb stride_b"),
+        ("c", c_void_p),
+        *fields(c_int64, "ldc stride_c ld_out stride_out"),
+        *fields(c_int32, "c_type index_type"),
+        *fields(c_void_p, "a_indices b_indices"),
+        *fields(c_int64, "a_pages b_pages index_base"),
+    ]

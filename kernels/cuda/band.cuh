@@ -4,13 +4,12 @@
 #pragma once
 
 #include "finish.cuh"
+#include "range.cuh"
 
 namespace gs {
 
 template <class Out>
 struct Band {
-  static constexpr int PER_WORD = 16 / sizeof(Out); // bulk copies move aligned words of 16 bytes
-
   int side, first_row, end_row;
   bool packed;
   int start, values; // within the matrix
@@ -19,9 +18,7 @@ struct Band {
   DEVICE Band(const gs_gram_call &call, Out *gram, int64_t batch, gs_band rows, void *memory)
       : side(call.p.dim), first_row(rows.first_row), end_row(rows.end_row), packed(call.p.packed),
         start(row_start(first_row)), values(row_start(end_row) - start),
-        global(gram + batch * call.matrix_values + start),
-        image(static_cast<Out *>(memory) +
-              reinterpret_cast<uintptr_t>(global) / sizeof(Out) % PER_WORD) {}
+        global(gram + batch * call.matrix_values + start), image(aligned_like(global, memory)) {}
 
   DEVICE int row_start(int row) const { return packed ? row * (row + 1) / 2 : row * side; }
 
@@ -44,12 +41,7 @@ struct Band {
 
   // By all `threads` of the team, after a barrier. The image is free again after the next one.
   DEVICE void write(int thread, int threads) const {
-    int head = min(
-        values, static_cast<int>(-(reinterpret_cast<uintptr_t>(global) / sizeof(Out)) % PER_WORD));
-    int body = (values - head) / PER_WORD * PER_WORD;
-    int end = thread < head ? thread : thread + body;
-    if (end < values) global[end] = image[end];
-    ptx::store_range(global + head, image + head, body * sizeof(Out), thread, threads);
+    write_range(global, image, values, thread, threads);
   }
 };
 

@@ -19,6 +19,16 @@ struct Fragment {
   }
 };
 
+// From ldmatrix: both groups' first halves, then their second.
+template <class Operand>
+DEVICE auto as_fragment(uint4 matrices) {
+  Fragment<uint32_t> words{{{matrices.x, matrices.z}, {matrices.y, matrices.w}}};
+  if constexpr (sizeof(Operand) == 2)
+    return words;
+  else
+    return words.map([](uint32_t bits, int) { return __uint_as_float(bits); });
+}
+
 // Which terms of a step a lane holds is free, as long as both operands agree. With terms 2t and
 // 2t + 1 in lane t of each four, plain loads of the outer form meet no bank conflict.
 DEVICE int outer_term(int step, int half) { return 8 * step + lane() % 4 * 2 + half; }
@@ -31,11 +41,7 @@ DEVICE auto load_fragment(Block<Operand, Inner> block, int step, int part) {
     uint4 m = ptx::load_matrices<!Inner>(
         Inner ? block.byte(16 * part, l % 16, 32 * step + l / 16 * 16)
               : block.byte(16 * step, l / 16 * 8 + l % 8, 32 * part + l / 8 % 2 * 16));
-    Fragment<uint32_t> words{{{m.x, m.z}, {m.y, m.w}}};
-    if constexpr (sizeof(Operand) == 2)
-      return words;
-    else
-      return words.map([](uint32_t bits, int) { return __uint_as_float(bits); });
+    return as_fragment<Operand>(m);
   } else {
     Fragment<Operand> f;
 #pragma unroll

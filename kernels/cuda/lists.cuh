@@ -6,11 +6,10 @@
 
 namespace gs {
 
-DEVICE void report_fault(const gs_gram_call &call, gs_fault fault, int64_t batch, int64_t position,
+DEVICE void report_fault(gs_findings *found, gs_fault fault, int64_t batch, int64_t position,
                          int64_t value) {
-  gs_findings *found = call.findings;
   if (atomicCAS(&found->fault, GS_NO_FAULT, fault) != GS_NO_FAULT) return;
-  found->batch = call.first_batch + batch;
+  found->batch = batch;
   found->position = position;
   found->value = value;
 }
@@ -56,7 +55,7 @@ struct List {
     int64_t begin = p.offsets[batch], end = p.offsets[batch + 1];
     if (begin >= 0 && begin <= end && end <= p.entries && end - begin <= gs_longest(&p))
       return {batch, begin, end - begin, false};
-    report_fault(call, GS_BAD_OFFSETS, batch, begin, end);
+    report_fault(call.findings, GS_BAD_OFFSETS, call.first_batch + batch, begin, end);
     return {batch, 0, 0, true};
   }
 
@@ -72,7 +71,7 @@ struct List {
     if (stored == p.pad) return PADDING;
     uint64_t vector = static_cast<uint64_t>(stored) - p.index_base;
     if (vector < static_cast<uint64_t>(p.vectors)) return vector * p.source_stride;
-    report_fault(call, GS_BAD_INDEX, batch, position, stored);
+    report_fault(call.findings, GS_BAD_INDEX, call.first_batch + batch, position, stored);
     return OUT_OF_RANGE;
   }
 

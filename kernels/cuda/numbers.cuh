@@ -61,19 +61,24 @@ DEVICE To convert(From x) {
     return widen(x);
 }
 
-// Calls use(typed pointer to the source), for the types that a source of these operands can have.
+// Calls use(typed pointer), for the types that an array of these operands can be stored in.
+template <class Operand, class Use>
+DEVICE void with_values(const void *array, gsyrk_type type, Use use) {
+  if constexpr (!is_same<Operand, float> && !is_same<Operand, double>)
+    use(static_cast<const Operand *>(array));
+  else if (type == GSYRK_F16)
+    use(static_cast<const Half *>(array));
+  else if (type == GSYRK_BF16)
+    use(static_cast<const Bfloat *>(array));
+  else if (sizeof(Operand) == 4 || type == GSYRK_F32)
+    use(static_cast<const float *>(array));
+  else
+    use(static_cast<const Operand *>(array));
+}
+
 template <class Operand, class Use>
 DEVICE void with_source(const gsyrk_problem &p, Use use) {
-  if constexpr (sizeof(Operand) == 2)
-    use(static_cast<const Operand *>(p.source));
-  else if (p.source_type == GSYRK_F16)
-    use(static_cast<const Half *>(p.source));
-  else if (p.source_type == GSYRK_BF16)
-    use(static_cast<const Bfloat *>(p.source));
-  else if (sizeof(Operand) == 4 || p.source_type == GSYRK_F32)
-    use(static_cast<const float *>(p.source));
-  else
-    use(static_cast<const Operand *>(p.source));
+  with_values<Operand>(p.source, p.source_type, use);
 }
 
 // Adds `part` to `total`, and leaves in `part` what rounding lost, to go in with the next terms.

@@ -65,6 +65,7 @@ private:
     }
   }
 
+public:
   // Sixteen rows of the tile, and the first `parts` sixteens of its columns.
   template <bool Careful, class Word>
   static DEVICE void multiply(Real (&sums)[4][4], const Fragment<Word> &left,

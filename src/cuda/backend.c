@@ -3,6 +3,8 @@
 
 #include "cuda/blas.h"
 #include "cuda/device.h"
+#include "cuda/gemm.h"
+#include "cuda/gemm_lt.h"
 #include "cuda/solve.h"
 #include "cuda/solver.h"
 
@@ -19,6 +21,7 @@ static void destroy(gs_engine *engine) {
   (void)cudaFree(engine->findings); /* waits for the kernels that may write them */
   gs_blas_close(engine);
   gs_solver_close(engine);
+  gs_lt_close(engine);
   if (engine->pool) (void)cudaMemPoolDestroy(engine->pool);
   visit(before);
   free(engine);
@@ -74,6 +77,14 @@ static gsyrk_status solve(gs_engine *engine, void *stream, const gsyrk_problem *
   return status;
 }
 
+static gsyrk_status gemm(gs_engine *engine, void *stream, const gsyrk_product *product, void *out,
+                         gs_error *error) {
+  int before = visit(engine->config.ordinal);
+  gsyrk_status status = gs_cuda_gemm(&(gs_queue){engine, stream, error}, product, out);
+  visit(before);
+  return status;
+}
+
 static gsyrk_status collect(gs_engine *engine, void *stream, gs_findings *findings,
                             gs_error *error) {
   int before = visit(engine->config.ordinal);
@@ -91,5 +102,6 @@ GSYRK_API const gs_backend gsyrk_cuda_backend = {.version = GS_VERSION,
                                                  .destroy = destroy,
                                                  .gram = gram,
                                                  .solve = solve,
+                                                 .gemm = gemm,
                                                  .collect = collect,
                                                  .device = &gs_cuda_device};

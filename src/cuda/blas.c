@@ -40,15 +40,19 @@ void gs_blas_close(gs_engine *engine) {
   if (engine->blas) (void)cublas.destroy(engine->blas);
 }
 
-gsyrk_status gs_blas_multiply(const gs_queue *queue, const gs_blas_product *p) {
+cudaDataType gs_blas_type(gsyrk_type type) {
   static const cudaDataType types[] = {[GSYRK_F16] = CUDA_R_16F,
                                        [GSYRK_BF16] = CUDA_R_16BF,
                                        [GSYRK_F32] = CUDA_R_32F,
                                        [GSYRK_F64] = CUDA_R_64F};
+  return types[type];
+}
+
+gsyrk_status gs_blas_multiply(const gs_queue *queue, const gs_blas_product *p) {
   static const float one = 1;
   static const double wide_one = 1, zero = 0; /* all bits clear, so a zero of either width */
   bool wide = p->operand_type == GSYRK_F64;
-  cudaDataType type = types[p->operand_type];
+  cudaDataType type = gs_blas_type(p->operand_type);
   cublasHandle_t handle = queue->engine->blas;
   GS_TRY(check(cublas.set_stream(handle, queue->stream), "take the stream", queue->error));
   return check(cublas.multiply(handle, p->a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N,

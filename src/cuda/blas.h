@@ -1,10 +1,14 @@
 /* cuBLAS, loaded on first use. */
 #pragma once
 
+#include <library_types.h>
+
 #include "cuda/runtime.h"
 
 gsyrk_status gs_blas_open(gs_engine *engine, gs_error *error);
 void gs_blas_close(gs_engine *engine);
+
+cudaDataType gs_blas_type(gsyrk_type type);
 
 /* One of `count` column-major matrices, `stride` values apart. */
 typedef struct gs_blas_operand {

@@ -3,27 +3,23 @@
 
 enum { STATISTICS_BYTES = GS_DEVICE_SCRATCH_BYTES / 4, MOST_WARPS = 1 << 30 };
 
-static void *advanced(const void *array, int64_t values, gsyrk_type type) {
-  return array ? (char *)array + values * gs_type_size(type) : NULL;
-}
-
 gs_gram_call gs_slice_of(gs_gram_call call, int64_t first, int64_t count) {
   gsyrk_problem *p = &call.p;
   gsyrk_type real = gs_real_type(p);
   if (p->offsets) {
     p->offsets += first;
   } else {
-    p->indices = advanced(p->indices, first * p->length, p->index_type);
-    p->weights = advanced(p->weights, first * p->length, real);
-    p->rhs = advanced(p->rhs, first * p->length, real);
+    p->indices = gs_advanced(p->indices, first * p->length, p->index_type);
+    p->weights = gs_advanced(p->weights, first * p->length, real);
+    p->rhs = gs_advanced(p->rhs, first * p->length, real);
     p->entries = count * p->length;
   }
-  p->centers = advanced(p->centers, first * p->center_stride, p->center_type);
-  p->ridges = advanced(p->ridges, first, real);
+  p->centers = gs_advanced(p->centers, first * p->center_stride, p->center_type);
+  p->ridges = gs_advanced(p->ridges, first, real);
   p->batches = count;
-  call.gram = advanced(call.gram, first * gs_matrix_values(p), p->out_type);
-  call.rhs = advanced(call.rhs, first * gs_side(p), p->out_type);
-  call.info = advanced(call.info, first, GSYRK_I32);
+  call.gram = gs_advanced(call.gram, first * gs_matrix_values(p), p->out_type);
+  call.rhs = gs_advanced(call.rhs, first * gs_side(p), p->out_type);
+  call.info = gs_advanced(call.info, first, GSYRK_I32);
   call.first_batch += first;
   return call;
 }

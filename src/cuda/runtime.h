@@ -13,6 +13,7 @@ struct gs_engine {
   cudaMemPool_t pool;
   struct cublasContext *blas; /* these are made when first needed */
   struct cusolverDnContext *solver;
+  struct cublasLtContext *lt;
 };
 
 /* One library call on its way into a stream. */
@@ -44,6 +45,11 @@ void gs_scratch_return(const gs_queue *queue, void *memory);
 /* A macro's value as a string. */
 #define GS_QUOTED(x) #x
 #define GS_TEXT(x) GS_QUOTED(x)
+
+/* Null stays null. */
+static inline void *gs_advanced(const void *array, int64_t values, gsyrk_type type) {
+  return array ? (char *)array + values * gs_type_size(type) : NULL;
+}
 
 typedef struct gs_symbol {
   const char *name;

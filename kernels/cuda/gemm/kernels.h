@@ -1,0 +1,129 @@
+/* The device code of gemm as C sees it, in the manner of ../kernels.h. Products are normalised. */
+#pragma once
+
+#include "kernels/cuda/kernels.h"
+#include "kernels/product.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* What every kernel of one gemm call is told. */
+typedef struct gs_gemm_call {
+  gsyrk_product p;
+  void *out;
+  gs_findings *findings;
+  int64_t first_batch, end_batch; /* of this launch */
+} gs_gemm_call;
+
+/* Values are multiplied as they are stored, unless the sums are f64. */
+GS_INLINE gsyrk_type gs_factor_type(const gsyrk_product *p) {
+  return gs_sum_type(p) == GSYRK_F64 ? GSYRK_F64 : p->type;
+}
+
+/* Divides by one multiplication, while dividend times divisor stays below 2^31. */
+typedef struct gs_divider {
+  uint32_t divisor, inverse;
+} gs_divider;
+
+GS_INLINE gs_divider gs_divider_of(int64_t divisor) {
+  gs_divider divider = {(uint32_t)divisor, (uint32_t)((INT64_C(1) << 31) / divisor + 1)};
+  return divider;
+}
+
+/* The results of one thread block: part of a page, or several whole pages. They gather in shared
+   memory, so that they leave in whole cache lines. */
+typedef struct gs_patch {
+  int32_t pages, columns;
+  gs_divider rows;
+  gs_divider packs;    /* in a row */
+  int32_t pack_values; /* 1, or 16 bytes of sums where out and c are aligned for that */
+  int32_t stride;      /* from row to row in shared memory */
+  int32_t is_range;    /* the sums are the output, byte for byte and without gaps */
+} gs_patch;
+
+/* ---- Tiny: several batches to a warp, in registers ---- */
+
+enum { GS_TINY_SIDE = 16 };
+
+/* The instance that takes products whose m, n and k are at most `longest`. */
+GS_INLINE int gs_tiny_side(int64_t longest) { return longest <= 4 ? 4 : longest <= 8 ? 8 : 16; }
+
+/* A lane takes a column of this many batches, so that it always has as many loads in flight. */
+GS_INLINE GS_CONSTEXPR int gs_tiny_turns(int side) { return GS_TINY_SIDE / side; }
+
+/* op(a) or op(b), with its steps worked out once. It has no rows if k is 0. */
+typedef struct gs_tiny_operand {
+  const char *data;
+  uint64_t page_bytes, row_bytes, column_bytes;
+  uint64_t turn_bytes; /* from one of a lane's pages to the next, without indices */
+  int32_t rows, columns;
+} gs_tiny_operand;
+
+typedef struct gs_gemm_tiny_args {
+  gs_gemm_call call;
+  gs_patch patch;
+  gs_tiny_operand operands[2];
+  gs_divider lanes; /* of one batch: the larger of k and n */
+  int32_t abreast;  /* batches across a warp */
+} gs_gemm_tiny_args;
+
+const void *gs_gemm_tiny_kernel(gsyrk_type sum, int side);
+
+/* ---- Tiles: a warp for each GS_TILE-square piece of a product ---- */
+
+enum { GS_GEMM_WARPS = 8 };
+
+/* A panel holds GS_TILE lines of an operand, rows of op(a) or columns of op(b), this deep. */
+GS_INLINE GS_CONSTEXPR int gs_panel_terms(int factor_bytes) { return factor_bytes == 2 ? 64 : 32; }
+
+/* With padding. */
+GS_INLINE GS_CONSTEXPR int gs_panel_bytes(int factor_bytes) {
+  return factor_bytes == 8 ? 9216 : 5120;
+}
+
+GS_INLINE GS_CONSTEXPR int gs_panel_stages(int factor_bytes) { return factor_bytes == 8 ? 2 : 3; }
+
+/* Panels that are summed in registers before their sum joins a total in shared memory. */
+GS_INLINE GS_CONSTEXPR int gs_panels_per_fold(int factor_bytes) {
+  return factor_bytes == 2 ? 4 : 8;
+}
+
+typedef struct gs_panel_source {
+  int64_t ld;
+  int32_t lines;
+  int32_t term_rows;  /* a stored row holds one term of every line, rather than one line */
+  int32_t copy_bytes; /* of each cp.async; 0 to go through registers, converting */
+} gs_panel_source;
+
+/* A thread block is a team of up to GS_GEMM_WARPS warps, which share their panels. */
+typedef struct gs_gemm_tiles_args {
+  gs_gemm_call call;
+  gs_patch patch;
+  gs_panel_source sources[2];
+  int32_t team_rows;                /* of warps */
+  gs_divider team_columns;          /* the same */
+  uint32_t patches, patches_across; /* in a page */
+  int32_t totals_at;                /* in shared memory, after the stages; 0 for a short sum */
+} gs_gemm_tiles_args;
+
+const void *gs_gemm_tiles_kernel(gsyrk_type factor);
+
+/* ---- Pieces: before and after a batched GEMM from a library ---- */
+
+/* Each sum is cut into pieces of `depth` terms. A round takes the same pieces of some batches. */
+typedef struct gs_gemm_pieces_args {
+  gs_gemm_call call;
+  int64_t depth, first_piece, pieces;
+  void *gathered[2]; /* factor [batches, pieces, ...]: dense, and transposed if the operand is */
+  void *products;    /* sum [batches, pieces, m, n] */
+  double *carry;     /* [m, n]: what a batch of several rounds has summed so far */
+} gs_gemm_pieces_args;
+
+/* Both take a thread per value: of the gathered operands, and of the batches' results. */
+const void *gs_gemm_gather_kernel(gsyrk_type factor);
+const void *gs_gemm_finish_kernel(gsyrk_type sum);
+
+#ifdef __cplusplus
+}
+#endif
