@@ -29,7 +29,16 @@ struct Band {
     if (direct) count_overflows<Out>(call, tile, place);
     RoundedTile<Out, Diagonal> rounded(tile, call.p.out_type);
     int row = place.row + lane() / 4, column = place.column + lane() % 4 * 2;
-    if (direct)
+    // On the diagonal a pair may spill over it, and the mirror image then puts that right.
+    bool pairs =
+        !packed && side % 2 == 0 && reinterpret_cast<uintptr_t>(global) % sizeof(Rounded<Out>) == 0;
+    if (direct && pairs) {
+      rounded.each_pair([&](Rounded<Out> pair, int r, int c) {
+        if (row + r < side && (!Diagonal || column + c < side))
+          reinterpret_cast<Rounded<Out> &>((image + ((row + r) * side - start + column))[c]) = pair;
+      });
+      if (Diagonal) __syncwarp();
+    } else if (direct)
       rounded.each([&](Out value, int r, int c, bool above) {
         if (row + r < side && !above) (image + (row_start(row + r) - start + column))[c] = value;
       });

@@ -70,7 +70,7 @@ typedef struct gs_short_args {
   int32_t tile_bytes; /* for each warp's tile, at the start of that; a band takes their place */
   int32_t blocks_at;  /* where the gathered blocks begin */
   int32_t copy_bytes; /* of each cp.async; 0 to go through registers, converting */
-  int32_t band_count, ahead;
+  int32_t band_count;
   gs_band bands[GS_SHORT_STRIPS];
   struct {
     uint8_t row, column;

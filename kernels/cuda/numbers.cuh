@@ -89,13 +89,6 @@ DEVICE void fold(Real &total, Real &part) {
   total = sum;
 }
 
-// Rounded to odd, so that rounding on to 16 bits gives what one rounding would have.
-DEVICE float on_the_way_down(double x) {
-  float cut = __double2float_rz(x);
-  return __uint_as_float(__float_as_uint(cut) | (cut != x));
-}
-DEVICE float on_the_way_down(float x) { return x; }
-
 // Two neighbouring results. Out is their storage: float, double, or uint16_t for either 16-bit
 // type.
 template <class Out>
@@ -113,10 +106,13 @@ template <>
 struct Rounded<uint16_t> {
   uint32_t both;
 
-  template <class Real>
-  static DEVICE Rounded of(Real left, Real right, gsyrk_type type) {
-    float low = on_the_way_down(left), high = on_the_way_down(right);
-    return {type == GSYRK_F16 ? ptx::round_f16x2(low, high) : ptx::round_bf16x2(low, high)};
+  static DEVICE Rounded of(float left, float right, gsyrk_type type) {
+    return {type == GSYRK_F16 ? ptx::round_f16x2(left, right) : ptx::round_bf16x2(left, right)};
+  }
+  static DEVICE Rounded of(double left, double right, gsyrk_type type) {
+    if (type == GSYRK_F16)
+      return {__byte_perm(ptx::round_f16(left), ptx::round_f16(right), 0x5410)};
+    return {__byte_perm(ptx::round_bf16(left), ptx::round_bf16(right), 0x5410)};
   }
   DEVICE uint16_t at(int i) const { return both >> 16 * i; }
 };

@@ -5,10 +5,14 @@
 #include "product.cuh"
 #include "store.cuh"
 
+#ifndef REG4
+#define REG4 96
+#define REG8 160
+#endif
 namespace gs {
 namespace {
 
-template <class Operand>
+template <class Operand, bool Banded>
 struct ShortBatch {
   using Real = RealOf<Operand>;
   using Gathered = Block<Operand, false>;
@@ -44,7 +48,8 @@ struct ShortBatch {
                                     static_cast<int>(call.p.dim) - row,
                                     call.p.weights != nullptr,
                                     weight};
-    product.template add_to<Diagonal>(tile);
+    // Rolled up, a band's code fits the instruction cache.
+    product.template add_to<Diagonal, !(Banded && sizeof(Operand) == 4)>(tile);
     Place place{list.batch, row, column};
     finish_tile<Diagonal>(call, tile, place, scale);
     use.template operator()<Diagonal>(tile, place);
@@ -66,8 +71,8 @@ struct ShortBatch {
 
 template <class Operand, bool Banded>
 __global__ void __maxnreg__(sizeof(Operand) == 2   ? 80
-                            : sizeof(Operand) == 4 ? 96
-                                                   : 160)
+                            : sizeof(Operand) == 4 ? REG4
+                                                   : REG8)
     outer_short(const __grid_constant__ gs_short_args args) {
   using Real = RealOf<Operand>;
   extern __shared__ uint4 shared[];
@@ -83,20 +88,13 @@ __global__ void __maxnreg__(sizeof(Operand) == 2   ? 80
   char *memory = reinterpret_cast<char *>(shared) + team * args.team_bytes;
   Real weight = sizeof(Operand) > 2 ? list.weight<Real>(p, lane()) : 1;
   int64_t entry = list.entry(call, lane());
-  ShortBatch<Operand> batch{call, list, memory + args.blocks_at, entry, entry >= 0 ? weight : 0};
+  ShortBatch<Operand, Banded> batch{call, list, memory + args.blocks_at, entry,
+                                    entry >= 0 ? weight : 0};
   int first_own = member * GS_TILE, stride = args.team_warps * GS_TILE;
 #pragma unroll 1
   for (int first = first_own; first < dim; first += stride)
     batch.block(first).gather(p, args.copy_bytes, entry, first);
   ptx::commit_copies();
-  if (args.ahead && member == 0 && number + args.ahead < p.batches) {
-    List later = List::of(call, number + args.ahead);
-    int64_t e = later.entry(call, lane());
-    if (e >= 0)
-      asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(
-                       static_cast<const Operand *>(p.source) + e),
-                   "r"(dim * (int)sizeof(Operand)));
-  }
   Tally tally{__popc(lanes_where(entry >= 0)), list.bad || any_lane(entry == OUT_OF_RANGE)};
   Real scale = scale_of<Real>(p, tally);
 

@@ -6,9 +6,6 @@
 #include "tile.cuh"
 
 namespace gs {
-#ifndef STEP_UNROLL
-#define STEP_UNROLL 4
-#endif
 
 template <class Operand, bool Inner>
 struct Product {
@@ -16,7 +13,6 @@ struct Product {
   using Gathered = Block<Operand, Inner>;
   static constexpr int TERMS = Inner ? Gathered::DIMS : GS_TILE;
   static constexpr int STEPS = TERMS / (sizeof(Operand) == 2 ? 16 : 8);
-  static constexpr int UNROLL = sizeof(Operand) == 4 && !Inner ? STEP_UNROLL : 4;
 
   Gathered a, b;
   int terms;          // the rest of the blocks is zero
@@ -27,9 +23,9 @@ struct Product {
 
   // On the diagonal, the quarter above it is left out. With f32 operands the tile must hold no more
   // than the crumbs of a fold, which may be lost.
-  template <bool Diagonal>
+  template <bool Diagonal, bool Unrolled = true>
   DEVICE void add_to(Tile<Real> &tile) const {
-#pragma unroll UNROLL
+#pragma unroll(Unrolled ? STEPS : 1)
     for (int step = 0; step < STEPS; step++)
       if (has(step)) add_step<Diagonal, false>(tile, step);
     if constexpr (is_same<Operand, float>) {

@@ -5,6 +5,9 @@
 
 #define DEVICE __device__ __forceinline__
 
+#ifndef ST_HINT
+#define ST_HINT ""
+#endif
 namespace gs {
 
 struct Half {
@@ -74,7 +77,7 @@ DEVICE void advance(T *&pointer, uint32_t values) {
 // Stores to global memory that are predicated, never branched round, so loads can move above them.
 #define GS_STORE_IF(Word, operands, ...)                                                           \
   DEVICE void store_if(uint32_t wanted, void *global, Word value) {                                \
-    asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.global" operands                     \
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.global" ST_HINT operands             \
                  "; }" ::"r"(wanted),                                                              \
                  "l"(global), __VA_ARGS__);                                                        \
   }
@@ -151,6 +154,23 @@ DEVICE uint32_t round_bf16x2(float low, float high) {
   uint32_t pair;
   asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
   return pair;
+}
+
+DEVICE uint16_t round_f16(double x) {
+  uint16_t bits;
+  asm("cvt.rn.f16.f64 %0, %1;" : "=h"(bits) : "d"(x));
+  return bits;
+}
+
+DEVICE uint16_t round_bf16(double x) {
+#if __CUDA_ARCH__ >= 900
+  uint16_t bits;
+  asm("cvt.rn.bf16.f64 %0, %1;" : "=h"(bits) : "d"(x));
+  return bits;
+#else // by way of an f32 that is rounded to odd, which gives what one rounding would have
+  float cut = __double2float_rz(x);
+  return round_bf16x2(__uint_as_float(__float_as_uint(cut) | (cut != x)), 0);
+#endif
 }
 
 } // namespace ptx

@@ -98,10 +98,6 @@ gsyrk_status gs_enqueue_short(const gs_queue *queue, const gs_gram_call *call) {
   const gsyrk_problem *p = &call->p;
   int shared_bytes = queue->engine->shared_bytes;
   gs_short_args blank = {.call = *call, .copy_bytes = gs_copy_bytes(p, gs_operand_type(p))};
-  if (blank.copy_bytes == 16)
-    blank.ahead = knob("A", 0) * 1e6 /
-                  (call->matrix_values * gs_type_size(p->out_type) +
-                   32 * p->dim * gs_type_size(p->source_type));
   gs_short_args args = banded_plan(blank);
   /* With one team on a multiprocessor, nothing would overlap its gather and its writes. */
   bool banded = knob("B", prefers_bands(p) && 2 * args.team_bytes <= shared_bytes);

@@ -34,7 +34,7 @@ enum { GS_DUAL_GROUP = 4 }; /* vectors that share a pass over the inverse */
 /* Of a thread block, which is one warp: the gathered blocks, a tile and a group of vectors. */
 GS_INLINE int gs_dual_shared_reals(int64_t dim, int real_bytes) {
   return GS_TILE * ((int)gs_round_up(dim, GS_TILE) + gs_staged_stride(real_bytes)) +
-         GS_DUAL_GROUP * GS_CHIP_SIDE;
+         GS_DUAL_GROUP * (int)GS_CHIP_SIDE;
 }
 
 const void *gs_dual_solve_kernel(gsyrk_type real);
