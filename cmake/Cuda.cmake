@@ -8,7 +8,7 @@ find_package(CUDAToolkit 12 REQUIRED)
 set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
 
-set(cuda_flags -std=c++20 -lineinfo)
+set(cuda_flags -std=c++20)
 if(GSYRK_WERROR)
   list(APPEND cuda_flags --Werror=all-warnings
     -Xptxas=--warn-on-spills,--warn-on-local-memory-usage,--warning-as-error)

@@ -69,7 +69,7 @@ static gs_short_args banded_plan(gs_short_args args) {
   else if (strips > 4 || narrow)
     args.team_warps = 4;
   else
-    args.team_warps = p->packed || gs_type_size(p->out_type) == 2 ? 3 : 4;
+    args.team_warps = p->packed || gs_type_size(p->out_type) == 2 ? 3 : gs_real_type(p) == GSYRK_F32 ? 5 : 4;
   args.team_warps = knob("W", args.team_warps);
   return args;
 }
@@ -79,7 +79,7 @@ static gs_short_args tiled_plan(gs_short_args args, int shared_bytes) {
   int strips = strips_of(p), out_bytes = (int)gs_type_size(p->out_type);
   plan_tiles(&args);
   args.tile_bytes = GS_TILE * gs_staged_stride(out_bytes) * out_bytes;
-  args.team_warps = knob("W", out_bytes == 2 ? (strips + 1) / 2 : strips);
+  args.team_warps = knob("W", out_bytes == 2 ? (strips + 1) / 2 : strips > 4 ? strips + 2 : strips);
   for (;; args.team_warps--) {
     add_blocks(&args, (int64_t)args.team_warps * args.tile_bytes);
     if (args.team_bytes <= shared_bytes) return args;
