@@ -6,6 +6,6 @@ if(NOT XSMM_LIBRARY)
   return()
 endif()
 
-add_executable(gsyrk-bench-cpu main.c peers.c workload.c)
+add_executable(gsyrk-bench-cpu gemm.c main.c peers.c products.c workload.c)
 target_link_libraries(gsyrk-bench-cpu PRIVATE
   gsyrk_core ${XSMM_LIBRARY} PkgConfig::OPENBLAS PkgConfig::JANSSON)

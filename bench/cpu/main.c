@@ -4,9 +4,11 @@
 #include <math.h>
 #include <omp.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 #include "cpu/isa.h"
+#include "products.h"
 #include "workload.h"
 
 enum { LENGTH = 32, MOST_BATCHES = 200000, SMALL_SOURCE_VALUES = 1 << 16, ROUNDS = 3 };
@@ -93,9 +95,18 @@ static json_t *scaling(void) {
   return rows;
 }
 
+static void bench_gram(json_t *report, double bandwidth) {
+  json_object_set_new(report, "large_source", one_core(ARRAY_VALUES, ROUNDS, bandwidth));
+  json_object_set_new(report, "small_source", one_core(SMALL_SOURCE_VALUES, ROUNDS - 1, bandwidth));
+  json_object_set_new(report, "scaling", scaling());
+}
+
 int main(int argc, char **argv) {
+  bool gemm = argc > 1 && strcmp(argv[1], "gemm") == 0;
+  argc -= gemm;
+  argv += gemm;
   if (argc > 2 || (argc == 2 && argv[1][0] == '-')) {
-    fputs("usage: gsyrk-bench-cpu [RESULTS.json]\n", stderr);
+    fputs("usage: gsyrk-bench-cpu [gemm] [RESULTS.json]\n", stderr);
     return 2;
   }
   const gs_isa *isa;
@@ -110,9 +121,10 @@ int main(int argc, char **argv) {
          isa->name, openblas, libxsmm, bandwidth / 1e9);
   json_t *report = json_pack("{ss ss ss sf}", "isa", isa->name, "openblas", openblas, "libxsmm",
                              libxsmm, "copy_gb_per_s", bandwidth / 1e9);
-  json_object_set_new(report, "large_source", one_core(ARRAY_VALUES, ROUNDS, bandwidth));
-  json_object_set_new(report, "small_source", one_core(SMALL_SOURCE_VALUES, ROUNDS - 1, bandwidth));
-  json_object_set_new(report, "scaling", scaling());
+  if (gemm)
+    bench_gemm(report);
+  else
+    bench_gram(report, bandwidth);
   bool failed =
       argc == 2 && json_dump_file(report, argv[1], JSON_INDENT(1) | JSON_REAL_PRECISION(4));
   if (failed) perror(argv[1]);

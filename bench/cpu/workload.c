@@ -10,7 +10,7 @@
 static float *source, *out;
 static unsigned short seed[3] = {1, 2, 3};
 
-static void require(bool holds, const char *complaint) {
+void require(bool holds, const char *complaint) {
   if (holds) return;
   fprintf(stderr, "gsyrk-bench-cpu: %s\n", complaint);
   exit(1);
@@ -76,7 +76,7 @@ static bool is_right(const workload *work, int64_t at) {
          (work->length <= 64 ? 4e-6 : 1e-5) * sqrt(row_square * column_square);
 }
 
-static double seconds_by(int clock) {
+double seconds_by(int clock) {
   struct timespec now;
   clock_gettime(clock, &now);
   return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;

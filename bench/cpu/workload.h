@@ -3,6 +3,10 @@
 
 #include "kernels/problem.h"
 
+/* Ends the program unless `holds`. */
+void require(bool holds, const char *complaint);
+double seconds_by(int clock);
+
 typedef struct workload {
   const float *source;
   int64_t vectors, dim, batches, length;
