@@ -10,6 +10,9 @@ function(gsyrk_add_cpu_kernels target isa)
       GS_REAL_BITS=${CMAKE_MATCH_3} $<$<STREQUAL:${CMAKE_MATCH_2},i>:GS_INTEGER>)
     # Vectors are passed only between static functions, so their ABI does not matter.
     target_compile_options(${kernels} PRIVATE -ffp-contract=fast -fno-math-errno -Wno-psabi ${ARGN})
+    if(kind MATCHES gemm) # the tiles are unrolled by hand, and -O3 only doubles them
+      target_compile_options(${kernels} BEFORE PRIVATE $<$<CONFIG:Release>:-O2>)
+    endif()
     if(GSYRK_SANITIZE) # instrumented, they take minutes to optimize fully
       target_compile_options(${kernels} PRIVATE -O1 -g1)
     endif()

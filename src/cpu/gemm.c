@@ -7,7 +7,9 @@
 #include "cpu/batch.h"
 
 /* A run of small pages fills about half of the first cache. */
-enum { RUN_BYTES = 16 << 10 };
+enum { RUN_BYTES = 20 << 10 };
+/* A smaller call is in the cache anyway, and larger pages would not stay there. */
+enum { LEAST_FETCHED_CALL = 1 << 20, MOST_FETCHED_BYTES = 64 << 10 };
 /* Sides of a block: a whole number of every tile. Smaller blocks pack their operands more often. */
 enum { BLOCK_GRAIN = 48, LEAST_BLOCK = 96, MOST_BLOCK = 960, MOST_BLOCK_IN_SCRATCH = 480 };
 /* Multiply-adds that are worth waking a thread for, and that a value's trip to memory is worth. */
@@ -15,10 +17,21 @@ static const double THREAD_COST = 4e5, VALUE_COST = 8;
 /* Patches for each thread that keep all busy until the end. */
 enum { PATCHES_EACH = 4, TURNS = 32 };
 
+/* The pages of an operand, or of the output. */
+typedef struct pages {
+  const void *values;
+  bool indexed;
+  int64_t size;                /* of a value */
+  int64_t stride, extent;      /* values from page to page, and from a page's first to its last */
+  int64_t in_run[GS_GEMM_RUN]; /* the multiples of the stride */
+} pages;
+
 typedef struct gemm_call {
   const gsyrk_product *product;
   const gs_gemm_kernels *kernels;
   char *out;
+  pages operands[2], results;
+  bool fetches;               /* each patch prefetches the next */
   bool direct;                /* sums build up in the output itself */
   int64_t run, height, width; /* of a patch: batches, rows and columns */
   int64_t down, across;       /* patches in a page */
@@ -63,20 +76,34 @@ static void write_patch(const gs_team *team, const gemm_call *call, const gs_pat
   if (sums) leader->findings.overflows += call->kernels->finish(patch, sums);
 }
 
-/* Where the batches' pages of an operand are. Stops at a bad index, and returns its batch. */
-static int64_t locate_pages(const gsyrk_product *p, int operand, gs_range batches, int64_t *at) {
-  int64_t stride = operand == GS_OPERAND_A ? p->stride_a : p->stride_b;
-  if (p->k == 0) stride = 0; /* empty pages may claim any stride */
-  if (!(operand == GS_OPERAND_A ? p->a_indices : p->b_indices)) {
-    for (int64_t batch = batches.begin; batch < batches.end; batch++) *at++ = batch * stride;
-    return batches.end;
+/* Where the pages of the patch's batches are. Ends the patch before a bad index. */
+static void locate_pages(const gemm_call *call, gs_patch *patch, int operand, int64_t *room) {
+  const pages *of = &call->operands[operand];
+  bool is_a = operand == GS_OPERAND_A;
+  *(is_a ? &patch->a_first : &patch->b_first) = of->indexed ? 0 : patch->batches.begin * of->stride;
+  *(is_a ? &patch->a_at : &patch->b_at) = of->indexed ? room : of->in_run;
+  for (int64_t batch = patch->batches.begin; of->indexed && batch < patch->batches.end; batch++) {
+    int64_t page = gs_page(patch->product, operand, batch);
+    if (page < 0) patch->batches.end = batch;
+    *room++ = page * of->stride;
   }
-  for (int64_t batch = batches.begin; batch < batches.end; batch++) {
-    int64_t page = gs_page(p, operand, batch);
-    if (page < 0) return batch;
-    *at++ = page * stride;
-  }
-  return batches.end;
+}
+
+/* What the run that starts at a batch touches, as far as that is one stretch with few gaps. */
+static gs_stretch stretch_of(const gemm_call *call, const pages *of, int64_t page) {
+  bool linear = !of->indexed && of->stride <= 2 * of->extent;
+  int64_t values = linear ? call->run * of->stride : of->extent;
+  return (gs_stretch){(uintptr_t)of->values + (uintptr_t)(gs_max(page, 0) * of->stride * of->size),
+                      gs_min(values * of->size, MOST_FETCHED_BYTES)};
+}
+
+static void look_ahead(const gemm_call *call, gs_patch *patch) {
+  int64_t batch = patch->batches.end;
+  if (!call->fetches || batch == call->product->batches) return;
+  for (int operand = GS_OPERAND_A; operand <= GS_OPERAND_B; operand++)
+    patch->next[operand] =
+        stretch_of(call, &call->operands[operand], gs_page(call->product, operand, batch));
+  patch->next[GS_STRETCHES - 1] = stretch_of(call, &call->results, batch);
 }
 
 static void refuse_batch(gs_worker *worker, const gs_patch *patch, int64_t batch) {
@@ -115,11 +142,11 @@ static gs_patch numbered_patch(const gemm_call *call, int64_t number) {
 static void write_numbered_patch(const gs_team *team, const gemm_call *call, int64_t number) {
   int64_t a_at[GS_GEMM_RUN], b_at[GS_GEMM_RUN];
   gs_patch patch = numbered_patch(call, number);
-  patch.a_at = a_at;
-  patch.b_at = b_at;
+  look_ahead(call, &patch);
   for (gs_range left = patch.batches; left.begin < left.end; left.begin = patch.batches.end + 1) {
-    patch.batches = (gs_range){left.begin, locate_pages(patch.product, GS_OPERAND_A, left, a_at)};
-    patch.batches.end = locate_pages(patch.product, GS_OPERAND_B, patch.batches, b_at);
+    patch.batches = left;
+    locate_pages(call, &patch, GS_OPERAND_A, a_at);
+    locate_pages(call, &patch, GS_OPERAND_B, b_at);
     if (gs_span(patch.batches) > 0) write_patch(team, call, &patch);
     if (patch.batches.end < left.end) refuse_batch(team->workers, &patch, patch.batches.end);
   }
@@ -141,11 +168,34 @@ static void cut_pages(gemm_call *call, int64_t side) {
 static void cut(gemm_call *call, int threads) {
   const gsyrk_product *p = call->product;
   int64_t bytes = (p->m * p->k + p->k * p->n + p->m * p->n) * gs_type_size(gs_sum_type(p));
-  call->run = gs_max(gs_min(RUN_BYTES / bytes, GS_GEMM_RUN), 1);
+  call->run = gs_max(gs_min(RUN_BYTES / bytes, gs_min(GS_GEMM_RUN, p->batches)), 1);
+  call->fetches =
+      p->k > 0 && bytes <= 3 * MOST_FETCHED_BYTES && p->batches > LEAST_FETCHED_CALL / bytes;
   int64_t side = call->direct ? MOST_BLOCK : MOST_BLOCK_IN_SCRATCH;
   cut_pages(call, side);
   while (threads > 1 && side > LEAST_BLOCK && count_patches(call) < PATCHES_EACH * threads)
     cut_pages(call, side -= BLOCK_GRAIN);
+}
+
+static void describe(pages *of, const gemm_call *call, const void *values, gsyrk_type type,
+                     int64_t stride, int64_t last) {
+  of->values = values;
+  of->size = gs_type_size(type);
+  /* A stride that is never taken may be too large to multiply. */
+  of->stride = call->product->k == 0 ? 0 : stride;
+  of->extent = last + 1;
+  for (int64_t at = 0; !of->indexed && at < call->run; at++) of->in_run[at] = at * of->stride;
+}
+
+static void describe_pages(gemm_call *call) {
+  const gsyrk_product *p = call->product;
+  pages *a = &call->operands[GS_OPERAND_A], *b = &call->operands[GS_OPERAND_B];
+  a->indexed = p->a_indices;
+  b->indexed = p->b_indices;
+  describe(a, call, p->a, p->type, p->stride_a, gs_offset_in_a(p, p->m - 1, p->k - 1));
+  describe(b, call, p->b, p->type, p->stride_b, gs_offset_in_b(p, p->k - 1, p->n - 1));
+  describe(&call->results, call, call->out, p->out_type, p->stride_out,
+           (p->m - 1) * p->ld_out + p->n - 1);
 }
 
 static gsyrk_status equip(const gs_team *team, gemm_call *call, gs_error *error) {
@@ -175,6 +225,7 @@ gsyrk_status gs_cpu_gemm(const gs_isa *isa, gs_worker *workers, int threads,
   gemm_call call = {.product = product, .kernels = gs_isa_gemm_kernels(isa, product), .out = out};
   call.direct = sum == GSYRK_I64 || (product->out_type == sum && product->k <= GS_PART_TERMS);
   cut(&call, team.size);
+  describe_pages(&call);
   int64_t patches = count_patches(&call);
   /* The team shares out whichever there are more of: the parts of each sum, or the patches. */
   bool by_parts = !call.direct && patches < gs_min(team.size, product->k / GS_PART_TERMS);

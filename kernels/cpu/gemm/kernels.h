@@ -13,15 +13,26 @@ enum {
   /* and a this many rows at a time, so that they stay in the second. */
   GS_GEMM_BAND = 96,
   /* The most batches in a patch. */
-  GS_GEMM_RUN = 64
+  GS_GEMM_RUN = 128
 };
+
+/* Memory that may be prefetched, but need not exist. */
+typedef struct gs_stretch {
+  uintptr_t start;
+  int64_t bytes;
+} gs_stretch;
+
+enum { GS_STRETCHES = 3 };
 
 /* The same rows and columns of some consecutive batches: whole small pages, or a block of one. */
 typedef struct gs_patch {
   const gsyrk_product *product;
   void *out; /* of the whole call */
   gs_range batches, rows, columns;
-  const int64_t *a_at, *b_at; /* for each batch, values from the operand's start to its page */
+  /* The patch's batch l takes the page that lies a_first + a_at[l] values into a. */
+  int64_t a_first, b_first;
+  const int64_t *a_at, *b_at;
+  gs_stretch next[GS_STRETCHES]; /* of a, b and the output: what the next patch will touch */
 } gs_patch;
 
 /* Values from one row of reals in scratch to the next: an odd count of cache lines, if long. */

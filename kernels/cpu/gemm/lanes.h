@@ -57,6 +57,8 @@ SPECIALIZED void store_first(real *to, vec values, int64_t count) {
 }
 #elif defined(__AVX2__)
 SPECIALIZED vec load_first(const real *from, int64_t count) {
+  if (__builtin_constant_p(count) && count * GS_REAL_BYTES == 16)
+    return (vec)_mm256_zextps128_ps256(_mm_loadu_ps((const float *)from));
   return (vec)_mm256_maskload_ps((const float *)from, (__m256i)first_lanes(count));
 }
 

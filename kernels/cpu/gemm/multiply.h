@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/cpu/gemm/pack.h"
+#include "kernels/cpu/gemm/tiny.h"
 
 /* An operand of reals is read where it lies if it fits in the first cache or is hardly reused. */
 enum { SMALL_PAGE_VALUES = (32 << 10) / GS_REAL_BYTES };
@@ -17,8 +18,8 @@ static bool reads_b_in_place(const gsyrk_product *p) {
 
 static operand a_in_place(const gs_patch *patch, gs_range rows, gs_range terms) {
   const gsyrk_product *p = patch->product;
-  return (operand){(const real *)p->a + gs_offset_in_a(p, rows.begin, terms.begin), patch->a_at,
-                   gs_offset_in_a(p, 1, 0), gs_offset_in_a(p, 0, 1)};
+  return (operand){(const real *)p->a + patch->a_first + gs_offset_in_a(p, rows.begin, terms.begin),
+                   patch->a_at, gs_offset_in_a(p, 1, 0), gs_offset_in_a(p, 0, 1)};
 }
 
 /* Where the patch's rows from `top` on go. Terms after the first add to what is there. */
@@ -30,18 +31,19 @@ static void aim(tiling *t, const gs_patch *patch, int64_t top, real *sums, bool 
   t->out = sums ? sums + (top - patch->rows.begin) * t->ld_out
                 : (real *)patch->out + batch * p->stride_out + top * p->ld_out + left;
   t->alpha = sums ? 1 : factor_of(p->alpha);
-  t->beta = first ? factor_of(p->beta) : 1;
-  t->ldc = first ? p->ldc : t->ld_out;
-  t->stride_c = first ? p->stride_c : t->stride_out;
-  t->c = first ? NULL : t->out;
-  if (first && !sums && p->c) t->c = (const real *)p->c + batch * p->stride_c + top * p->ldc + left;
+  t->beta = factor_of(p->beta);
+  t->ldc = p->ldc;
+  t->stride_c = p->stride_c;
+  t->c = p->c && !sums ? (const real *)p->c + batch * p->stride_c + top * p->ldc + left : NULL;
+  if (!first) *t = continued(*t);
 }
 
 static void multiply_slab(const gs_patch *patch, gs_range terms, real *packs, real *sums,
-                          bool first) {
+                          bool first, fetcher *ahead) {
   const gsyrk_product *p = patch->product;
   int64_t columns = gs_span(patch->columns), a_at[GS_GEMM_RUN], b_at[GS_GEMM_RUN];
   tiling t;
+  t.ahead = ahead;
   t.batches = gs_span(patch->batches);
   t.terms = gs_span(terms);
   real *packed_a = packs, *packed_b = packs + t.batches * gs_packed_a_values(patch);
@@ -54,19 +56,23 @@ static void multiply_slab(const gs_patch *patch, gs_range terms, real *packs, re
     aim(&t, patch, top, sums, first);
     for (int64_t left = 0, width; left < columns; left += width) {
       width = strip_width(columns - left);
-      int64_t offset = gs_offset_in_b(p, terms.begin, patch->columns.begin + left);
+      int64_t offset = patch->b_first + gs_offset_in_b(p, terms.begin, patch->columns.begin + left);
       t.b = packs_b ? (operand){packed_b + left * t.terms, b_at, width, 1}
                     : (operand){(const real *)p->b + offset, patch->b_at, p->ldb, 1};
-      multiply_strip(&t, gs_span(rows), left, columns - left);
+      if (is_tiny(&t, columns))
+        tinies[t.terms - 1][columns - 1](&t, gs_span(rows));
+      else
+        multiply_strip(&t, gs_span(rows), left, columns - left);
     }
   }
 }
 
-/* With no terms a and b may be null, so the tiles are pointed at scratch, which they do not read.
- */
-static void multiply_nothing(const gs_patch *patch, const real *packs, real *sums) {
-  static const int64_t zeros[GS_GEMM_RUN];
-  tiling t = {.a = {packs, zeros}, .b = {packs, zeros}, .batches = gs_span(patch->batches)};
+/* An empty sum is that of one term, 0 times 0. */
+static void multiply_nothing(const gs_patch *patch, real *sums) {
+  static const int64_t same_page[GS_GEMM_RUN];
+  static const real zeros[MOST_VECTORS * LANES];
+  operand zero = {.values = zeros, .at = same_page};
+  tiling t = {zero, zero, gs_span(patch->batches), .terms = 1, .ahead = &(fetcher){0}};
   aim(&t, patch, patch->rows.begin, sums, true);
   int64_t columns = gs_span(patch->columns);
   for (int64_t left = 0; left < columns; left += strip_width(columns - left))
@@ -74,7 +80,16 @@ static void multiply_nothing(const gs_patch *patch, const real *packs, real *sum
 }
 
 static void multiply(const gs_patch *patch, gs_range terms, void *packs, void *sums) {
-  if (gs_span(terms) == 0) multiply_nothing(patch, packs, sums);
+  if (gs_span(terms) == 0) {
+    multiply_nothing(patch, sums);
+    return;
+  }
+  fetcher ahead = {0};
+  if (patch->next[0].start)
+    start_fetching(&ahead, patch->next,
+                   gs_span(patch->batches) * gs_ceil_div(gs_span(terms), GS_PANEL_TERMS) *
+                       count_tiles(gs_span(patch->rows), gs_span(patch->columns)));
   for (int64_t term = terms.begin; term < terms.end; term += GS_GEMM_DEPTH)
-    multiply_slab(patch, gs_piece(terms, term, GS_GEMM_DEPTH), packs, sums, term == terms.begin);
+    multiply_slab(patch, gs_piece(terms, term, GS_GEMM_DEPTH), packs, sums, term == terms.begin,
+                  &ahead);
 }

@@ -62,7 +62,7 @@ static operand pack_a(const gs_patch *patch, gs_range rows, gs_range terms, real
   for (int64_t batch = 0; batch < gs_span(patch->batches); batch++) {
     bool again = batch > 0 && patch->a_at[batch] == patch->a_at[batch - 1];
     at[batch] = again ? at[batch - 1] : batch * gs_span(rows) * stride;
-    const char *values = (const char *)p->a + patch->a_at[batch] * size;
+    const char *values = (const char *)p->a + (patch->a_first + patch->a_at[batch]) * size;
     page from = {values, values + extent, p->lda, p->trans_a};
     if (!again) copy(p, &from, rows, terms, to + at[batch], stride);
   }
@@ -88,7 +88,7 @@ static void pack_b(const gs_patch *patch, gs_range terms, real *to, int64_t *at)
   for (int64_t batch = 0; batch < gs_span(patch->batches); batch++) {
     bool again = batch > 0 && patch->b_at[batch] == patch->b_at[batch - 1];
     at[batch] = again ? at[batch - 1] : batch * values_each;
-    const char *values = (const char *)p->b + patch->b_at[batch] * size;
+    const char *values = (const char *)p->b + (patch->b_first + patch->b_at[batch]) * size;
     page from = {values, values + extent, p->ldb, p->trans_b};
     if (!again) pack_strips(p, &from, terms, patch->columns, to + at[batch]);
   }

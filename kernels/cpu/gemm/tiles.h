@@ -1,7 +1,7 @@
 /* Register tiles: a few rows by a few vectors of out = alpha a b + beta c, for a run of batches. */
 #pragma once
 
-#include "kernels/cpu/gemm/kernels.h"
+#include "kernels/cpu/gemm/ahead.h"
 #include "kernels/cpu/gemm/lanes.h"
 
 /* Registers that hold sums, and the vectors across a tile that has the choice. */
@@ -38,7 +38,16 @@ typedef struct tiling {
   const real *c; /* null if it is not to be read */
   real *out;
   int64_t ldc, stride_c, ld_out, stride_out;
+  fetcher *ahead; /* takes a step for each panel of each tile of each batch */
 } tiling;
+
+/* Where a tile begins, in a run's first batch, and how far it goes. */
+typedef struct corner {
+  const real *a, *b, *c;
+  real *out;
+  int64_t terms; /* of one panel, at least 1 */
+  int64_t last;  /* lanes in the last vector */
+} corner;
 
 /* The constants that a tile is compiled for. */
 typedef struct tile_shape {
@@ -64,74 +73,127 @@ SPECIALIZED void store_in(tile_shape shape, real *row, int v, vec values) {
     store(row + v * LANES, values);
 }
 
+/* Hides a value's history. The compiler would otherwise keep a pointer for each row of a tile, far
+   more than there are registers. */
+#define OPAQUE(variable) __asm__("" : "+r"(variable))
+
+SPECIALIZED void add_term(tile_shape shape, const real *a, int64_t down, const real *b,
+                          tile_sums sums) {
+  vec across[MOST_VECTORS];
+  EACH_VECTOR(shape) across[v] = load_in(shape, b, v);
+  EACH_ROW(shape) {
+    vec factor = splat(a[row * down]);
+    EACH_VECTOR(shape) sums[row][v] = add_product(sums[row][v], factor, across[v]);
+  }
+}
+
 SPECIALIZED void sum_panel(tile_shape shape, const tiling *t, const real *a, const real *b,
                            int64_t terms, tile_sums sums) {
+  enum { STRIDE = 8 };
+  int64_t down = t->a.row_step, a_step = t->a.column_step, b_step = t->b.row_step;
   EACH_ROW(shape) EACH_VECTOR(shape) sums[row][v] = (vec){0};
-  for (; terms > 0; terms--, a += t->a.column_step, b += t->b.row_step) {
-    vec across[MOST_VECTORS];
-    EACH_VECTOR(shape) across[v] = load_in(shape, b, v);
-    EACH_ROW(shape) {
-      vec down = splat(a[row * t->a.row_step]);
-      EACH_VECTOR(shape) sums[row][v] = add_product(sums[row][v], down, across[v]);
-    }
-  }
-}
-
-SPECIALIZED void multiply_tile(tile_shape shape, const tiling *t, int64_t top, int64_t left) {
-  for (int64_t batch = 0; batch < t->batches; batch++) {
-    const real *a = t->a.values + t->a.at[batch] + top * t->a.row_step;
-    const real *b = t->b.values + t->b.at[batch];
-    const real *c = t->c ? t->c + batch * t->stride_c + top * t->ldc + left : NULL;
-    real *out = t->out + batch * t->stride_out + top * t->ld_out + left, beta = t->beta;
-    for (int64_t terms = t->terms, ldc = t->ldc;; terms -= GS_PANEL_TERMS) {
-      tile_sums sums;
-      sum_panel(shape, t, a, b, gs_min(terms, GS_PANEL_TERMS), sums);
-      if (c) {
-        EACH_ROW(shape)
-        EACH_VECTOR(shape) sums[row][v] =
-            combine(t->alpha, sums[row][v], beta, load_in(shape, c + row * ldc, v));
-      } else if (t->alpha != 1) {
-        EACH_ROW(shape) EACH_VECTOR(shape) sums[row][v] *= t->alpha;
+  /* Only the tiles that do most of the work are worth the longer code. */
+  if (!shape.ragged && 3 * shape.rows * shape.vectors >= 2 * SUMS && a_step == 1)
+    for (; terms >= STRIDE; terms -= STRIDE, a += STRIDE)
+      UNROLLED for (int term = 0; term < STRIDE; term++, b += b_step) {
+        OPAQUE(b);
+        add_term(shape, a + term, down, b, sums);
       }
-      int64_t ld_out = t->ld_out;
-      EACH_ROW(shape) EACH_VECTOR(shape) store_in(shape, out + row * ld_out, v, sums[row][v]);
-      if (terms <= GS_PANEL_TERMS) break;
-      a += GS_PANEL_TERMS * t->a.column_step;
-      b += GS_PANEL_TERMS * t->b.row_step;
-      c = out, ldc = ld_out, beta = 1; /* later panels add to the first */
+  for (; terms > 0; terms--, a += a_step, b += b_step) add_term(shape, a, down, b, sums);
+}
+
+SPECIALIZED void scale_sums(tile_shape shape, const tiling *t, const real *c, int64_t batch,
+                            tile_sums sums) {
+  if (!c) {
+    EACH_ROW(shape) EACH_VECTOR(shape) sums[row][v] *= t->alpha;
+    return;
+  }
+  c += batch * t->stride_c;
+  EACH_ROW(shape) {
+    OPAQUE(c);
+    EACH_VECTOR(shape)
+    sums[row][v] = combine(t->alpha, sums[row][v], t->beta, load_in(shape, c, v));
+    c += t->ldc;
+  }
+}
+
+SPECIALIZED void multiply_tile(tile_shape shape, const tiling *restrict t,
+                               const corner *restrict at) {
+  bool bare = !at->c && t->alpha == 1;
+  for (int64_t batch = 0; batch < t->batches; batch++) {
+    if (t->ahead->lines) fetch_for_tile(t->ahead);
+    tile_sums sums;
+    sum_panel(shape, t, at->a + t->a.at[batch], at->b + t->b.at[batch], at->terms, sums);
+    if (!bare) scale_sums(shape, t, at->c, batch, sums);
+    real *out = at->out + batch * t->stride_out;
+    int64_t ld_out = t->ld_out;
+    EACH_ROW(shape) {
+      OPAQUE(out);
+      EACH_VECTOR(shape) store_in(shape, out, v, sums[row][v]);
+      out += ld_out;
     }
   }
 }
 
-typedef void tile_function(const tiling *t, int64_t top, int64_t left, int64_t last);
+typedef void tile_function(const tiling *t, const corner *at);
 
 /* Shapes that need more than SUMS registers are never asked for, and compile to nothing. */
 #define TILE_NAME(rows, vectors, ragged) tile_##rows##_##vectors##_##ragged
 #define DEFINE_TILE(rows, vectors, ragged)                                                         \
-  static void TILE_NAME(rows, vectors, ragged)(const tiling *t, int64_t top, int64_t left,         \
-                                               int64_t last) {                                     \
+  static void TILE_NAME(rows, vectors, ragged)(const tiling *restrict t,                           \
+                                               const corner *restrict at) {                        \
     if ((rows) * (vectors) <= SUMS)                                                                \
-      multiply_tile((tile_shape){rows, vectors, ragged, last}, t, top, left);                      \
+      multiply_tile((tile_shape){rows, vectors, ragged, at->last}, t, at);                         \
   }
 #define LIST_TILE(rows, vectors, ragged)                                                           \
   [ragged][(vectors)-1][(rows)-1] = TILE_NAME(rows, vectors, ragged),
 
 /* clang-format off */
-#define EACH_HEIGHT(f, ...) f(1, __VA_ARGS__) f(2, __VA_ARGS__) f(3, __VA_ARGS__) f(4, __VA_ARGS__) \
+#define UP_TO_8(f, ...) f(1, __VA_ARGS__) f(2, __VA_ARGS__) f(3, __VA_ARGS__) f(4, __VA_ARGS__) \
                             f(5, __VA_ARGS__) f(6, __VA_ARGS__) f(7, __VA_ARGS__) f(8, __VA_ARGS__)
-#define EACH_WIDTH(f, ragged) EACH_HEIGHT(f, 1, ragged) EACH_HEIGHT(f, 2, ragged) EACH_HEIGHT(f, 3, ragged)
+#define EACH_WIDTH(f, ragged) UP_TO_8(f, 1, ragged) UP_TO_8(f, 2, ragged) UP_TO_8(f, 3, ragged)
 #define EACH_TILE(f) EACH_WIDTH(f, 0) EACH_WIDTH(f, 1)
 
 EACH_TILE(DEFINE_TILE)
 static tile_function *const tiles[2][MOST_VECTORS][MOST_ROWS] = {EACH_TILE(LIST_TILE)};
 /* clang-format on */
 
+/* The tiling of the terms that follow a first panel: they add to what it has written. */
+static tiling continued(tiling t) {
+  t.beta = 1;
+  t.c = t.out;
+  t.ldc = t.ld_out;
+  t.stride_c = t.stride_out;
+  return t;
+}
+
 /* The strip of out that starts at column `left`. t->b starts at that column too. */
 static void multiply_strip(const tiling *t, int64_t rows, int64_t left, int64_t columns) {
   int64_t vectors = strip_width(columns) / LANES, last = columns - (vectors - 1) * LANES;
   tile_function *const *by_height = tiles[last < LANES][vectors - 1];
+  tiling later;
+  if (t->terms > GS_PANEL_TERMS) later = continued(*t);
   for (int64_t top = 0, most = rows_for(vectors), height; top < rows; top += height) {
     height = tile_height(rows - top, most);
-    by_height[height - 1](t, top, left, last);
+    corner at = {t->a.values + top * t->a.row_step,        t->b.values,
+                 t->c ? t->c + top * t->ldc + left : NULL, t->out + top * t->ld_out + left,
+                 gs_min(t->terms, GS_PANEL_TERMS),         last};
+    by_height[height - 1](t, &at);
+    for (int64_t term = GS_PANEL_TERMS; term < t->terms; term += GS_PANEL_TERMS) {
+      at.a += GS_PANEL_TERMS * t->a.column_step;
+      at.b += GS_PANEL_TERMS * t->b.row_step;
+      at.c = at.out;
+      at.terms = gs_min(t->terms - term, GS_PANEL_TERMS);
+      by_height[height - 1](&later, &at);
+    }
   }
+}
+
+static int64_t count_tiles(int64_t rows, int64_t columns) {
+  int64_t count = 0;
+  for (int64_t width; columns > 0; columns -= width) {
+    width = strip_width(columns);
+    count += gs_ceil_div(rows, rows_for(width / LANES));
+  }
+  return count;
 }
