@@ -3,6 +3,8 @@
 const gs_command gs_commands[] = {
     {"gram", GS_GRAM, "INPUT", "Write the Gram matrix of each list of vectors.", true,
      gs_job_command, gs_gram_command_open},
+    {"solve", GS_SOLVE, "INPUT", "Solve G x = b with the Gram matrix of each list.", true,
+     gs_job_command, gs_gram_command_open},
     {"status", GS_STATUS, "OUTPUT", "Show how far a job has got, and how to continue it.", false,
      gs_status_command, NULL},
     {"verify", GS_VERIFY, "OUTPUT", "Check the finished blocks, and recompute a sample.", true,

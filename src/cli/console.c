@@ -125,6 +125,12 @@ void gs_report_totals(const gs_ledger_totals *totals) {
   if (found->undefined_means)
     gs_say(GS_WARNING, "%" PRId64 " batch%s NaN: weights that sum to 0 give no mean",
            found->undefined_means, found->undefined_means == 1 ? " is" : "es are");
+  if (found->failed)
+    gs_say(GS_WARNING,
+           "%" PRId64
+           " batch%s not positive definite, or not finite: /info is not 0 there, and the "
+           "solution is NaN; see --ridge",
+           found->failed, found->failed == 1 ? " is" : "es are");
 }
 
 gs_text gs_bytes_text(double bytes) {

@@ -1,15 +1,29 @@
-/* The options of gram, turned into its job. */
+/* The options of gram and solve, turned into their job. */
 #include "run/gram.h"
 #include "cli/command.h"
 #include "core/descriptor.h"
 
 static gsyrk_status check_inner_form(const gs_value *value, gs_error *error) {
-  static const gs_option_id outer_only[] = {GS_OPT_WEIGHTS, GS_OPT_BASE, GS_OPT_RHS};
+  static const gs_option_id outer_only[] = {GS_OPT_WEIGHTS, GS_OPT_BASE};
   for (size_t o = 0; o < sizeof outer_only / sizeof *outer_only; o++)
     if (value[outer_only[o]].given)
       return GS_FAIL(error, GSYRK_INVALID, "--%s goes with --form outer only, not with inner",
                      gs_options[outer_only[o]].name);
   return GSYRK_OK;
+}
+
+static gsyrk_status choose_results(const gs_settings *settings, gs_gram_results *results,
+                                   gs_error *error) {
+  bool has_rhs = settings->value[GS_OPT_RHS].given;
+  if (settings->command->bit == GS_SOLVE) {
+    *results = GS_SOLUTIONS;
+    if (has_rhs) return GSYRK_OK;
+    return GS_FAIL(error, GSYRK_INVALID,
+                   "solve needs --rhs: a number, or an array shaped like the indices");
+  }
+  *results = has_rhs ? GS_MATRICES_AND_RHS : GS_MATRICES;
+  if (!has_rhs || settings->value[GS_OPT_FORM].integer == GSYRK_OUTER) return GSYRK_OK;
+  return GS_FAIL(error, GSYRK_INVALID, "gram's --rhs goes with --form outer only, not with inner");
 }
 
 static gs_input_options input_options(const gs_settings *settings) {
@@ -39,6 +53,7 @@ static gs_input_options input_options(const gs_settings *settings) {
       .packed = value[GS_OPT_PACKED].given,
       .out_type =
           out_type->given ? (gsyrk_type)(GSYRK_F16 + out_type->integer) : GSYRK_DEFAULT_TYPE,
+      .max_side = settings->command->bit == GS_SOLVE ? GSYRK_MAX_SOLVE_SIDE : GSYRK_MAX_GRAM_SIDE,
       /* A dry run may plan for larger nodes than this one. */
       .memory = value[GS_OPT_DRY_RUN].given ? INT64_MAX : 0,
       .shapes_only = value[GS_OPT_DRY_RUN].given,
@@ -49,7 +64,9 @@ gsyrk_status gs_gram_command_open(gs_settings *settings, gs_job **job, gs_error 
   gs_value *value = settings->value;
   gs_input_options options = input_options(settings);
   if (options.form == GSYRK_INNER) GS_TRY(check_inner_form(value, error));
-  GS_TRY(gs_gram_open(&options, value[GS_OPT_RHS].given, job, error));
+  gs_gram_results results = GS_MATRICES;
+  GS_TRY(choose_results(settings, &results, error));
+  GS_TRY(gs_gram_open(&options, results, job, error));
   /* Spelling out a default must not make another job. */
   value[GS_OPT_DIM].present = value[GS_OPT_OUT_TYPE].present = true;
   value[GS_OPT_DIM].integer = (*job)->operands[GS_SOURCE].columns;

@@ -4,4 +4,5 @@ add_library(gsyrk_run STATIC
   budget.c claim.c conveyor.c cores.c courier.c deal.c events.c exact.c fingerprint.c gram.c
   gram_check.c lane.c memory.c operands.c pipeline.c placement.c plan.c record.c runner.c verify.c
   watch.c world.c)
+target_sources(gsyrk_run PRIVATE definition.c solve_check.c)
 target_link_libraries(gsyrk_run PUBLIC gsyrk_input gsyrk_output PkgConfig::JANSSON OpenMP::OpenMP_C)

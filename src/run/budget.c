@@ -52,7 +52,7 @@ static needs needs_of(const gs_job *job) {
 }
 
 static int64_t scratch_bytes(const gs_plan *plan) {
-  return GS_DEVICE_SCRATCH_BYTES + plan->input_bytes +
+  return GS_DEVICE_SCRATCH_BYTES + plan->job->extra_scratch + plan->input_bytes +
          gs_result_bytes(plan->job->datasets, plan->job->dataset_count);
 }
 

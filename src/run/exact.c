@@ -39,19 +39,30 @@ static gs_exact smallest_normal(gsyrk_type type) {
   return ldexpl(1, 1 - formats[type].largest_exponent);
 }
 
-static gs_exact tolerance(gsyrk_type arithmetic, int64_t terms) {
+gs_exact gs_tolerance(gsyrk_type arithmetic, int64_t terms) {
   if (arithmetic == GSYRK_F64) return terms <= 64 ? 1e-14L : 1e-13L;
   return terms <= 64 ? 4e-6L : 1e-5L;
+}
+
+bool gs_is_in_range(gs_exact size, gsyrk_type arithmetic) {
+  gs_exact headroom = ldexpl(1, formats[arithmetic].fraction_bits);
+  return size == 0 ||
+         (size > smallest_normal(arithmetic) * headroom && size < largest(arithmetic) / headroom);
+}
+
+gs_exact gs_error_before_rounding(gs_exact stored, gsyrk_type type, gs_exact expected) {
+  if (isnan(stored)) return INFINITY;
+  if (isinf(stored)) return fmaxl(largest(type) - (stored > 0 ? expected : -expected), 0);
+  gs_exact rounding =
+      ldexpl(fmaxl(fabsl(stored), smallest_normal(type)), -formats[type].fraction_bits - 1);
+  return fmaxl(fabsl(stored - expected) - rounding, 0);
 }
 
 bool gs_is_close(gs_exact stored, gsyrk_type type, gs_exact expected, gs_exact scale,
                  gsyrk_type arithmetic, int64_t terms) {
   if (!isfinite(expected)) return !isfinite(stored);
   if (!(scale < largest(arithmetic))) return true;
-  gs_exact slack =
-      tolerance(arithmetic, terms) * scale + (gs_exact)(terms + 1) * smallest_normal(arithmetic);
-  if (isinf(stored)) return (stored > 0 ? expected : -expected) + slack > largest(type);
-  gs_exact rounding =
-      ldexpl(fmaxl(fabsl(stored), smallest_normal(type)), -formats[type].fraction_bits - 1);
-  return fabsl(stored - expected) <= slack + rounding;
+  gs_exact underflow = (gs_exact)(terms + 1) * smallest_normal(arithmetic);
+  return gs_error_before_rounding(stored, type, expected) <=
+         gs_tolerance(arithmetic, terms) * scale + underflow;
 }

@@ -4,9 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/device.h"
 #include "kernels/problem.h"
 #include "run/events.h"
 #include "run/gram_check.h"
+#include "run/solve_check.h"
 
 enum { SLAB_BYTES = 8 << 20 };
 
@@ -15,20 +17,37 @@ _Static_assert(sizeof(gs_input_tally) <= sizeof(((gs_job *)0)->tallies), "the ta
 
 static gs_input *input_of(const gs_job *job) { return ((const gs_gram_job *)job)->input; }
 
+static bool solves(const gs_job *job) {
+  return ((const gs_gram_job *)job)->results == GS_SOLUTIONS;
+}
+
 static gsyrk_status read_offsets(gs_job *job, int64_t first, int64_t batches, int64_t *offsets,
                                  gs_error *error) {
   return gs_input_read_offsets(input_of(job), first, batches, offsets, error);
 }
 
-/* All that depends on the length of the lists. */
-static void shape_results(gs_job *job) {
-  const gsyrk_problem *p = gs_input_problem(input_of(job));
+static void shape_matrices(gs_job *job, const gsyrk_problem *p) {
   int64_t side = gs_side(p);
-  job->length = p->length;
-  job->entry_flops = (double)p->dim * (double)side;
   job->datasets[0] = p->packed ? (gs_dataset){"gram", p->out_type, 2, {0, gs_triangle(side)}}
                                : (gs_dataset){"gram", p->out_type, 3, {0, side, side}};
   job->datasets[1] = (gs_dataset){"rhs", p->out_type, 2, {0, p->dim}};
+}
+
+static void shape_solutions(gs_job *job, const gsyrk_problem *p) {
+  int64_t side = gs_side(p);
+  job->datasets[0] = (gs_dataset){"solution", p->out_type, 2, {0, side}};
+  job->datasets[1] = (gs_dataset){"info", GSYRK_I32, 1, {0}};
+  job->batch_flops = (double)(side * side * side) / 3;
+  job->large_blocks = true;
+  job->extra_scratch = GS_DEVICE_SCRATCH_BYTES + side * side * gs_type_size(gs_real_type(p));
+}
+
+/* All that depends on the length of the lists. */
+static void shape_results(gs_job *job) {
+  const gsyrk_problem *p = gs_input_problem(input_of(job));
+  job->length = p->length;
+  job->entry_flops = (double)p->dim * (double)gs_side(p);
+  (solves(job) ? shape_solutions : shape_matrices)(job, p);
 }
 
 static gsyrk_status set_longest(gs_job *job, int64_t longest, gs_error *error) {
@@ -105,7 +124,14 @@ static gsyrk_problem problem_of(const gs_job *job, const gs_call *call) {
 
 static gsyrk_status compute(const gs_job *job, gsyrk_context *context, const gs_call *call) {
   gsyrk_problem problem = problem_of(job, call);
+  if (solves(job)) return gsyrk_solve(context, &problem, call->results[0], call->results[1]);
   return gsyrk_gram(context, &problem, call->results[0], call->results[1]);
+}
+
+static gsyrk_status check_batch(gs_job *job, const gs_block *block, const void *inputs,
+                                void *const *results, bool *agrees, gs_error *error) {
+  return (solves(job) ? gs_solve_check_batch : gs_gram_check_batch)(job, block, inputs, results,
+                                                                    agrees, error);
 }
 
 static void close_job(gs_job *job) {
@@ -121,7 +147,7 @@ static const gs_operations operations = {.read_offsets = read_offsets,
                                          .describe = describe,
                                          .check_output = check_output,
                                          .compute = compute,
-                                         .check_batch = gs_gram_check_batch,
+                                         .check_batch = check_batch,
                                          .close = close_job};
 
 static void list_inputs(gs_job *job, const gs_input *input) {
@@ -151,7 +177,7 @@ static void list_inputs(gs_job *job, const gs_input *input) {
   job->batches = p->batches;
 }
 
-gsyrk_status gs_gram_open(const gs_input_options *options, bool with_rhs, gs_job **job,
+gsyrk_status gs_gram_open(const gs_input_options *options, gs_gram_results results, gs_job **job,
                           gs_error *error) {
   gs_gram_job *gram = calloc(1, sizeof *gram);
   if (!gram) return GS_FAIL(error, GSYRK_NO_MEMORY, "out of memory");
@@ -162,7 +188,8 @@ gsyrk_status gs_gram_open(const gs_input_options *options, bool with_rhs, gs_job
   }
   *job = &gram->job;
   gram->job.operations = &operations;
-  gram->job.dataset_count = with_rhs ? 2 : 1;
+  gram->results = results;
+  gram->job.dataset_count = results == GS_MATRICES ? 1 : 2;
   list_inputs(*job, gram->input);
   shape_results(*job);
   return GSYRK_OK;

@@ -1,183 +1,43 @@
 #include "run/gram_check.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "kernels/problem.h"
-#include "run/exact.h"
-#include "run/gram.h"
+#include "run/definition.h"
 
-typedef struct batch {
-  gsyrk_problem p;
-  gsyrk_type real;
-  int64_t entries, count; /* `count` leaves padding out */
-  gs_exact *x;            /* [entries, dim], centred; zero for padding */
-  gs_exact *w;            /* [entries]; zero for padding */
-  gs_exact *scales;       /* [side]: the diagonal with every term made positive */
-  gs_exact ridge;
-} batch;
-
-static bool is_present(const batch *b, int64_t entry) {
-  return entry < b->entries && gs_value_at(b->p.indices, b->p.index_type, entry) >= 0;
-}
-
-typedef struct pick {
-  int64_t index, entry;
-} pick;
-
-static int by_index(const void *first, const void *second) {
-  int64_t difference = ((const pick *)first)->index - ((const pick *)second)->index;
-  return (difference > 0) - (difference < 0);
-}
-
-/* In rising order, so that a compressed source is decompressed at most once. */
-static gsyrk_status gather(batch *b, gs_input *input, void *vector, gs_error *error) {
+static bool element_agrees(const gs_definition *b, const void *gram, int64_t j, int64_t k) {
   const gsyrk_problem *p = &b->p;
-  pick *picks = calloc((size_t)b->entries + 1, sizeof *picks);
-  if (!picks) return GS_FAIL(error, GSYRK_NO_MEMORY, "out of memory to recompute a batch");
-  for (int64_t e = 0; e < b->entries; e++)
-    if (is_present(b, e))
-      picks[b->count++] = (pick){(int64_t)gs_value_at(p->indices, p->index_type, e), e};
-  qsort(picks, (size_t)b->count, sizeof *picks, by_index);
-  gsyrk_status status = GSYRK_OK;
-  for (const pick *at = picks; at < picks + b->count && status == GSYRK_OK; at++) {
-    status = gs_input_read_source(input, at->index, 1, vector, p->dim, error);
-    b->w[at->entry] = p->weights ? gs_value_at(p->weights, b->real, at->entry) : 1;
-    for (int64_t i = 0; i < p->dim; i++)
-      b->x[at->entry * p->dim + i] = gs_value_at(vector, p->source_type, i);
-  }
-  free(picks);
-  return status;
-}
-
-static void shift(batch *b, int64_t i, gs_exact center) {
-  for (int64_t e = 0; e < b->entries; e++)
-    if (is_present(b, e)) b->x[e * b->p.dim + i] -= center;
-}
-
-static gs_exact mean(const batch *b, int64_t i) {
-  gs_exact sum = 0;
-  gs_exact weight = 0;
-  for (int64_t e = 0; e < b->entries; e++) {
-    sum += b->w[e] * b->x[e * b->p.dim + i];
-    weight += b->w[e];
-  }
-  return weight == 0 ? NAN : sum / weight;
-}
-
-static void center(batch *b) {
-  for (int64_t i = 0; i < b->p.dim; i++) {
-    if (b->p.centering == GSYRK_CENTER_GIVEN)
-      shift(b, i, gs_value_at(b->p.centers, b->p.center_type, i));
-    /* The second pass removes what the first one rounded, which matters far from the origin. */
-    for (int pass = 0; pass < 2 && b->p.centering == GSYRK_CENTER_MEAN; pass++)
-      shift(b, i, mean(b, i));
-  }
-}
-
-/* S[j, k], or with `absolute` the sum of its terms' sizes. */
-static gs_exact sum_at(const batch *b, int64_t j, int64_t k, bool absolute) {
-  const gsyrk_problem *p = &b->p;
-  gs_exact sum = 0;
-  if (p->form == GSYRK_INNER) {
-    if (!is_present(b, j) || !is_present(b, k)) return 0;
-    for (int64_t i = 0; i < p->dim; i++) sum += b->x[j * p->dim + i] * b->x[k * p->dim + i];
-  } else {
-    for (int64_t e = 0; e < b->entries; e++)
-      sum += (absolute ? fabsl(b->w[e]) : b->w[e]) * b->x[e * p->dim + j] * b->x[e * p->dim + k];
-  }
-  gs_exact base = p->base ? gs_value_at(p->base, b->real, j * p->dim + k) : 0;
-  return sum / (gs_exact)gs_divisor(p, b->count) + (absolute ? fabsl(base) : base);
-}
-
-static void find_ridge_and_scales(batch *b) {
-  const gsyrk_problem *p = &b->p;
-  gs_exact trace = 0;
-  gs_exact trace_scale = 0;
-  gs_exact largest = 0;
-  for (int64_t j = 0; j < gs_side(p); j++) {
-    trace += sum_at(b, j, j, false);
-    b->scales[j] = sum_at(b, j, j, true);
-    trace_scale += b->scales[j];
-    largest = fmaxl(largest, b->scales[j]);
-  }
-  gs_exact lambda = p->ridges ? gs_value_at(p->ridges, b->real, 0) : p->ridge;
-  gs_exact by_trace = p->ridge_trace != 0 ? p->ridge_trace * (trace > 0 ? trace : 1) : 0;
-  b->ridge = lambda + by_trace;
-  gs_exact ridge_scale = fabsl(lambda) + fabsl(by_trace);
-  if (p->ridge_trace != 0) ridge_scale = fmaxl(ridge_scale, fabsl(p->ridge_trace * trace_scale));
-  bool uniform = p->form == GSYRK_INNER && p->centering == GSYRK_CENTER_MEAN;
-  for (int64_t j = 0; j < gs_side(p); j++)
-    b->scales[j] = (uniform ? largest : b->scales[j]) + ridge_scale;
-}
-
-static bool element_agrees(const batch *b, const void *gram, int64_t j, int64_t k) {
-  const gsyrk_problem *p = &b->p;
-  gs_exact expected = sum_at(b, j, k, false);
-  if (j == k && (p->form == GSYRK_OUTER || is_present(b, j))) expected += b->ridge;
+  gs_exact expected = gs_element(b, j, k);
   gs_exact scale = sqrtl(b->scales[j]) * sqrtl(b->scales[k]);
   if (scale < fabsl(expected)) scale = fabsl(expected); /* a base need not be definite */
-  int64_t terms = p->form == GSYRK_INNER ? p->dim : b->count;
   gs_exact lower =
       gs_value_at(gram, p->out_type, (p->packed ? gs_triangle(j) : j * gs_side(p)) + k);
   gs_exact upper = p->packed ? lower : gs_value_at(gram, p->out_type, k * gs_side(p) + j);
   return (lower == upper || (isnan(lower) && isnan(upper))) &&
-         gs_is_close(lower, p->out_type, expected, scale, b->real, terms);
+         gs_is_close(lower, p->out_type, expected, scale, b->real, b->terms);
 }
 
-static bool matrix_agrees(const batch *b, const void *gram) {
+static bool matrix_agrees(const gs_definition *b, const void *gram) {
   for (int64_t j = 0; j < gs_side(&b->p); j++)
     for (int64_t k = 0; k <= j; k++)
       if (!element_agrees(b, gram, j, k)) return false;
   return true;
 }
 
-static bool rhs_agrees(const batch *b, const void *rhs) {
-  const gsyrk_problem *p = &b->p;
-  for (int64_t i = 0; i < p->dim; i++) {
-    gs_exact expected = 0;
-    gs_exact scale = 0;
-    for (int64_t e = 0; e < b->entries; e++) {
-      if (!is_present(b, e)) continue;
-      gs_exact r = p->rhs ? gs_value_at(p->rhs, b->real, e) : p->rhs_value;
-      expected += r * b->x[e * p->dim + i];
-      scale += fabsl(r * b->x[e * p->dim + i]);
-    }
-    if (!gs_is_close(gs_value_at(rhs, p->out_type, i), p->out_type, expected, scale, b->real,
-                     b->count))
+static bool rhs_agrees(const gs_definition *b, const void *rhs) {
+  for (int64_t j = 0; j < b->p.dim; j++)
+    if (!gs_is_close(gs_value_at(rhs, b->p.out_type, j), b->p.out_type, gs_rhs_element(b, j, false),
+                     gs_rhs_element(b, j, true), b->real, b->count))
       return false;
-  }
   return true;
-}
-
-static gsyrk_status load(batch *b, gs_input *input, void *vector, void *base, gs_error *error) {
-  if (gs_input_array(input, GS_BASE)) {
-    GS_TRY(gs_input_read_base(input, base, error));
-    b->p.base = base;
-  }
-  GS_TRY(gather(b, input, vector, error));
-  center(b);
-  find_ridge_and_scales(b);
-  return GSYRK_OK;
 }
 
 gsyrk_status gs_gram_check_batch(gs_job *job, const gs_block *block, const void *inputs,
                                  void *const *results, bool *agrees, gs_error *error) {
-  gs_gram_job *gram = (gs_gram_job *)job;
-  gs_block_layout layout = gs_gram_layout(gram, block);
-  batch b = {.p = gs_input_block_problem(gram->input, &layout, inputs), .entries = block->entries};
-  b.real = gs_real_type(&b.p);
-  int64_t dim = b.p.dim;
-  int64_t exact_count = b.entries * (dim + 1) + gs_side(&b.p);
-  int64_t stored_count = dim + (gs_input_array(gram->input, GS_BASE) ? dim * dim : 0);
-  b.x = calloc((size_t)(exact_count + stored_count + 1), sizeof(gs_exact));
-  if (!b.x) return GS_FAIL(error, GSYRK_NO_MEMORY, "out of memory to recompute a batch");
-  b.w = b.x + b.entries * dim;
-  b.scales = b.w + b.entries;
-  gs_exact *vector = b.x + exact_count;
-  gsyrk_status status = load(&b, gram->input, vector, vector + dim, error);
+  gs_definition b;
+  gsyrk_status status = gs_definition_load(job, block, inputs, &b, error);
   *agrees = status == GSYRK_OK && matrix_agrees(&b, results[0]) &&
             (job->dataset_count == 1 || rhs_agrees(&b, results[1]));
-  free(b.x);
+  gs_definition_free(&b);
   return status;
 }

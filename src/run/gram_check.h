@@ -1,8 +1,8 @@
-/* One batch of gram computed from its definition, sharing no code with the library. */
+/* A stored Gram matrix against its definition. */
 #pragma once
 
 #include "run/job.h"
 
-/* The check_batch of a gs_gram_job. */
+/* gram's check_batch. */
 gsyrk_status gs_gram_check_batch(gs_job *job, const gs_block *block, const void *inputs,
                                  void *const *results, bool *agrees, gs_error *error);

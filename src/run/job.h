@@ -77,8 +77,6 @@ typedef struct gs_operations {
 
   /* The library call. It runs on other threads than the rest, so it must not touch HDF5. */
   gsyrk_status (*compute)(const gs_job *job, gsyrk_context *context, const gs_call *call);
-  /* Optional: how many of these results, in host memory, are failed solves. */
-  int64_t (*count_failed)(const gs_job *job, void *const *results, int64_t batches);
 
   /* Computes the one batch of `block` without the library, and compares it with `results`. */
   gsyrk_status (*check_batch)(gs_job *job, const gs_block *block, const void *inputs,
@@ -93,6 +91,8 @@ struct gs_job {
   int64_t length;  /* entries of each batch; if ragged, of the longest */
   int offsets;     /* the part that holds a block's offsets, from 0; GS_NO_PART unless ragged */
   double batch_flops, entry_flops;
+  bool large_blocks;     /* its batches write so little that it takes many to fill a GPU */
+  int64_t extra_scratch; /* bytes that a call may take on a GPU, beyond those of gram */
 
   gs_operand operands[GS_MAX_OPERANDS];
   gs_part parts[GS_MAX_PARTS];

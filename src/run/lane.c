@@ -154,12 +154,9 @@ static gsyrk_status call_device(gs_lane *lane, const gs_block *block, void *inpu
 
 gsyrk_status gs_lane_compute(gs_lane *lane, const gs_block *block, void *inputs,
                              void *const *results, gs_warnings *warnings, gs_error *error) {
-  const gs_job *job = lane->shop->plan->job;
   GS_TRY((lane->device ? call_device : call_library)(lane, block, inputs, results, error));
   gsyrk_counts counts = {.size = sizeof counts};
   GS_TRY(from_library(gsyrk_synchronize(lane->context, &counts), error));
-  *warnings = (gs_warnings){counts.overflows, counts.undefined_means, 0};
-  if (job->operations->count_failed)
-    warnings->failed = job->operations->count_failed(job, results, block->batches);
+  *warnings = (gs_warnings){counts.overflows, counts.undefined_means, counts.failed_solves};
   return GSYRK_OK;
 }

@@ -16,10 +16,11 @@ enum { OFFSETS_AT_ONCE = 1 << 16, RESULT_ALIGNMENT = 256 };
 
 /* Small jobs get enough blocks to deal out evenly, and the rest blocks of one size, so that memory
  * does not grow with the job. Only terabytes get larger ones, which keeps the ledger small. */
-static double block_cost(double total) {
+static double block_cost(const gs_job *job, double total) {
   const double kib = 1024;
   const double mib = kib * kib;
-  double cost = fmin(fmax(total / 512, 8 * kib), 8 * mib);
+  double growth = job->large_blocks ? 8 : 1;
+  double cost = fmin(fmax(growth * total / 512, 8 * kib), growth * 8 * mib);
   cost = fmax(cost, fmin(total / (1 << 18), 128 * mib));
   return fmax(cost, total / (1 << 23));
 }
@@ -147,7 +148,7 @@ static gsyrk_status size_blocks(gs_plan *plan, gs_error *error) {
 static gsyrk_status cut_evenly(gs_plan *plan, gs_error *error) {
   int64_t batches = gs_plan_batches(plan);
   double each = plan->batch_cost + plan->entry_cost * (double)plan->job->length;
-  int64_t step = gs_max((int64_t)(block_cost(each * (double)batches) / each), 1);
+  int64_t step = gs_max((int64_t)(block_cost(plan->job, each * (double)batches) / each), 1);
   GS_TRY(make_room(plan, gs_ceil_div(batches, step), error));
   for (int64_t b = 0; b <= plan->blocks; b++) plan->firsts[b] = gs_min(b * step, batches);
   return GSYRK_OK;
@@ -184,7 +185,7 @@ static gsyrk_status cut_ragged(gs_plan *plan, gs_error *error) {
     status = job->operations->read_offsets(job, plan->range.stop, 0, &last_offset, error);
   GS_TRY(gs_agree(status, error));
   double total = cost_before(&cut, plan->range.stop, last_offset);
-  cut.cell_cost = block_cost(total);
+  cut.cell_cost = block_cost(job, total);
   int64_t cells = (int64_t)(total / cut.cell_cost) + 1;
   GS_TRY(make_room(plan, cells, error));
   GS_TRY(scan_offsets(job, plan->range, end_cells, &cut, error));

@@ -6,6 +6,7 @@ import h5py
 import launch
 import numpy as np
 import reference
+import solutions
 
 
 @dataclass
@@ -16,6 +17,7 @@ class Job:
     indices: np.ndarray
     options: dict = field(default_factory=dict)
     device: str = "cpu"
+    command = "gram"
 
     def __post_init__(self):
         self.save()
@@ -25,7 +27,7 @@ class Job:
         reference.save(path, source=self.source, indices=self.indices, **arrays)
 
     def arguments(self, output="out.h5"):
-        words = ["gram", "in.h5", "-o", output, "--device", self.device]
+        words = [self.command, "in.h5", "-o", output, "--device", self.device]
         for name, value in self.options.items():
             words.append("--" + name.replace("_", "-"))
             if value is not True:
@@ -46,6 +48,20 @@ class Job:
         report = self.run("--time-limit", 1e-6, *more, code=75, **how).report
         assert 0 < report["done"] < report["batches"]
         return report["done"]
+
+
+class Solve(Job):
+    command = "solve"
+
+    def check(self, output="out.h5"):
+        return solutions.check(output, self.source, self.indices, **self.options)
+
+
+def solving(job, **options):
+    """The same lists and options, solved. Without an r of their own they take 1."""
+    options = {"rhs": 1, **job.options, **options}
+    options.pop("packed", None)
+    return Solve(job.source, job.indices, options, job.device)
 
 
 def plain(batches=300, dim=16, length=8, vectors=50, dtype="f4", device="cpu", **options):

@@ -1,5 +1,7 @@
 """gram's definition in NumPy, and the comparison of an output with it."""
 
+import ctypes
+
 import h5py
 import numpy as np
 
@@ -32,6 +34,13 @@ def same_bits(first, second):
             a[name].shape == b[name].shape and a[name][...].tobytes() == b[name][...].tobytes()
             for name in set(a) - {"gsyrk"}
         )
+
+
+def xxh3(data, seed):
+    function = ctypes.CDLL("libxxhash.so.0").XXH3_64bits_withSeed
+    function.argtypes = ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64
+    function.restype = ctypes.c_uint64
+    return function(data, len(data), seed)
 
 
 def one_batch(x, w, r, *, form, center, divide, base, ridge, ridge_trace):
@@ -93,14 +102,20 @@ def gram(source, indices, offsets=None, *, weights=None, rhs=None, center=None, 
     return {"gram": (g, g_scale), **({} if rhs is None else {"rhs": (b, b_scale)})}
 
 
-def check(path, source, indices, offsets=None, **options):
-    """Asserts that the output at `path` is the reference's, within the promised accuracy."""
+def promise(source, indices, offsets, options):
+    """The output's type, and the tolerance of the job's longest sums."""
     stored = "f64" if source.dtype == np.float64 else "f32"
     out_type = options.get("out_type", stored)
     terms = indices.shape[1] if offsets is None else np.diff(offsets).max(initial=0)
     if options.get("form") == "inner":
         terms = options.get("dim", source.shape[1])
-    tolerance = ((1e-14, 1e-13) if "f64" in (stored, out_type) else (4e-6, 1e-5))[int(terms > 64)]
+    tolerances = (1e-14, 1e-13) if "f64" in (stored, out_type) else (4e-6, 1e-5)
+    return out_type, tolerances[int(terms > 64)]
+
+
+def check(path, source, indices, offsets=None, **options):
+    """Asserts that the output at `path` is the reference's, within the promised accuracy."""
+    out_type, tolerance = promise(source, indices, offsets, options)
     expected = gram(source, indices, offsets, **options)
     with h5py.File(path, "r") as file:
         assert set(file) == {"gsyrk", *expected}
@@ -110,7 +125,7 @@ def check(path, source, indices, offsets=None, **options):
             finite = np.isfinite(values)
             assert np.array_equal(np.isfinite(got), finite), f"/{name}: NaN or Inf in other places"
             allowed = tolerance * scale[finite]
-            if out_type != "f64" and (out_type, stored) != ("f32", "f32"):
+            if out_type != "f64" and (out_type != "f32" or source.dtype == np.float64):
                 size = np.maximum(np.abs(got[finite]), 2.0**-14 if out_type == "f16" else 0)
                 allowed += size.astype(float) * 2.0 ** -(FRACTION_BITS[out_type] + 1)
             excess = np.abs(got[finite] - values[finite]) - allowed

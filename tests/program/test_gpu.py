@@ -82,6 +82,26 @@ def test_stop_and_continue_keeps_the_bits(gpu):
     assert same_bits("out.h5", "whole.h5")
 
 
+@pytest.mark.parametrize("seed", [3, 5])
+def test_solve_keeps_its_bits_when_staged_and_continued(gpu, seed):
+    job = jobs.solving(jobs.mixed(seed, "cuda", vectors=300_000), ridge=0.5)
+    failed = job.run(env=gpu, output="whole.h5").report["failed"]
+    assert failed == job.check("whole.h5").sum()
+    job.stop_midway(env=gpu)
+    report = job.run("--device-memory", "1M", env=gpu).report
+    assert (report["staged"], report["failed"]) == (True, failed)
+    assert same_bits("out.h5", "whole.h5")
+    gsyrk("verify", "out.h5", "--sample", 400)
+
+
+@pytest.mark.parametrize("kernel", ["auto", "cublas"])
+def test_solve_flags_and_counts(gpu, kernel):
+    job = jobs.plain(device="cuda", dim=40, length=32, batches=900)
+    job = jobs.solving(job, ridge=(np.arange(900) % 3).astype("f4"))
+    assert job.run("--kernel", kernel, env=gpu).report["failed"] == 300
+    assert np.array_equal(job.check(), job.options["ridge"] == 0)
+
+
 def test_continuing_on_another_device_is_recorded(gpu):
     job = jobs.mixed(9, "cpu")
     job.stop_midway()

@@ -1,6 +1,5 @@
 """verify, and format 1 as docs/output-format.md describes it."""
 
-import ctypes
 import json
 import shutil
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 import pytest
 import reference
 from launch import ROOT, gsyrk
-from reference import load, same_bits
+from reference import load, same_bits, xxh3
 
 import jobs
 
@@ -101,13 +100,6 @@ def test_samples_find_inputs_from_another_folder_or_moved_along():
     gsyrk("verify", "out.h5", "--sample", 2, cwd="moved")
     shutil.move("in.h5", "moved")
     gsyrk("verify", "moved/out.h5", "--sample", 2)
-
-
-def xxh3(data, seed):
-    function = ctypes.CDLL("libxxhash.so.0").XXH3_64bits_withSeed
-    function.argtypes = ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64
-    function.restype = ctypes.c_uint64
-    return function(data, len(data), seed)
 
 
 def test_the_file_is_as_documented():

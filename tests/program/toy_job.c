@@ -1,10 +1,10 @@
 /* A job unlike gram, for what gram leaves unused in the runner: a streamed input, no shared
- * operand, an integer dataset and a count of failures.
+ * operand, and an integer dataset.
  *
  *     gsyrk_toy_job OUTPUT ODD_BATCH
  *
  * Batch l reads the number l, or -l if it is the odd one. It writes twice that to /twice, and to
- * /info whether it is a multiple of 7, which counts as a failure.
+ * /info whether it is a multiple of 7.
  */
 #include <inttypes.h>
 #include <math.h>
@@ -47,13 +47,6 @@ static gsyrk_status compute(const gs_job *job, gsyrk_context *context, const gs_
   return GSYRK_OK;
 }
 
-static int64_t count_failed(const gs_job *job, void *const *results, int64_t batches) {
-  (void)job;
-  int64_t failed = 0;
-  for (int64_t l = 0; l < batches; l++) failed += ((const int32_t *)results[1])[l];
-  return failed;
-}
-
 int main(int argc, char **argv) {
   if (argc != 3) return 2;
   odd_batch = strtoll(argv[2], NULL, 10);
@@ -61,8 +54,7 @@ int main(int argc, char **argv) {
                                            .read_block = read_block,
                                            .describe = describe,
                                            .check_output = check_output,
-                                           .compute = compute,
-                                           .count_failed = count_failed};
+                                           .compute = compute};
   static const gs_array_identity numbers = {"none", "numbers", "f64", 1, {70000}};
   gs_job job = {.operations = &operations,
                 .batches = numbers.shape[0],
@@ -82,8 +74,7 @@ int main(int argc, char **argv) {
   gs_error error = {""};
   gsyrk_status status = gs_run(&job, &orders, &report, &error);
   if (gs_world.rank == 0)
-    printf("%" PRId64 " computed, %" PRId64 " failed, %s\n", report.computed,
-           report.totals.warnings.failed, status == GSYRK_OK ? "done" : error.text);
+    printf("%" PRId64 " computed, %s\n", report.computed, status == GSYRK_OK ? "done" : error.text);
   gs_world_finish();
   return 0;
 }

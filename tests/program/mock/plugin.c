@@ -106,9 +106,7 @@ static void *on_device(const void *array, int64_t count, gsyrk_type type) {
   return mock_resolve(GS_DEVICE_MEMORY, array, count * gs_type_size(type));
 }
 
-static gsyrk_status perform_gram(mock_task *task, gs_error *error) {
-  MOCK_STEP("gram");
-  gsyrk_problem p = task->problem;
+static gsyrk_problem resolved(gsyrk_problem p) {
   gsyrk_type real = gs_real_type(&p);
   int64_t row = p.source_stride * gs_type_size(p.source_type);
   mock_require(row % 16 == 0 || (row & (row - 1)) == 0, "vectors are aligned");
@@ -122,6 +120,12 @@ static gsyrk_status perform_gram(mock_task *task, gs_error *error) {
   p.ridges = on_device(p.ridges, p.batches, real);
   p.base = on_device(p.base, p.dim * p.dim, real);
   if (mock_is_faulty("arithmetic")) p.ridge += 0.01;
+  return p;
+}
+
+static gsyrk_status perform_gram(mock_task *task, gs_error *error) {
+  MOCK_STEP("gram");
+  gsyrk_problem p = resolved(task->problem);
   return gs_cpu_backend.gram(task->owner, NULL, &p,
                              on_device(task->to, p.batches * gs_matrix_values(&p), p.out_type),
                              on_device(task->second, p.batches * p.dim, p.out_type), error);
@@ -131,6 +135,20 @@ static gsyrk_status gram(gs_engine *engine, void *stream, const gsyrk_problem *p
                          void *matrices, void *rhs, gs_error *error) {
   return mock_enqueue(stream, (mock_task){perform_gram, engine, matrices, rhs, .problem = *problem},
                       error);
+}
+
+static gsyrk_status perform_solve(mock_task *task, gs_error *error) {
+  MOCK_STEP("solve");
+  gsyrk_problem p = resolved(task->problem);
+  return gs_cpu_backend.solve(task->owner, NULL, &p,
+                              on_device(task->to, p.batches * gs_side(&p), p.out_type),
+                              on_device(task->second, p.batches, GSYRK_I32), error);
+}
+
+static gsyrk_status solve(gs_engine *engine, void *stream, const gsyrk_problem *problem,
+                          void *solution, int32_t *info, gs_error *error) {
+  return mock_enqueue(
+      stream, (mock_task){perform_solve, engine, solution, info, .problem = *problem}, error);
 }
 
 static gsyrk_status collect(gs_engine *engine, void *stream, gs_findings *findings,
@@ -160,5 +178,6 @@ GSYRK_API const gs_backend gsyrk_cuda_backend = {.version = GS_VERSION,
                                                  .create = create,
                                                  .destroy = destroy,
                                                  .gram = gram,
+                                                 .solve = solve,
                                                  .collect = collect,
                                                  .device = &device};

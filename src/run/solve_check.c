@@ -1,0 +1,170 @@
+#include "run/solve_check.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/problem.h"
+#include "run/definition.h"
+
+enum { POWER_STEPS = 24 };
+
+/* G x = b without the places that are 0 by rule. */
+typedef struct equations {
+  const gs_definition *batch;
+  int64_t side;
+  gs_exact *g, *factor; /* [side, side] */
+  gs_exact *x;          /* b at first */
+  gs_exact *scales, *probe, *image;
+  gs_exact rhs_scale;
+  bool finite, in_range; /* of the job's arithmetic */
+} equations;
+
+static bool is_unknown(const gs_definition *b, int64_t place) {
+  return b->p.form == GSYRK_INNER ? gs_is_present(b, place) : b->count > 0;
+}
+
+static void pose_row(equations *e, int64_t row, int64_t place) {
+  const gs_definition *b = e->batch;
+  for (int64_t other = 0, column = 0; other <= place; other++) {
+    if (!is_unknown(b, other)) continue;
+    gs_exact element = gs_element(b, place, other);
+    e->g[row * e->side + column] = e->g[column * e->side + row] = element;
+    e->finite = e->finite && isfinite(element);
+    column++;
+  }
+  gs_exact rhs_scale = gs_rhs_element(b, place, true);
+  e->x[row] = gs_rhs_element(b, place, false);
+  e->scales[row] = b->scales[place];
+  e->rhs_scale = hypotl(e->rhs_scale, rhs_scale);
+  e->finite = e->finite && isfinite(e->x[row]);
+  e->in_range =
+      e->in_range && gs_is_in_range(e->scales[row], b->real) && gs_is_in_range(rhs_scale, b->real);
+}
+
+/* The caller frees e->g. */
+static gsyrk_status pose(const gs_definition *b, equations *e, gs_error *error) {
+  int64_t side = 0;
+  for (int64_t place = 0; place < gs_side(&b->p); place++) side += is_unknown(b, place);
+  *e = (equations){.batch = b, .side = side, .finite = true, .in_range = true};
+  e->g = calloc((size_t)(2 * side * side + 4 * side + 1), sizeof *e->g);
+  if (!e->g) return GS_FAIL(error, GSYRK_NO_MEMORY, "out of memory to recompute a batch");
+  e->factor = e->g + side * side;
+  e->x = e->factor + side * side;
+  e->scales = e->x + side;
+  e->probe = e->scales + side;
+  e->image = e->probe + side;
+  for (int64_t place = 0, row = 0; row < side; place++)
+    if (is_unknown(b, place)) pose_row(e, row++, place);
+  return GSYRK_OK;
+}
+
+static gs_exact dot(const gs_exact *u, const gs_exact *v, int64_t count) {
+  gs_exact sum = 0;
+  for (int64_t i = 0; i < count; i++) sum += u[i] * v[i];
+  return sum;
+}
+
+/* Whether G is positive definite once each diagonal element has gained this share of its scale. */
+static bool factorise(const equations *e, gs_exact share) {
+  for (int64_t j = 0; j < e->side; j++) {
+    gs_exact *row = e->factor + j * e->side;
+    for (int64_t k = 0; k < j; k++) {
+      const gs_exact *earlier = e->factor + k * e->side;
+      row[k] = (e->g[j * e->side + k] - dot(row, earlier, k)) / earlier[k];
+    }
+    row[j] = sqrtl(e->g[j * e->side + j] + share * e->scales[j] - dot(row, row, j));
+    if (!(row[j] > 0)) return false;
+  }
+  return true;
+}
+
+static void divide(const equations *e, gs_exact *v) {
+  int64_t n = e->side;
+  for (int64_t j = 0; j < n; j++)
+    v[j] = (v[j] - dot(e->factor + j * n, v, j)) / e->factor[j * n + j];
+  for (int64_t j = n - 1; j >= 0; j--) {
+    v[j] /= e->factor[j * n + j];
+    for (int64_t k = 0; k < j; k++) v[k] -= v[j] * e->factor[j * n + k];
+  }
+}
+
+static void multiply(const equations *e, gs_exact *v) {
+  for (int64_t j = 0; j < e->side; j++) e->image[j] = dot(e->g + j * e->side, v, e->side);
+  memcpy(v, e->image, (size_t)e->side * sizeof *v);
+}
+
+static gs_exact length_of(const equations *e, const gs_exact *v) {
+  return sqrtl(dot(v, v, e->side));
+}
+
+/* By the power method, from a start that no pattern in real data is orthogonal to. */
+static gs_exact norm_of(const equations *e, void (*map)(const equations *, gs_exact *)) {
+  for (int64_t j = 0; j < e->side; j++) e->probe[j] = sinl((gs_exact)(j * j + 1));
+  for (int step = 0; step < POWER_STEPS; step++) {
+    gs_exact length = length_of(e, e->probe);
+    for (int64_t j = 0; j < e->side; j++) e->probe[j] /= length;
+    map(e, e->probe);
+  }
+  return length_of(e, e->probe);
+}
+
+/* The promised bound. Where signed terms cancel, their sizes stand in for the norm of G. */
+static gs_exact allowed_error(const equations *e) {
+  gs_exact norm = norm_of(e, multiply);
+  for (int64_t j = 0; j < e->side; j++) norm = fmaxl(norm, e->scales[j]);
+  return gs_tolerance(e->batch->real, e->batch->terms) * norm_of(e, divide) *
+         (norm * length_of(e, e->x) + e->rhs_scale);
+}
+
+static gs_exact error_of(const equations *e, const void *solution) {
+  const gsyrk_problem *p = &e->batch->p;
+  gs_exact error = 0;
+  for (int64_t place = 0, row = 0; row < e->side; place++)
+    if (is_unknown(e->batch, place))
+      error = hypotl(error, gs_error_before_rounding(gs_value_at(solution, p->out_type, place),
+                                                     p->out_type, e->x[row++]));
+  return error;
+}
+
+static bool is_singular_by_count(const gs_definition *b) {
+  double ridge = b->p.ridges ? (double)gs_value_at(b->p.ridges, b->real, 0) : b->p.ridge;
+  return gs_singular_by_count(&b->p, b->count, ridge);
+}
+
+static bool solution_agrees(const equations *e, const void *solution, bool flagged) {
+  const gs_definition *b = e->batch;
+  if (e->side == 0) return !flagged;
+  if (!e->finite || is_singular_by_count(b)) return flagged;
+  if (!e->in_range || b->ridge_in_doubt) return true;
+  /* Errors within the promise cannot move a pivot across its floor from this far away. */
+  gs_exact margin = 2 * (gs_tolerance(b->real, b->terms) * e->side + gs_pivot_floor(b->real));
+  if (!factorise(e, 0)) return flagged || factorise(e, margin);
+  divide(e, e->x);
+  if (!gs_is_in_range(length_of(e, e->x), b->real)) return true;
+  return flagged ? !factorise(e, -margin) : error_of(e, solution) <= allowed_error(e);
+}
+
+/* A flagged solution is NaN throughout; any other holds none, and is 0 where that is the rule. */
+static bool fits_flag(const gs_definition *b, const void *solution, bool flagged) {
+  for (int64_t place = 0; place < gs_side(&b->p); place++) {
+    gs_exact value = gs_value_at(solution, b->p.out_type, place);
+    if (flagged ? !isnan(value) : isnan(value) || (value != 0 && !is_unknown(b, place)))
+      return false;
+  }
+  return true;
+}
+
+gsyrk_status gs_solve_check_batch(gs_job *job, const gs_block *block, const void *inputs,
+                                  void *const *results, bool *agrees, gs_error *error) {
+  bool flagged = *(const int32_t *)results[1] != 0;
+  gs_definition b;
+  equations e = {0};
+  gsyrk_status status = gs_definition_load(job, block, inputs, &b, error);
+  if (status == GSYRK_OK) status = pose(&b, &e, error);
+  *agrees = status == GSYRK_OK && fits_flag(&b, results[0], flagged) &&
+            solution_agrees(&e, results[0], flagged);
+  free(e.g);
+  gs_definition_free(&b);
+  return status;
+}
