@@ -12,7 +12,8 @@ gsyrk_status gs_cuda_gemm(const gs_queue *queue, const gsyrk_product *p, void *o
   gs_gemm_call call = {*p, out, queue->engine->findings, 0, p->batches};
   bool told = queue->engine->config.kernel == GSYRK_KERNEL_CUBLAS;
   const char *knob = getenv("GM");
-  if (knob && *knob == 't') return gs_gemm_tiles(queue, &call);
+  if (knob && *knob == 'o')
+    return (gs_longest_side(p) <= GS_TINY_SIDE ? gs_gemm_tiny : gs_gemm_tiles)(queue, &call);
   if (knob && *knob == 'b') told = true;
   if (p->type != GSYRK_I32 && (told || blas_is_faster(p))) return gs_gemm_blas(queue, &call);
   return (gs_longest_side(p) <= GS_TINY_SIDE ? gs_gemm_tiny : gs_gemm_tiles)(queue, &call);

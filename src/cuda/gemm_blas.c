@@ -48,6 +48,7 @@ static gsyrk_status enqueue_round(const gs_queue *queue, gs_gemm_pieces_args arg
   int64_t values = batches * p->m * p->n;
   if (gs_blas_needs_no_help(p)) { /* only the layout is amiss: keep the bits of a call in place */
     if (p->c) GS_TRY(gather_addends(queue, args, values));
+    dense.out_type = p->out_type;
     dense.alpha = p->alpha;
     dense.beta = p->beta;
     dense.c = p->c ? args.products : NULL;
@@ -57,7 +58,8 @@ static gsyrk_status enqueue_round(const gs_queue *queue, gs_gemm_pieces_args arg
   GS_TRY(enqueue_threads(queue, gs_gemm_gather_kernel(dense.type),
                          dense.batches * (p->m + p->n) * depth, &args));
   GS_TRY(gs_lt_multiply(queue, &dense, args.products));
-  return enqueue_threads(queue, gs_gemm_finish_kernel(dense.out_type), values, &args);
+  args.product_type = dense.out_type;
+  return enqueue_threads(queue, gs_gemm_finish_kernel(gs_sum_type(p)), values, &args);
 }
 
 /* A round takes whole batches if one fits, and else some pieces of one. */
@@ -109,8 +111,9 @@ static gs_gemm_call window_of(gs_gemm_call call, int64_t row, int64_t column) {
 }
 
 bool gs_blas_needs_no_help(const gsyrk_product *p) {
-  return gs_factor_type(p) == p->type && p->out_type == gs_sum_type(p) && !p->a_indices &&
-         !p->b_indices && p->k > 0 && p->k <= GS_BLAS_DEPTH;
+  bool can_write = p->out_type == gs_sum_type(p) || (p->out_type == p->type && !p->c);
+  return can_write && gs_factor_type(p) == p->type && !p->a_indices && !p->b_indices && p->k > 0 &&
+         p->k <= GS_BLAS_DEPTH;
 }
 
 gsyrk_status gs_gemm_blas(const gs_queue *queue, const gs_gemm_call *call) {
@@ -121,5 +124,9 @@ gsyrk_status gs_gemm_blas(const gs_queue *queue, const gs_gemm_call *call) {
       GS_TRY(in_place ? gs_lt_multiply(queue, &window.p, window.out)
                       : enqueue_pieces(queue, window));
     }
-  return GSYRK_OK;
+  const gsyrk_product *p = &call->p;
+  if (!gs_blas_needs_no_help(p) || p->out_type == gs_sum_type(p)) return GSYRK_OK;
+  gs_gemm_call whole = *call;
+  return gs_enqueue_warps(queue, gs_gemm_recount_kernel(p->type),
+                          gs_ceil_div(p->batches * p->m * p->n, GS_RECOUNT_VALUES), &whole);
 }

@@ -26,8 +26,7 @@ static gs_patch plan_patch(const gs_gemm_call *call, int64_t pages, int64_t rows
                     .rows = gs_divider_of(rows),
                     .pack_values = pack_values(call),
                     .stride = (int)columns,
-                    .is_range =
-                        !has_gaps && !p->c && p->out_type == gs_sum_type(p) && knob("GR", 1)};
+                    .is_range = !has_gaps && !p->c && knob("GR", 1)};
   patch.packs = gs_divider_of(columns / patch.pack_values);
   return patch;
 }
@@ -51,7 +50,7 @@ static gsyrk_status enqueue_patches(const gs_queue *queue, gs_launch launch, gs_
 gsyrk_status gs_gemm_tiny(const gs_queue *queue, const gs_gemm_call *call) {
   const gsyrk_product *p = &call->p;
   int side = gs_tiny_side(gs_longest_side(p)), lanes = (int)gs_max(p->k, p->n);
-  int warps = knob("GW", GS_CTA_WARPS);
+  int warps = GS_CTA_WARPS;
   gs_gemm_tiny_args args = {*call, .lanes = gs_divider_of(lanes), .abreast = GS_WARP / lanes};
   int64_t size = gs_type_size(p->type);
   args.operands[GS_OPERAND_A] = (gs_tiny_operand){p->a,
@@ -120,7 +119,8 @@ gsyrk_status gs_gemm_tiles(const gs_queue *queue, const gs_gemm_call *call) {
   gs_gemm_tiles_args args = {
       *call, .sources = {plan_source(p, p->a, p->lda, p->stride_a, p->m, p->trans_a),
                          plan_source(p, p->b, p->ldb, p->stride_b, p->n, !p->trans_b)}};
-  int64_t rows = warps_along(p->m, knob("GY", 2)), columns = warps_along(p->n, knob("GX", 4));
+  int64_t rows = warps_along(p->m, 2),
+          columns = warps_along(p->n, gs_factor_type(p) == GSYRK_F64 ? 2 : 4);
   while (plan_team(&args, rows, columns) > queue->engine->shared_bytes) columns--;
   gs_launch launch = {.kernel = gs_gemm_tiles_kernel(gs_factor_type(p)),
                       .warps = (int)(rows * columns),

@@ -90,9 +90,26 @@ static int64_t natural_alignment(array x) {
   return gs_min(x.columns & -x.columns, 16 / gs_type_size(x.type));
 }
 
+static bool has_column_result(const gsyrk_product *p) { return p->n == 1 && p->m > 1; }
+
+/* cuBLAS has its best kernels for a matrix times a vector when the vectors are rows here. */
+static gsyrk_product with_row_result(gsyrk_product p) {
+  if (!has_column_result(&p)) return p;
+  gsyrk_product turned = p;
+  turned.m = 1;
+  turned.n = turned.ldc = turned.ld_out = p.m;
+  turned.a = p.b, turned.trans_a = false, turned.lda = p.k, turned.stride_a = p.stride_b;
+  turned.b = p.a, turned.trans_b = !p.trans_a, turned.ldb = p.lda, turned.stride_b = p.stride_a;
+  return turned;
+}
+
 bool gs_lt_takes_layout(const gsyrk_product *p, const void *out) {
+  if (has_column_result(p) &&
+      (p->ld_out > 1 || (p->c && p->ldc > 1) || (!p->trans_b && p->ldb > 1)))
+    return false;
+  gsyrk_product turned = with_row_result(*p);
   for (int which = 0; which < ARRAYS; which++) {
-    array x = array_of(p, out, which);
+    array x = array_of(&turned, out, which);
     if (x.ld > INT_MAX / x.rows) return false;
     if (!gs_rows_aligned(x.data, x.type, x.ld, x.stride, natural_alignment(x))) return false;
   }
@@ -106,7 +123,7 @@ bool gs_lt_takes_layout(const gsyrk_product *p, const void *out) {
 static void describe_operation(cublasLtMatmulDesc_t operation, const gsyrk_product *p) {
   (void)lt.init_operation(operation, sizeof *operation,
                           p->type == GSYRK_F64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
-                          gs_blas_type(p->out_type));
+                          gs_blas_type(gs_sum_type(p)));
   SET(set_operation, operation, CUBLASLT_MATMUL_DESC_TRANSA, int32_t,
       p->trans_b ? CUBLAS_OP_T : CUBLAS_OP_N);
   SET(set_operation, operation, CUBLASLT_MATMUL_DESC_TRANSB, int32_t,
@@ -165,7 +182,8 @@ static cublasStatus_t multiply_from(const gs_queue *queue, const gsyrk_product *
                      WORKSPACE_BYTES, queue->stream);
 }
 
-gsyrk_status gs_lt_multiply(const gs_queue *queue, const gsyrk_product *p, void *out) {
+gsyrk_status gs_lt_multiply(const gs_queue *queue, const gsyrk_product *product, void *out) {
+  const gsyrk_product turned = with_row_result(*product), *p = &turned;
   GS_TRY(open_lt(queue->engine, queue->error));
   cublasLtMatmulDescOpaque_t operation;
   describe_operation(&operation, p);

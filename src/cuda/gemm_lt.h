@@ -10,6 +10,6 @@ void gs_lt_close(gs_engine *engine);
    arrays without gaps would be. */
 bool gs_lt_takes_layout(const gsyrk_product *product, const void *out);
 
-/* For a normalised product without indices, whose out and c have the type of the arithmetic. The
-   algorithm depends on m, n, k, the type and the transpositions alone. */
+/* For a normalised product without indices, whose out and c are of one type that cuBLAS can write.
+   The algorithm depends on m, n, k, the type and the transpositions alone. */
 gsyrk_status gs_lt_multiply(const gs_queue *queue, const gsyrk_product *product, void *out);

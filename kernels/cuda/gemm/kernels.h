@@ -39,7 +39,7 @@ typedef struct gs_patch {
   gs_divider packs;    /* in a row */
   int32_t pack_values; /* 1, or 16 bytes of sums where out and c are aligned for that */
   int32_t stride;      /* from row to row in shared memory */
-  int32_t is_range;    /* the sums are the output, byte for byte and without gaps */
+  int32_t is_range;    /* it has no gaps and no c to add, so it gathers as it will be written */
 } gs_patch;
 
 /* ---- Tiny: several batches to a warp, in registers ---- */
@@ -116,13 +116,20 @@ typedef struct gs_gemm_pieces_args {
   gs_gemm_call call;
   int64_t depth, first_piece, pieces;
   void *gathered[2]; /* factor [batches, pieces, ...]: dense, and transposed if the operand is */
-  void *products;    /* sum [batches, pieces, m, n] */
-  double *carry;     /* [m, n]: what a batch of several rounds has summed so far */
+  void *products;    /* [batches, pieces, m, n] */
+  gsyrk_type product_type;
+  double *carry; /* [m, n]: what a batch of several rounds has summed so far */
 } gs_gemm_pieces_args;
 
 /* Both take a thread per value: of the gathered operands, and of the batches' results. */
 const void *gs_gemm_gather_kernel(gsyrk_type factor);
 const void *gs_gemm_finish_kernel(gsyrk_type sum);
+
+enum { GS_RECOUNT_VALUES = 1024 };
+
+/* Counts the overflows in 16-bit results that the library has rounded, with no c and no indices.
+   Takes a gs_gemm_call, and a warp for every GS_RECOUNT_VALUES results. */
+const void *gs_gemm_recount_kernel(gsyrk_type type);
 
 #ifdef __cplusplus
 }

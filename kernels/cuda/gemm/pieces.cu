@@ -41,7 +41,9 @@ __global__ void gemm_finish(const __grid_constant__ gs_gemm_pieces_args args) {
 
   double total = args.first_piece ? args.carry[at] : -0.0, part = -0.0; // adding keeps any sign
   for (uint32_t piece = 0; piece < pieces; piece++) {
-    part += static_cast<const Sum *>(args.products)[(own * pieces + piece) * values + at];
+    with_values<Sum>(args.products, args.product_type, [&](auto *products) {
+      part += widen(products[(own * pieces + piece) * values + at]);
+    });
     fold(total, part);
   }
   if ((args.first_piece + pieces) * args.depth < call.p.k) {
@@ -50,6 +52,72 @@ __global__ void gemm_finish(const __grid_constant__ gs_gemm_pieces_args args) {
   }
   Sum scale = scale_of<Sum>(call.p, Pages::checked(call, spot.batch).bad());
   write_results(call, spot, Pack<Sum, 1>{scale * static_cast<Sum>(total)});
+}
+
+// An infinite result has overflowed if its sum, worked out again, is finite.
+template <class Stored>
+DEVICE bool has_overflowed(const gs_gemm_call &call, Spot spot) {
+  const gsyrk_product &p = call.p;
+  if (!isinf(widen(static_cast<const Stored *>(call.out)[spot.offset(p.stride_out, p.ld_out)])))
+    return false;
+  const Stored *a = static_cast<const Stored *>(p.a) + spot.batch * p.stride_a;
+  const Stored *b = static_cast<const Stored *>(p.b) + spot.batch * p.stride_b;
+  float sum = 0;
+#pragma unroll 1
+  for (int term = 0; term < p.k; term++)
+    add_product(sum, widen(a[gs_offset_in_a(&p, spot.row, term)]),
+                widen(b[gs_offset_in_b(&p, term, spot.column)]));
+  return isfinite(coefficient<float>(p.alpha) * sum);
+}
+
+// A warp's share of the results, counted row by row through the pages.
+template <class Stored>
+struct Share {
+  static constexpr int RUN = 16 / sizeof(Stored);
+  const gs_gemm_call &call;
+  int64_t first;
+
+  DEVICE Spot spot(uint32_t at) const {
+    uint32_t n = call.p.n, page = call.p.m * n;
+    at += first % page;
+    return {first / page + at / page, static_cast<int>(at % page / n), static_cast<int>(at % n)};
+  }
+
+  // At the speed of memory, for a whole share that lies in aligned runs; any other may be infinite.
+  DEVICE bool may_be_infinite() const {
+    const gsyrk_product &p = call.p;
+    bool has_gaps = p.ld_out != p.n || p.stride_out != p.m * p.n;
+    if (reinterpret_cast<uintptr_t>(call.out) % 16 ||
+        (has_gaps && (p.n | p.ld_out | p.stride_out) % RUN))
+      return true;
+    int64_t offsets[GS_RECOUNT_VALUES / (RUN * GS_WARP)];
+    int at = RUN * lane();
+#pragma unroll
+    for (int64_t &offset : offsets) {
+      offset = has_gaps ? spot(at).offset(p.stride_out, p.ld_out) : first + at;
+      at += RUN * GS_WARP;
+    }
+    float zero = 0;
+#pragma unroll
+    for (int64_t offset : offsets) {
+      auto run = pack_at<Stored, RUN>(static_cast<Stored *>(call.out) + offset);
+#pragma unroll
+      for (Stored value : run.at) zero = fmaf(widen(value), 0, zero);
+    }
+    return any_lane(zero != 0);
+  }
+};
+
+template <class Stored>
+__global__ void gemm_recount(const __grid_constant__ gs_gemm_call call) {
+  Share<Stored> share{call, int64_t{warp_in_launch()} * GS_RECOUNT_VALUES};
+  int64_t left = call.p.batches * call.p.m * call.p.n - share.first;
+  if (left >= GS_RECOUNT_VALUES && !share.may_be_infinite()) return;
+  int count = 0;
+#pragma unroll 1
+  for (int at = lane(); at < gs_min(left, GS_RECOUNT_VALUES); at += GS_WARP)
+    count += has_overflowed<Stored>(call, share.spot(at));
+  if (count) count_up(&call.findings->overflows, count);
 }
 
 } // namespace
@@ -61,4 +129,9 @@ const void *gs_gemm_gather_kernel(gsyrk_type factor) {
 
 const void *gs_gemm_finish_kernel(gsyrk_type sum) {
   return GS_KERNEL_FOR_REAL(sum, gs::gemm_finish);
+}
+
+const void *gs_gemm_recount_kernel(gsyrk_type type) {
+  return type == GSYRK_F16 ? GS_INSTANCE(gs::gemm_recount<gs::Half>)
+                           : GS_INSTANCE(gs::gemm_recount<gs::Bfloat>);
 }

@@ -28,29 +28,40 @@ DEVICE void add_addend(const gsyrk_product &p, Spot spot, Pack<Sum, N> &sums) {
     add(static_cast<const Sum *>(p.c));
 }
 
+// Rounds whether `wanted` or not, so that the store is predicated rather than branched round.
 template <class Out, class Sum, int N>
-DEVICE void write_rounded(const gs_gemm_call &call, Out *to, const Pack<Sum, N> &sums) {
-  gsyrk_type type = call.p.out_type;
+DEVICE void write_rounded(const gs_gemm_call &call, Out *to, const Pack<Sum, N> &sums,
+                          bool wanted = true) {
+  Pack<Rounded<Out>, (N + 1) / 2> pairs;
+#pragma unroll
+  for (int i = 0; i < N; i += 2)
+    pairs.at[i / 2] = Rounded<Out>::of(sums.at[i], sums.at[i + (N > 1)], call.p.out_type);
+  if (!wanted) return;
+  if constexpr (N == 1)
+    *to = pairs.at[0].at(0);
+  else
+    pack_at<Rounded<Out>, N / 2>(to) = pairs;
+}
+
+// each(visit) visits the sums that a thread rounds to Out.
+template <class Out, class Sum, class Each>
+DEVICE void count_overflows(const gs_gemm_call &call, Each each) {
   if constexpr (sizeof(Out) < sizeof(Sum)) {
     Sum largest = 0;
-#pragma unroll
-    for (Sum sum : sums.at) largest = fmax(largest, fabs(sum));
-    if (largest >= overflow_threshold<Sum>(type)) {
-      int count = 0;
-#pragma unroll
-      for (Sum sum : sums.at) count += overflows(sum, type);
-      count_up(&call.findings->overflows, count);
-    }
+    each([&](Sum sum) { largest = fmax(largest, fabs(sum)); });
+    if (largest < overflow_threshold<Sum>(call.p.out_type)) return;
+    int count = 0;
+    each([&](Sum sum) { count += overflows(sum, call.p.out_type); });
+    count_up(&call.findings->overflows, count);
   }
-  if constexpr (N == 1) {
-    *to = Rounded<Out>::of(sums.at[0], sums.at[0], type).at(0);
-  } else {
-    Pack<Rounded<Out>, N / 2> pairs;
-#pragma unroll
-    for (int i = 0; i < N; i += 2)
-      pairs.at[i / 2] = Rounded<Out>::of(sums.at[i], sums.at[i + 1], type);
-    pack_at<Rounded<Out>, N / 2>(to) = pairs;
-  }
+}
+
+template <class Sum, class Use>
+DEVICE void with_results(const gs_gemm_call &call, Use use) {
+  if constexpr (is_whole<Sum>)
+    use(static_cast<Sum *>(call.out));
+  else
+    with_output<Sum>(call.out, call.p.out_type, use);
 }
 
 // Writes N neighbours in a row, given their sums times alpha.
@@ -58,12 +69,13 @@ template <class Sum, int N>
 DEVICE void write_results(const gs_gemm_call &call, Spot spot, Pack<Sum, N> sums) {
   const gsyrk_product &p = call.p;
   if (p.c) add_addend(p, spot, sums);
-  int64_t offset = spot.offset(p.stride_out, p.ld_out);
-  if constexpr (is_whole<Sum>)
-    pack_at<Sum, N>(static_cast<Sum *>(call.out) + offset) = sums;
-  else
-    with_output<Sum>(call.out, p.out_type,
-                     [&](auto *out) { write_rounded(call, out + offset, sums); });
+  with_results<Sum>(call, [&]<class Out>(Out *out) {
+    count_overflows<Out, Sum>(call, [&](auto visit) {
+#pragma unroll
+      for (Sum sum : sums.at) visit(sum);
+    });
+    write_rounded(call, out + spot.offset(p.stride_out, p.ld_out), sums);
+  });
 }
 
 // A gs_patch in shared memory, cut off where the page or the launch ends.
@@ -72,27 +84,25 @@ struct Patch {
   const gs_gemm_call &call;
   const gs_patch &plan;
   Spot first;
-  Sum *range; // where it goes, if it is one
-  Sum *sums;
+  void *memory;
 
-  DEVICE Patch(const gs_gemm_call &call, const gs_patch &plan, Spot first, void *memory)
-      : call(call), plan(plan), first(first) {
-    range = static_cast<Sum *>(call.out) + first.offset(call.p.stride_out, call.p.ld_out);
-    sums = plan.is_range ? aligned_like(range, memory) : static_cast<Sum *>(memory);
-  }
-
-  // All threads call it, each when its own sums are in.
-  DEVICE void write() const {
+  // All threads call it. place(image) puts in a thread's own sums times alpha, by write_rounded.
+  template <class Place>
+  DEVICE void write(Place place) const {
     int pages = gs_min(plan.pages, call.end_batch - first.batch);
     int rows = pages * min(plan.rows.divisor, static_cast<int>(call.p.m) - first.row);
-    ptx::publish_shared();
-    __syncthreads();
     if (plan.is_range)
-      write_range(range, sums, rows * plan.columns, threadIdx.x, blockDim.x);
-    else if (plan.pack_values == 1)
-      write_packs<1>(rows);
-    else
-      write_packs<16 / sizeof(Sum)>(rows);
+      return with_results<Sum>(call, [&](auto *out) {
+        out += first.offset(call.p.stride_out, call.p.ld_out);
+        auto *image = aligned_like(out, memory);
+        place(image);
+        ptx::publish_shared();
+        __syncthreads();
+        write_range(out, image, rows * plan.columns, threadIdx.x, blockDim.x);
+      });
+    place(static_cast<Sum *>(memory));
+    __syncthreads();
+    plan.pack_values == 1 ? write_packs<1>(rows) : write_packs<16 / sizeof(Sum)>(rows);
   }
 
 private:
@@ -104,7 +114,8 @@ private:
       int page = quotient(row, plan.rows), own_row = row - page * plan.rows.divisor;
       Spot spot{first.batch + page, first.row + own_row, first.column + column};
       if (spot.column < static_cast<int>(call.p.n))
-        write_results(call, spot, pack_at<Sum, N>(sums + row * plan.stride + column));
+        write_results(call, spot,
+                      pack_at<Sum, N>(static_cast<Sum *>(memory) + row * plan.stride + column));
     }
   }
 };

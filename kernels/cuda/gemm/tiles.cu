@@ -74,18 +74,22 @@ struct Team {
     return running.tile;
   }
 
-  // The patch has room for whole tiles' rows, but not for their columns.
-  DEVICE void place(Tile<Sum> &tile, const Patch<Sum> &patch) const {
-    Sum scale = scale_of<Sum>(args.call.p, pages.bad());
+  // The patch has room for whole tiles' rows, but not for their columns. Past the page, sums are 0
+  // or NaN.
+  template <class Out>
+  DEVICE void place(Tile<Sum> &tile, Out *image) const {
+    const gs_gemm_call &call = args.call;
+    count_overflows<Out, Sum>(
+        call, [&](auto visit) { tile.each([&](Sum sum, int, int) { visit(sum); }); });
     int stride = args.patch.stride, columns = args.patch.columns - column * GS_TILE;
-    Sum *corner = patch.sums + (row * stride + column) * GS_TILE;
-    if ((ptx::shared_address(patch.sums) / sizeof(Sum) | stride) % 2 == 0)
+    Out *corner = image + (row * stride + column) * GS_TILE;
+    if ((ptx::shared_address(image) / sizeof(Out) | stride) % 2 == 0)
       tile.each_pair([&](Sum left, Sum right, int r, int c) {
-        if (c < columns) pack_at<Sum, 2>(corner + r * stride + c) = {scale * left, scale * right};
+        write_rounded(call, corner + r * stride + c, Pack<Sum, 2>{left, right}, c < columns);
       });
     else
       tile.each([&](Sum sum, int r, int c) {
-        if (c < columns) corner[r * stride + c] = scale * sum;
+        write_rounded(call, corner + r * stride + c, Pack<Sum, 1>{sum}, c < columns);
       });
   }
 };
@@ -98,9 +102,6 @@ DEVICE Spot first_of_patch(const gs_gemm_tiles_args &args) {
           static_cast<int>(patch % args.patches_across * args.patch.columns)};
 }
 
-#ifndef REG2
-#define REG2 80
-#endif
 template <class Factor>
 __global__ void __maxnreg__(sizeof(Factor) == 2   ? REG2
                             : sizeof(Factor) == 4 ? 128
@@ -118,10 +119,11 @@ __global__ void __maxnreg__(sizeof(Factor) == 2   ? REG2
                     row,
                     member - row * static_cast<int>(args.team_columns.divisor)};
   auto tile = team.sum();
-  Patch<SumOf<Factor>> patch(args.call, args.patch, first, shared);
+  auto scale = scale_of<SumOf<Factor>>(args.call.p, pages.bad());
+  if (scale != 1) tile.each([&](auto &sum, int, int) { sum *= scale; });
   __syncthreads(); // the patch takes the panels' place
-  team.place(tile, patch);
-  patch.write();
+  Patch<SumOf<Factor>> patch{args.call, args.patch, first, shared};
+  patch.write([&](auto *image) { team.place(tile, image); });
 }
 
 } // namespace

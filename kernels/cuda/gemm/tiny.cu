@@ -18,6 +18,7 @@ struct Lane {
   bool seated;            // or left over at the end of the warp
   uint32_t live = 0;      // the turns that have a batch, and good indices
   Factor factors[2][TURNS][Side];
+  Sum sums[TURNS][Side] = {};
 
   DEVICE explicit Lane(const gs_gemm_tiny_args &args) : args(args) {
     int seat = quotient(lane(), args.lanes);
@@ -65,31 +66,40 @@ struct Lane {
     }
   }
 
-  DEVICE void multiply(Sum (&sums)[TURNS][Side]) const {
+  DEVICE void multiply() {
 #pragma unroll
     for (int term = 0; term < Side; term++) {
       if (term >= static_cast<int>(args.call.p.k)) break;
-#pragma unroll
-      for (int n = 0; n < TURNS * Side; n++) {
-        int turn = n / Side, row = n % Side;
-        add_product(sums[turn][row], from_lane(factors[GS_OPERAND_A][turn][row], first_lane + term),
+      each([&](Sum &sum, int turn, int row) {
+        add_product(sum, from_lane(factors[GS_OPERAND_A][turn][row], first_lane + term),
                     factors[GS_OPERAND_B][turn][term]);
-      }
+      });
+    }
+    each([&](Sum &sum, int turn, int) { sum *= scale_of<Sum>(args.call.p, !has_bit(live, turn)); });
+  }
+
+  // The patch has room for batches past the last. Rows past the last are 0 or NaN.
+  template <class Out>
+  DEVICE void place(Out *image) {
+    int m = args.call.p.m, n = args.call.p.n;
+    if (!seated || column >= n) return;
+    count_overflows<Out, Sum>(args.call,
+                              [&](auto visit) { each([&](Sum sum, int, int) { visit(sum); }); });
+    Out *top = image + first_own * (m * n) + column;
+#pragma unroll
+    for (int row = 0; row < Side; row++, top += n) {
+      if (row >= m) break;
+#pragma unroll
+      for (int turn = 0; turn < TURNS; turn++)
+        write_rounded(args.call, top + turn * (args.abreast * m * n),
+                      Pack<Sum, 1>{sums[turn][row]});
     }
   }
 
-  // The patch has room for batches past the last.
-  DEVICE void place(const Sum (&sums)[TURNS][Side], Sum *patch) const {
-    int m = args.call.p.m, n = args.call.p.n;
-    if (!seated || column >= n) return;
+  template <class Visit>
+  DEVICE void each(Visit visit) {
 #pragma unroll
-    for (int turn = 0; turn < TURNS; turn++) {
-      Sum scale = scale_of<Sum>(args.call.p, !has_bit(live, turn));
-      Sum *to = patch + (first_own + turn * args.abreast) * (m * n) + column;
-#pragma unroll
-      for (int row = 0; row < Side; row++)
-        if (row < m) to[row * n] = scale * sums[turn][row];
-    }
+    for (int n = 0; n < TURNS * Side; n++) visit(sums[n / Side][n % Side], n / Side, n % Side);
   }
 };
 
@@ -103,11 +113,9 @@ __global__ void gemm_tiny(const __grid_constant__ gs_gemm_tiny_args args) {
   own.find(columns, first_batch);
   with_values<Factor>(call.p.a, call.p.type,
                       [&]<class Stored>(const Stored *) { own.template load<Stored>(columns); });
-  SumOf<Factor> sums[own.TURNS][Side] = {};
-  own.multiply(sums);
-  Patch<SumOf<Factor>> patch(call, args.patch, {first_batch, 0, 0}, shared);
-  own.place(sums, patch.sums);
-  patch.write();
+  own.multiply();
+  Patch<SumOf<Factor>> patch{call, args.patch, {first_batch, 0, 0}, shared};
+  patch.write([&](auto *image) { own.place(image); });
 }
 
 template <class Factor>
