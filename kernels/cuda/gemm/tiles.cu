@@ -103,7 +103,7 @@ DEVICE Spot first_of_patch(const gs_gemm_tiles_args &args) {
 }
 
 template <class Factor>
-__global__ void __maxnreg__(sizeof(Factor) == 2   ? REG2
+__global__ void __maxnreg__(sizeof(Factor) == 2   ? 64
                             : sizeof(Factor) == 4 ? 128
                                                   : 168)
     gemm_tiles(const __grid_constant__ gs_gemm_tiles_args args) {
