@@ -10,6 +10,13 @@
 #endif
 namespace gs {
 
+// Register limits are tuned on an H100. Code for earlier cards needs a few more.
+#if __CUDA_ARCH__ >= 900
+constexpr bool TUNED = true;
+#else
+constexpr bool TUNED = false;
+#endif
+
 struct Half {
   uint16_t bits;
 };

@@ -242,9 +242,9 @@ DEVICE void finish(const gs_gram_call &call, Group<Real, Lanes, Dims> &group, in
 }
 
 template <class Real, int Lanes, int Dims>
-__global__ void __launch_bounds__(GS_CTA_WARPS *GS_WARP, sizeof(Real) == 8 ? 3
-                                                         : Lanes == 4      ? 4
-                                                                           : 5)
+__global__ void __launch_bounds__(GS_CTA_WARPS *GS_WARP, sizeof(Real) == 8      ? 3
+                                                         : Lanes == 4 || !TUNED ? 4
+                                                                                : 5)
     tiny(const __grid_constant__ gs_gram_call call) {
   constexpr int GROUPS = GS_WARP / Lanes, SIDE = Lanes * Dims;
   __shared__ Real staged[GS_CTA_WARPS][GROUPS * SIDE * SIDE];

@@ -69,7 +69,9 @@ static gs_short_args banded_plan(gs_short_args args) {
   else if (strips > 4 || narrow)
     args.team_warps = 4;
   else
-    args.team_warps = p->packed || gs_type_size(p->out_type) == 2 ? 3 : gs_real_type(p) == GSYRK_F32 ? 5 : 4;
+    args.team_warps = p->packed || gs_type_size(p->out_type) == 2 ? 3
+                      : gs_real_type(p) == GSYRK_F32              ? 5
+                                                                  : 4;
   args.team_warps = knob("W", args.team_warps);
   return args;
 }

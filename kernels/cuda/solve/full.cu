@@ -124,9 +124,9 @@ private:
 
 // A team of ten warps can have 168 registers a thread, and two of them 96.
 template <class Real, gsyrk_form Form>
-__global__ void __maxnreg__(sizeof(Real) == 8     ? 168
-                            : Form == GSYRK_OUTER ? 96
-                                                  : 128)
+__global__ void __maxnreg__(sizeof(Real) == 8 || !TUNED ? 168
+                            : Form == GSYRK_OUTER       ? 96
+                                                        : 128)
     full_solve(const __grid_constant__ gs_full_args args) {
   const gs_gram_call &call = args.tiles.call;
   Team team = Team::of_whole_matrix(args.tiles);
