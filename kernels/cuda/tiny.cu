@@ -255,7 +255,7 @@ __global__ void __launch_bounds__(GS_CTA_WARPS *GS_WARP, sizeof(Real) == 8      
 
   List list = List::of(call, gs_min(batch, p.batches - 1));
   bool wanted = batch < p.batches && list.length <= GS_TINY_LENGTH;
-  if (!wanted) list.length = 0;
+  list.length = wanted ? static_cast<uint8_t>(list.length) : 0; // narrowed to save a register
   Group<Real, Lanes, Dims> group;
   group.sum_list(call, list);
 
