@@ -35,6 +35,14 @@ install_packages() {
       "Otherwise ask an administrator for: apt-get install $*" >&2
 }
 
+# make_venv FOLDER REQUIREMENTS [VENV OPTION...]: does nothing if the folder is up to date.
+make_venv() {
+  cmp -s "$2" "$1/requirements.txt" || {
+    /usr/bin/python3 -m venv "${@:3}" "$1" && "$1/bin/pip" install --quiet --requirement "$2" &&
+      cp "$2" "$1/requirements.txt"
+  }
+}
+
 # configure FOLDER [CMAKE OPTION...]
 configure() { cmake -S . -B "$1" --log-level=WARNING "${@:2}"; }
 
@@ -42,6 +50,17 @@ configure() { cmake -S . -B "$1" --log-level=WARNING "${@:2}"; }
 build() {
   configure "$@"
   cmake --build "$1" --parallel "$(nproc)"
+}
+
+# build_tests FOLDER [CMAKE OPTION...]: their Python is the system's, plus what only PyPI has.
+build_tests() {
+  local python=()
+  if make_venv build-python scripts/test-requirements.txt --system-site-packages; then
+    python=("-DGSYRK_PYTHON=$PWD/build-python/bin/python")
+  else
+    echo "Could not install scripts/test-requirements.txt; the tests that need it will skip." >&2
+  fi
+  build "$1" -DGSYRK_TESTS=ON "${python[@]}" "${@:2}"
 }
 
 # run_tests FOLDER [CTEST OPTION...]

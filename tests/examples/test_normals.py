@@ -1,30 +1,16 @@
 """examples/normals.py, run as a user runs it."""
 
-import os
+import functools
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
+from conftest import DATA, run_example
 from scipy.spatial import KDTree
 
-ROOT = Path(__file__).resolve().parents[2]
-AUTZEN = Path(os.environ.get("GSYRK_DATA", ROOT.parent / "shared/data"), "autzen.h5").resolve()
-
-
-@pytest.fixture(autouse=True)
-def shell(tmp_path, monkeypatch):
-    bin_dir = Path(os.environ.get("GSYRK_BIN_DIR", ROOT / "build/bin")).resolve()
-    monkeypatch.setenv("PATH", str(bin_dir), prepend=os.pathsep)
-    monkeypatch.chdir(tmp_path)
-
-
-def example(*arguments):
-    command = [sys.executable, ROOT / "examples/normals.py", *arguments]
-    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+AUTZEN = DATA / "autzen.h5"
+example = functools.partial(run_example, "normals.py")
 
 
 def normals_of(*arguments):

@@ -9,9 +9,8 @@ def systems(source, indices, offsets, rhs, options):
     """Each batch's unknowns, G, G's scale, b and b's scale, without the inner form's padding."""
     known = reference.gram(source, indices, offsets, rhs=rhs, **options)
     flat, r = indices.ravel(), np.broadcast_to(rhs, indices.shape).ravel()
-    for batch, (g, g_scale, b, b_scale) in enumerate(
-        zip(*known["gram"], *known["rhs"], strict=True)
-    ):
+    for batch in range(len(offsets) - 1):
+        g, g_scale, b, b_scale = (part[batch] for part in (*known["gram"], *known["rhs"]))
         entries = slice(offsets[batch], offsets[batch + 1])
         places = np.flatnonzero(flat[entries] >= 0)
         if options.get("form") == "inner":
