@@ -9,7 +9,7 @@
 enum {
   /* Operands are packed this many terms at a time, so that a strip of b stays in the first cache,
    */
-  GS_GEMM_DEPTH = 4 * GS_PANEL_TERMS,
+  GS_GEMM_DEPTH = 256,
   /* and a this many rows at a time, so that they stay in the second. */
   GS_GEMM_BAND = 96,
   /* The most batches in a patch. */

@@ -71,7 +71,7 @@ static void multiply_slab(const gs_patch *patch, gs_range terms, real *packs, re
 static void multiply_nothing(const gs_patch *patch, real *sums) {
   static const int64_t same_page[GS_GEMM_RUN];
   static const real zeros[MOST_VECTORS * LANES];
-  operand zero = {.values = zeros, .at = same_page};
+  operand zero = {.values = zeros, .at = same_page, .column_step = 1};
   tiling t = {zero, zero, gs_span(patch->batches), .terms = 1, .ahead = &(fetcher){0}};
   aim(&t, patch, patch->rows.begin, sums, true);
   int64_t columns = gs_span(patch->columns);
@@ -87,7 +87,7 @@ static void multiply(const gs_patch *patch, gs_range terms, void *packs, void *s
   fetcher ahead = {0};
   if (patch->next[0].start)
     start_fetching(&ahead, patch->next,
-                   gs_span(patch->batches) * gs_ceil_div(gs_span(terms), GS_PANEL_TERMS) *
+                   gs_span(patch->batches) * gs_ceil_div(gs_span(terms), PANEL) *
                        count_tiles(gs_span(patch->rows), gs_span(patch->columns)));
   for (int64_t term = terms.begin; term < terms.end; term += GS_GEMM_DEPTH)
     multiply_slab(patch, gs_piece(terms, term, GS_GEMM_DEPTH), packs, sums, term == terms.begin,

@@ -4,9 +4,11 @@
 #include "kernels/cpu/gemm/ahead.h"
 #include "kernels/cpu/gemm/lanes.h"
 
-/* Registers that hold sums, and the vectors across a tile that has the choice. */
-enum { SUMS = GS_VECTOR_BYTES == 64 ? 24 : 12, USUAL_VECTORS = GS_VECTOR_BYTES == 64 ? 3 : 2 };
-enum { MOST_VECTORS = 3, MOST_ROWS = 8 };
+/* Registers that hold sums. */
+enum { SUMS = GS_VECTOR_BYTES == 64 ? 24 : 12, MOST_VECTORS = 3, MOST_ROWS = 8 };
+
+/* Terms that are added up in registers: the most that keep a part's worst case within the bounds. */
+enum { PANEL = BY_WIDTH(GS_GEMM_DEPTH / 2, GS_GEMM_DEPTH) };
 
 SPECIALIZED int64_t rows_for(int64_t vectors) {
   return vectors == 1 ? MOST_ROWS : gs_min(MOST_ROWS, vectors == 2 ? SUMS / 2 : SUMS / 3);
@@ -15,7 +17,7 @@ SPECIALIZED int64_t rows_for(int64_t vectors) {
 /* The width, in whole vectors, of the next strip of tiles when so many columns are left. */
 SPECIALIZED int64_t strip_width(int64_t columns) {
   int64_t vectors = (int64_t)((uint64_t)(columns + LANES - 1) / LANES);
-  return LANES * (vectors <= MOST_VECTORS ? vectors : vectors == 4 ? 2 : USUAL_VECTORS);
+  return LANES * (vectors == MOST_VECTORS + 1 ? 2 : gs_min(vectors, MOST_VECTORS));
 }
 
 /* Likewise its height. A tile of one or two rows would wait for its own sums. */
@@ -77,29 +79,28 @@ SPECIALIZED void store_in(tile_shape shape, real *row, int v, vec values) {
    more than there are registers. */
 #define OPAQUE(variable) __asm__("" : "+r"(variable))
 
-SPECIALIZED void add_term(tile_shape shape, const real *a, int64_t down, const real *b,
-                          tile_sums sums) {
-  vec across[MOST_VECTORS];
-  EACH_VECTOR(shape) across[v] = load_in(shape, b, v);
-  EACH_ROW(shape) {
-    vec factor = splat(a[row * down]);
-    EACH_VECTOR(shape) sums[row][v] = add_product(sums[row][v], factor, across[v]);
-  }
-}
-
+/* One index serves all rows of a. It counts up to 0, which spares the loop a comparison. */
 SPECIALIZED void sum_panel(tile_shape shape, const tiling *t, const real *a, const real *b,
                            int64_t terms, tile_sums sums) {
-  enum { STRIDE = 8 };
-  int64_t down = t->a.row_step, a_step = t->a.column_step, b_step = t->b.row_step;
-  EACH_ROW(shape) EACH_VECTOR(shape) sums[row][v] = (vec){0};
-  /* Only the tiles that do most of the work are worth the longer code. */
-  if (!shape.ragged && 3 * shape.rows * shape.vectors >= 2 * SUMS && a_step == 1)
-    for (; terms >= STRIDE; terms -= STRIDE, a += STRIDE)
-      UNROLLED for (int term = 0; term < STRIDE; term++, b += b_step) {
-        OPAQUE(b);
-        add_term(shape, a + term, down, b, sums);
-      }
-  for (; terms > 0; terms--, a += a_step, b += b_step) add_term(shape, a, down, b, sums);
+  int64_t a_step = t->a.column_step, b_step = t->b.row_step, at = -terms * a_step;
+  const real *ends[MOST_ROWS];
+  a -= at;
+  EACH_ROW(shape) {
+    OPAQUE(a);
+    ends[row] = a;
+    a += t->a.row_step;
+    EACH_VECTOR(shape) sums[row][v] = (vec){0};
+  }
+  do {
+    OPAQUE(at);
+    vec across[MOST_VECTORS];
+    EACH_VECTOR(shape) across[v] = load_in(shape, b, v);
+    EACH_ROW(shape) {
+      vec factor = splat(ends[row][at]);
+      EACH_VECTOR(shape) sums[row][v] = add_product(sums[row][v], factor, across[v]);
+    }
+    b += b_step;
+  } while (at += a_step);
 }
 
 SPECIALIZED void scale_sums(tile_shape shape, const tiling *t, const real *c, int64_t batch,
@@ -172,18 +173,18 @@ static void multiply_strip(const tiling *t, int64_t rows, int64_t left, int64_t 
   int64_t vectors = strip_width(columns) / LANES, last = columns - (vectors - 1) * LANES;
   tile_function *const *by_height = tiles[last < LANES][vectors - 1];
   tiling later;
-  if (t->terms > GS_PANEL_TERMS) later = continued(*t);
+  if (t->terms > PANEL) later = continued(*t);
   for (int64_t top = 0, most = rows_for(vectors), height; top < rows; top += height) {
     height = tile_height(rows - top, most);
     corner at = {t->a.values + top * t->a.row_step,        t->b.values,
                  t->c ? t->c + top * t->ldc + left : NULL, t->out + top * t->ld_out + left,
-                 gs_min(t->terms, GS_PANEL_TERMS),         last};
+                 gs_min(t->terms, PANEL),         last};
     by_height[height - 1](t, &at);
-    for (int64_t term = GS_PANEL_TERMS; term < t->terms; term += GS_PANEL_TERMS) {
-      at.a += GS_PANEL_TERMS * t->a.column_step;
-      at.b += GS_PANEL_TERMS * t->b.row_step;
+    for (int64_t term = PANEL; term < t->terms; term += PANEL) {
+      at.a += PANEL * t->a.column_step;
+      at.b += PANEL * t->b.row_step;
       at.c = at.out;
-      at.terms = gs_min(t->terms - term, GS_PANEL_TERMS);
+      at.terms = gs_min(t->terms - term, PANEL);
       by_height[height - 1](&later, &at);
     }
   }
