@@ -134,6 +134,8 @@ typedef struct gsyrk_problem {
  * one matrix, or page, to the next. A leading dimension of 0 means no gaps. A stride of 0 gives
  * every batch the same page of an input, and leaves no gaps in the output.
  *
+ * The output's pages must not overlap: they follow one another, or lie side by side in wider rows.
+ *
  * Floats are summed as in gsyrk_problem. i32 is summed and written as i64, wrapping round.
  */
 typedef struct gsyrk_product {
@@ -144,7 +146,7 @@ typedef struct gsyrk_product {
   gsyrk_order order;
   int32_t trans_a, trans_b;
   int32_t scaled;     /* alpha and beta apply; without it they must be 0, and count as 1 and 0 */
-  double alpha, beta; /* whole numbers for i32 */
+  double alpha, beta; /* finite, and whole for i32; a and b are not read if alpha is 0 */
   int64_t m, n, k, batches;
 
   const void *a;

@@ -77,7 +77,7 @@ static json_t *one_core(const char *title, const int shapes[][3], int count, int
 }
 
 static json_t *scaling(void) {
-  static const int shapes[][3] = {{4, 4, 4}, {32, 32, 32}, {1536, 1536, 1536}, {64, 200000, 64}};
+  static const int shapes[][3] = {{4, 4, 4}, {32, 32, 32}, {1024, 1024, 1024}, {64, 200000, 64}};
   int threads = omp_get_max_threads();
   printf("\ntype %5s %6s %5s  speed-up on %d threads, by the wall clock\n", "m", "k", "n", threads);
   json_t *rows = json_array();

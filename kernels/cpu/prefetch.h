@@ -47,10 +47,6 @@ SPECIALIZED bool is_worth_fetching(const gsyrk_problem *p) {
   return p->vectors * p->source_stride * gs_type_size(p->source_type) > 512 << 10;
 }
 
-SPECIALIZED void prefetch(uintptr_t address) {
-  __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
-}
-
 /* The entries may run into later batches, not yet checked: a prefetch never faults. */
 SPECIALIZED void start_lookahead(lookahead *ahead, const gsyrk_problem *p, gs_range entries,
                                  gs_range dims, int64_t steps) {

@@ -61,6 +61,11 @@ typedef vec unaligned_vec __attribute__((aligned(sizeof(real)), may_alias));
 SPECIALIZED vec load(const real *from) { return *(const unaligned_vec *)from; }
 SPECIALIZED void store(real *to, vec values) { *(unaligned_vec *)to = values; }
 
+/* Into the second cache. */
+SPECIALIZED void prefetch(uintptr_t address) {
+  __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 #define LANE_NUMBER(lane, unused) (lane)
 
 /* All ones in the first `count` lanes. */

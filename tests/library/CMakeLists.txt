@@ -23,7 +23,7 @@ function(add_conformance name isa label)
 endfunction()
 
 set(tests "*")
-set(wide_tests "@(small|shapes|special|solve)_*")
+set(wide_tests "@(small|shapes|special|solve|gemm_random|gemm_lopsided)_*")
 if(GSYRK_SANITIZE) # the whole suite would take minutes for each instruction set
   set(tests "@(small|known|descriptors|faults_bad_index|shapes_odd|shapes_with|*all_options)*")
   set(wide_tests ${tests})

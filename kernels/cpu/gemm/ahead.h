@@ -23,7 +23,7 @@ static void start_fetching(fetcher *f, const gs_stretch next[GS_STRETCHES], int6
 SPECIALIZED void fetch_some(fetcher *f) {
   for (int64_t line = 0; line < f->lines; line++)
     UNROLLED for (int at = 0; at < GS_STRETCHES; at++) {
-      __builtin_prefetch((const void *)f->at[at]); /* NOLINT(performance-no-int-to-ptr) */
+      prefetch(f->at[at]);
       f->at[at] += f->pace[at];
     }
 }

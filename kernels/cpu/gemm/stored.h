@@ -27,8 +27,8 @@ static __attribute__((noinline)) void copy_bytes(void *to, const void *from, int
   memcpy(to, from, bytes);
 }
 
-/* The first `count` values, or a whole vector if there are more. Other lanes hold anything finite
-   or not, from the memory before `limit`. */
+/* The first `count` values, or a vector of them. Other lanes hold 0, or what lies before `limit`.
+ */
 SPECIALIZED vec load_some_as(gsyrk_type type, const char *from, int64_t count, const char *limit) {
   if (count >= LANES) return load_as(type, from);
   if (type == REAL_TYPE) return load_first((const real *)from, count);

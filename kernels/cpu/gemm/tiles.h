@@ -7,7 +7,8 @@
 /* Registers that hold sums. */
 enum { SUMS = GS_VECTOR_BYTES == 64 ? 24 : 12, MOST_VECTORS = 3, MOST_ROWS = 8 };
 
-/* Terms that are added up in registers: the most that keep a part's worst case within the bounds. */
+/* Terms that are added up in registers: the most that keep a part's worst case within the bounds.
+ */
 enum { PANEL = BY_WIDTH(GS_GEMM_DEPTH / 2, GS_GEMM_DEPTH) };
 
 SPECIALIZED int64_t rows_for(int64_t vectors) {
@@ -176,9 +177,12 @@ static void multiply_strip(const tiling *t, int64_t rows, int64_t left, int64_t 
   if (t->terms > PANEL) later = continued(*t);
   for (int64_t top = 0, most = rows_for(vectors), height; top < rows; top += height) {
     height = tile_height(rows - top, most);
-    corner at = {t->a.values + top * t->a.row_step,        t->b.values,
-                 t->c ? t->c + top * t->ldc + left : NULL, t->out + top * t->ld_out + left,
-                 gs_min(t->terms, PANEL),         last};
+    corner at = {t->a.values + top * t->a.row_step,
+                 t->b.values,
+                 t->c ? t->c + top * t->ldc + left : NULL,
+                 t->out + top * t->ld_out + left,
+                 gs_min(t->terms, PANEL),
+                 last};
     by_height[height - 1](t, &at);
     for (int64_t term = PANEL; term < t->terms; term += PANEL) {
       at.a += PANEL * t->a.column_step;
