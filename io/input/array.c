@@ -13,7 +13,8 @@ enum {
   LARGE_TILE_BYTES = 4 << 20,   /* where HDF5 walks over chunks or sources for each read */
   MOST_CHUNKS_IN_TILE = 1024,   /* HDF5 spends kilobytes on each chunk of a read */
   MOST_CHUNKS_KEPT = 1 << 16,
-  LARGEST_BAND_BYTES = 128 << 20
+  LARGEST_BAND_BYTES = 128 << 20,
+  LARGEST_SLAB_BYTES = 256 << 20
 };
 
 /* MATLAB leaves ir and data out of a sparse matrix that has no entries. */
@@ -82,12 +83,17 @@ void gs_array_close(gs_array *array) {
 }
 
 bool gs_array_view(gs_array *array, int64_t rows, int64_t columns) {
+  return gs_array_view_pages(array, rows, 1, columns);
+}
+
+bool gs_array_view_pages(gs_array *array, int64_t pages, int64_t lines, int64_t line) {
   const gs_shape *shape = &array->shape;
-  const int64_t wanted[] = {[GS_ROWS] = rows, [GS_COLUMNS] = columns};
-  array->rows = rows;
-  array->columns = columns;
-  array->axis[GS_ROWS] = array->axis[GS_COLUMNS] = -1;
-  if (rows == 0 || columns == 0) return shape->values == 0;
+  const int64_t wanted[] = {[GS_ROWS] = pages, [GS_LINES] = lines, [GS_COLUMNS] = line};
+  array->rows = pages;
+  array->columns = lines * line;
+  array->line = line;
+  array->axis[GS_ROWS] = array->axis[GS_LINES] = array->axis[GS_COLUMNS] = -1;
+  if (pages == 0 || array->columns == 0) return shape->values == 0;
   int axis = 0;
   for (int direction = GS_ROWS; direction <= GS_COLUMNS; direction++) {
     if (wanted[direction] == 1) continue;
@@ -95,7 +101,7 @@ bool gs_array_view(gs_array *array, int64_t rows, int64_t columns) {
     if (axis == shape->rank || shape->extent[axis] != wanted[direction]) return false;
     array->axis[direction] = axis++;
   }
-  return shape->values == rows * columns;
+  return shape->values == pages * array->columns;
 }
 
 int64_t gs_array_chunk(const gs_array *array, int direction) {
@@ -103,9 +109,29 @@ int64_t gs_array_chunk(const gs_array *array, int direction) {
   return axis < 0 ? 1 : gs_max(array->storage.chunk[axis], 1);
 }
 
-void gs_array_to_axes(const gs_array *array, int64_t for_rows, int64_t for_columns, hsize_t *axes) {
-  if (array->axis[GS_ROWS] >= 0) axes[array->axis[GS_ROWS]] = (hsize_t)for_rows;
-  if (array->axis[GS_COLUMNS] >= 0) axes[array->axis[GS_COLUMNS]] = (hsize_t)for_columns;
+int64_t gs_array_line_chunks(const gs_array *array) {
+  return gs_ceil_div(array->line, gs_array_chunk(array, GS_COLUMNS));
+}
+
+int64_t gs_array_row_chunks(const gs_array *array) {
+  return gs_ceil_div(array->columns / array->line, gs_array_chunk(array, GS_LINES)) *
+         gs_array_line_chunks(array);
+}
+
+int64_t gs_array_slab_rows(const gs_array *array, int64_t row_bytes, int64_t bytes) {
+  row_bytes = gs_max(row_bytes, 1);
+  int64_t rows = bytes / row_bytes, chunk = gs_array_chunk(array, GS_ROWS);
+  if (rows >= chunk) return rows / chunk * chunk;
+  /* Chunks that are not cached are decompressed once for each slab that crosses them. */
+  if (array->band_too_large) rows = gs_min(chunk, gs_max(rows, LARGEST_SLAB_BYTES / row_bytes));
+  return gs_max(rows, 1);
+}
+
+void gs_array_to_axes(const gs_array *array, int64_t for_rows, int64_t for_lines,
+                      int64_t for_columns, hsize_t *axes) {
+  const int64_t numbers[] = {for_rows, for_lines, for_columns};
+  for (int direction = 0; direction < GS_DIRECTIONS; direction++)
+    if (array->axis[direction] >= 0) axes[array->axis[direction]] = (hsize_t)numbers[direction];
 }
 
 /* As HDF5 holds it: whole, also where it reaches past the array, and in the file's type. */
@@ -127,14 +153,18 @@ static gsyrk_status reopen(gs_array *array, hid_t access, gs_error *error) {
   return GS_REFUSE(error, array->place.label, "%s", "changed while it was being opened; run again");
 }
 
-static int64_t chunks_across(const gs_array *array) {
-  return gs_ceil_div(array->columns, gs_array_chunk(array, GS_COLUMNS));
+/* A single chunk has to be held whatever its size. */
+static bool chunks_fit(const gs_array *array, int64_t chunks) {
+  return chunks == 1 || chunks <= gs_min(LARGEST_BAND_BYTES / chunk_bytes(array), MOST_CHUNKS_KEPT);
 }
 
-/* A single chunk has to be held whatever its size. */
 static bool band_fits(const gs_array *array) {
-  return chunks_across(array) == 1 ||
-         chunks_across(array) <= gs_min(LARGEST_BAND_BYTES / chunk_bytes(array), MOST_CHUNKS_KEPT);
+  return chunks_fit(array, gs_array_row_chunks(array));
+}
+
+static int64_t chunks_to_hold(const gs_array *array) {
+  if (band_fits(array)) return gs_array_row_chunks(array);
+  return chunks_fit(array, gs_array_line_chunks(array)) ? gs_array_line_chunks(array) : 1;
 }
 
 /* Reading by rows decompresses each chunk once only if the cache holds a whole band: the chunks
@@ -143,10 +173,11 @@ static bool band_fits(const gs_array *array) {
 static gsyrk_status size_cache(gs_array *array, int64_t keep, gs_error *error) {
   const gs_storage *storage = &array->storage;
   int64_t bytes = chunk_bytes(array);
-  if (!storage->compressed && chunks_across(array) > LARGEST_BAND_BYTES / bytes) return GSYRK_OK;
+  if (!storage->compressed && gs_array_line_chunks(array) > LARGEST_BAND_BYTES / bytes)
+    return GSYRK_OK;
   array->band_too_large =
       storage->compressed && !band_fits(array) && gs_array_chunk(array, GS_ROWS) > 1;
-  int64_t chunks = band_fits(array) ? chunks_across(array) : 1;
+  int64_t chunks = chunks_to_hold(array);
   /* Each source of a virtual dataset gets a cache of this size. */
   keep /= gs_max(storage->sources, 1);
   if (storage->compressed) chunks = gs_max(chunks, gs_min(keep / bytes, MOST_CHUNKS_KEPT));
@@ -178,4 +209,10 @@ gsyrk_status gs_array_prepare(gs_array *array, gs_file_set *files, int64_t keep,
   array->tile_values = tile_bytes(array) / size;
   array->scratch = malloc((size_t)(array->tile_values * size));
   return array->scratch ? GSYRK_OK : GS_OUT_OF_MEMORY(error);
+}
+
+gsyrk_status gs_array_check_written(const gs_array *array, gs_error *error) {
+  if (array->storage.written) return GSYRK_OK;
+  return GS_REFUSE(error, array->place.label, "%s",
+                   "was created but never written; write its values, and close the file");
 }

@@ -9,7 +9,9 @@
 
 typedef enum gs_origin { GS_PLAIN, GS_MATLAB, GS_JULIA } gs_origin;
 
-enum { GS_ROWS, GS_COLUMNS };
+/* In a stack of pages a row is a whole page, and its columns are the page's lines end to end. Only
+ * there does GS_LINES have an axis; GS_COLUMNS runs along a line. */
+enum { GS_ROWS, GS_LINES, GS_COLUMNS, GS_DIRECTIONS };
 
 typedef struct gs_array {
   gs_place place;
@@ -19,8 +21,9 @@ typedef struct gs_array {
   gs_shape shape;
   gs_array_identity identity;
 
-  int64_t rows, columns; /* of the view */
-  int axis[2];           /* the stored axis of the rows and of the columns; -1 for none */
+  int64_t rows, columns;   /* of the view */
+  int64_t line;            /* columns in each line */
+  int axis[GS_DIRECTIONS]; /* the stored axis of each; -1 for none */
 
   gs_storage storage;
   bool band_too_large;   /* a row of compressed chunks does not fit the cache */
@@ -42,12 +45,26 @@ static inline bool gs_array_is_open(const gs_array *array) { return array->place
  * are empty. */
 bool gs_array_view(gs_array *array, int64_t rows, int64_t columns);
 
+/* The same for [pages, lines, line]. */
+bool gs_array_view_pages(gs_array *array, int64_t pages, int64_t lines, int64_t line);
+
 /* Checks that the values are there, and sets up the reading. To spare a second pass the
  * decompression, up to `keep` bytes of chunks stay in memory. */
 gsyrk_status gs_array_prepare(gs_array *array, gs_file_set *files, int64_t keep, gs_error *error);
 
-/* The extent of a chunk along GS_ROWS or GS_COLUMNS; 1 without chunks. */
+/* For a prepared array. */
+gsyrk_status gs_array_check_written(const gs_array *array, gs_error *error);
+
+/* The extent of a chunk in a direction; 1 without chunks. */
 int64_t gs_array_chunk(const gs_array *array, int direction);
 
-/* Puts a number for the rows and one for the columns on their stored axes. */
-void gs_array_to_axes(const gs_array *array, int64_t for_rows, int64_t for_columns, hsize_t *axes);
+/* How many chunks a line crosses, and a row. */
+int64_t gs_array_line_chunks(const gs_array *array);
+int64_t gs_array_row_chunks(const gs_array *array);
+
+/* How many rows to read at a time: near `bytes`, at least one, and as suits the chunks. */
+int64_t gs_array_slab_rows(const gs_array *array, int64_t row_bytes, int64_t bytes);
+
+/* Puts a number for each direction on its stored axis. */
+void gs_array_to_axes(const gs_array *array, int64_t for_rows, int64_t for_lines,
+                      int64_t for_columns, hsize_t *axes);

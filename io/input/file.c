@@ -8,7 +8,8 @@
 
 #include "io/input/refuse.h"
 
-const char *gs_file_set_find(const gs_file_set *set, const char *path) {
+/* The name under which the set knows this file, fit to show, or null. */
+static const char *known_name(const gs_file_set *set, const char *path) {
   struct stat info;
   if (stat(path, &info) != 0) return NULL;
   for (size_t at = 0; at < set->count; at++)
@@ -25,7 +26,7 @@ gsyrk_status gs_file_set_add(gs_file_set *set, const char *path, gs_error *error
   if (!S_ISREG(info.st_mode))
     return GS_REFUSE(error, shown.text, "is %s; name an HDF5 file",
                      S_ISDIR(info.st_mode) ? "a folder" : "a pipe or a device");
-  if (gs_file_set_find(set, path)) return GSYRK_OK;
+  if (known_name(set, path)) return GSYRK_OK;
   if (set->count == set->room) {
     size_t room = 2 * set->room + 4;
     struct gs_known_file *files = realloc(set->files, room * sizeof *files);
@@ -35,6 +36,14 @@ gsyrk_status gs_file_set_add(gs_file_set *set, const char *path, gs_error *error
   }
   set->files[set->count++] = (struct gs_known_file){info.st_dev, info.st_ino, shown};
   return GSYRK_OK;
+}
+
+gsyrk_status gs_file_set_check_output(const gs_file_set *set, const char *path, gs_error *error) {
+  const char *known = known_name(set, path);
+  if (!known) return GSYRK_OK;
+  return GS_REFUSE(error, gs_shown(path).text,
+                   "is the input file %s, and an input is never replaced; choose another output",
+                   known);
 }
 
 void gs_file_set_free(gs_file_set *set) { free(set->files); }

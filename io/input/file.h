@@ -24,8 +24,8 @@ typedef struct gs_file_set {
 
 gsyrk_status gs_file_set_add(gs_file_set *set, const char *path, gs_error *error);
 
-/* The name under which the set knows this file, fit to show, or null. */
-const char *gs_file_set_find(const gs_file_set *set, const char *path);
+/* Refuses a path that names a file of the set. */
+gsyrk_status gs_file_set_check_output(const gs_file_set *set, const char *path, gs_error *error);
 
 void gs_file_set_free(gs_file_set *set);
 

@@ -10,9 +10,9 @@
 struct gs_inflater {
   struct libdeflate_decompressor *decompressor;
   bool shuffled;
-  int64_t size;          /* of a value */
-  int64_t rows, columns; /* of a chunk */
-  int64_t chunk_bytes, across;
+  int64_t size;                 /* of a value */
+  int64_t rows, lines, columns; /* of a chunk */
+  int64_t chunk_bytes, across, along_line;
   char *chunks;   /* one for each place across the array */
   int64_t held[]; /* for each place, 1 + the band that its chunk is from; 0 for none */
 };
@@ -38,12 +38,14 @@ static bool is_stored_as_in_memory(const gs_array *array) {
 gs_inflater *gs_inflater_create(const gs_array *array, int64_t chunk_bytes) {
   gs_inflater plan = {.size = gs_stored_size(array->element.stored),
                       .rows = gs_array_chunk(array, GS_ROWS),
+                      .lines = gs_array_chunk(array, GS_LINES),
                       .columns = gs_array_chunk(array, GS_COLUMNS)};
   if (!has_our_filters(array->dataset, &plan.shuffled) || !is_stored_as_in_memory(array))
     return NULL;
-  plan.chunk_bytes = plan.rows * plan.columns * plan.size;
+  plan.chunk_bytes = plan.rows * plan.lines * plan.columns * plan.size;
   if (plan.chunk_bytes != chunk_bytes) return NULL; /* it is deeper than the array on some axis */
-  plan.across = gs_ceil_div(array->columns, plan.columns);
+  plan.across = gs_array_row_chunks(array);
+  plan.along_line = gs_array_line_chunks(array);
   gs_inflater *inflater = calloc(1, sizeof plan + (size_t)plan.across * sizeof *plan.held);
   if (inflater) *inflater = plan;
   return inflater;
@@ -107,7 +109,7 @@ static bool decode(const gs_inflater *in, hid_t dataset, const hsize_t *corner, 
                  libdeflate_zlib_decompress(in->decompressor, stored, bytes, inflated,
                                             (size_t)in->chunk_bytes, NULL) == LIBDEFLATE_SUCCESS;
   if (decoded && in->shuffled)
-    WITH_CONSTANT(unshuffle, in->size, chunk, inflated, in->rows * in->columns)
+    WITH_CONSTANT(unshuffle, in->size, chunk, inflated, in->chunk_bytes / in->size)
   free(stored);
   return decoded;
 }
@@ -118,10 +120,27 @@ static const char *chunk_at(const gs_array *array, int64_t band, int64_t place) 
   char *chunk = in->chunks + place * in->chunk_bytes;
   if (in->held[place] != band + 1) {
     hsize_t corner[GS_MAX_RANK] = {0};
-    gs_array_to_axes(array, band * in->rows, place * in->columns, corner);
+    gs_array_to_axes(array, band * in->rows, place / in->along_line * in->lines,
+                     place % in->along_line * in->columns, corner);
     in->held[place] = decode(in, array->dataset, corner, chunk) ? band + 1 : 0;
   }
   return in->held[place] ? chunk : NULL;
+}
+
+/* The values of a row that follow one another within a chunk. */
+typedef struct run {
+  int64_t place, start, length; /* `start` counts within the chunk's row */
+} run;
+
+static run run_from(const gs_array *array, int64_t column) {
+  const gs_inflater *in = array->inflater;
+  int64_t line = column / array->line, along = column % array->line;
+  run found = {.place = line / in->lines * in->along_line + along / in->columns,
+               .start = line % in->lines * in->columns + along % in->columns};
+  found.length = in->columns == array->line
+                     ? in->lines * in->columns - found.start
+                     : gs_min(in->columns - along % in->columns, array->line - along);
+  return found;
 }
 
 bool gs_inflate_tile(const gs_array *array, const gs_tile *tile, void *values) {
@@ -129,18 +148,19 @@ bool gs_inflate_tile(const gs_array *array, const gs_tile *tile, void *values) {
   if (!in->decompressor) in->decompressor = libdeflate_alloc_decompressor();
   if (!in->chunks) in->chunks = malloc((size_t)(in->across * in->chunk_bytes));
   if (!in->decompressor || !in->chunks) return false;
+  int64_t row_bytes = in->chunk_bytes / in->rows;
   for (int64_t j = 0, rows = 0; j < tile->rows; j += rows) {
     int64_t row = tile->row + j;
     rows = gs_min(tile->rows - j, in->rows - row % in->rows);
     for (int64_t k = 0, columns = 0; k < tile->columns; k += columns) {
-      int64_t column = tile->column + k;
-      columns = gs_min(tile->columns - k, in->columns - column % in->columns);
-      const char *from = chunk_at(array, row / in->rows, column / in->columns);
+      run next = run_from(array, tile->column + k);
+      columns = gs_min(tile->columns - k, next.length);
+      const char *from = chunk_at(array, row / in->rows, next.place);
       if (!from) return false;
-      from += (row % in->rows * in->columns + column % in->columns) * in->size;
+      from += row % in->rows * row_bytes + next.start * in->size;
       char *to = (char *)values + (j * tile->columns + k) * in->size;
-      WITH_CONSTANT(copy_rows, columns * in->size, to, tile->columns * in->size, from,
-                    in->columns * in->size, rows)
+      WITH_CONSTANT(copy_rows, columns * in->size, to, tile->columns * in->size, from, row_bytes,
+                    rows)
     }
   }
   return true;

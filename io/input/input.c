@@ -124,9 +124,8 @@ static gsyrk_status prepare_arrays(gs_input *input, gs_error *error) {
     if (!gs_input_has(input, role)) continue;
     gs_array *array = &input->arrays[role];
     GS_TRY(gs_array_prepare(array, &input->files, kept_bytes(input, role), error));
-    if (!array->storage.written && !(input->options.shapes_only && role != GS_OFFSETS))
-      return GS_REFUSE(error, array->place.label, "%s",
-                       "was created but never written; write its values, and close the file");
+    if (!input->options.shapes_only || role == GS_OFFSETS)
+      GS_TRY(gs_array_check_written(array, error));
   }
   return GSYRK_OK;
 }
@@ -193,9 +192,5 @@ const gs_array_identity *gs_input_array(const gs_input *input, gs_role role) {
 }
 
 gsyrk_status gs_input_check_output(const gs_input *input, const char *path, gs_error *error) {
-  const char *known = gs_file_set_find(&input->files, path);
-  if (!known) return GSYRK_OK;
-  return GS_REFUSE(error, gs_shown(path).text,
-                   "is the input file %s, and an input is never replaced; choose another output",
-                   known);
+  return gs_file_set_check_output(&input->files, path, error);
 }

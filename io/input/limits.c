@@ -1,5 +1,7 @@
 /* Sizes that are refused from shapes alone, before anything is allocated. They are multiplied as
  * doubles, which cannot overflow. */
+#include "io/input/limits.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <sys/resource.h>
@@ -9,18 +11,21 @@
 #include "io/input/state.h"
 #include "kernels/problem.h"
 
-#define GIB 0x1p30
-#define LARGEST_OUTPUT_BYTES 0x1p62
-
-/* One is being read, one computed and one written. */
-enum { BATCHES_IN_MEMORY = 3 };
-
-static double memory_bytes(const gs_input *input) {
-  if (input->options.memory) return (double)input->options.memory;
+double gs_node_memory(void) {
   struct rlimit cap;
   getrlimit(RLIMIT_AS, &cap);
   return fmin((double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE),
               (double)cap.rlim_cur);
+}
+
+gsyrk_status gs_check_output_bytes(const char *label, int64_t batches, int64_t batch_bytes,
+                                   gs_error *error) {
+  double output = (double)batches * (double)batch_bytes;
+  if (output <= 0x1p62) return GSYRK_OK;
+  return GS_REFUSE(error, label,
+                   "%" PRId64
+                   " batches give %.3g bytes of output, past the limit of 2^62; check its shape",
+                   batches, output);
 }
 
 static gsyrk_status check_side(const gs_input *input, gs_error *error) {
@@ -42,21 +47,21 @@ static gsyrk_status check_side(const gs_input *input, gs_error *error) {
 
 static gsyrk_status check_memory(const gs_input *input, gs_error *error) {
   const gsyrk_problem *p = &input->problem;
-  double memory = memory_bytes(input);
+  double memory = input->options.memory ? (double)input->options.memory : gs_node_memory();
   double source = (double)p->vectors * (double)p->dim * (double)gs_type_size(p->source_type);
   if (source > memory)
     return GS_REFUSE(
         error, input->arrays[GS_SOURCE].place.label,
         "needs %.4g GiB, past the limit of the node's memory, %.4g GiB; use a larger node, "
         "a smaller type or --dim",
-        source / GIB, memory / GIB);
-  double lists = BATCHES_IN_MEMORY * (double)gs_input_layout(input, 1, p->length).bytes;
+        source / GS_GIB, memory / GS_GIB);
+  double lists = GS_BATCHES_IN_MEMORY * (double)gs_input_layout(input, 1, p->length).bytes;
   if (p->batches > 0 && lists > memory)
     return GS_REFUSE(error, input->arrays[GS_INDICES].place.label,
                      "lists of %" PRId64
                      " entries need %.4g GiB, past the limit of the node's memory, "
                      "%.4g GiB; split them",
-                     p->length, lists / GIB, memory / GIB);
+                     p->length, lists / GS_GIB, memory / GS_GIB);
   return GSYRK_OK;
 }
 
@@ -64,13 +69,8 @@ gsyrk_status gs_input_check_limits(const gs_input *input, gs_error *error) {
   const gsyrk_problem *p = &input->problem;
   GS_TRY(check_side(input, error));
   GS_TRY(check_memory(input, error));
-  double output = (double)p->batches * (double)(gs_matrix_values(p) * gs_type_size(p->out_type));
-  if (output > LARGEST_OUTPUT_BYTES)
-    return GS_REFUSE(error, input->arrays[GS_INDICES].place.label,
-                     "%" PRId64
-                     " batches give %.3g bytes of output, past the limit of 2^62; check its shape",
-                     p->batches, output);
-  return GSYRK_OK;
+  return gs_check_output_bytes(input->arrays[GS_INDICES].place.label, p->batches,
+                               gs_matrix_values(p) * gs_type_size(p->out_type), error);
 }
 
 gsyrk_status gs_input_set_longest(gs_input *input, int64_t longest, gs_error *error) {

@@ -1,4 +1,6 @@
 /* What the summary says about the input: how it was read, and what looks like a slip. */
+#include "io/input/notes.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -10,17 +12,28 @@
 /* Random indices then miss a given vector in one job of 3,000. */
 enum { MANY_PER_VECTOR = 8 };
 
+const char *gs_origin_remark(gs_origin origin) {
+  static const char *const remarks[] = {
+      [GS_PLAIN] = "", [GS_MATLAB] = " (saved by MATLAB)", [GS_JULIA] = " (saved as JLD2)"};
+  return remarks[origin];
+}
+
+void gs_note_attributes(const gs_element *element, const char *option, gs_input_notes *notes) {
+  if (!element->made_unsigned && !element->scaled && !element->has_fill) return;
+  GS_APPEND(
+      notes->reading, "; applied to %s:%s%s%s", option, element->made_unsigned ? " _Unsigned" : "",
+      element->scaled ? " scale_factor add_offset" : "", element->has_fill ? " _FillValue" : "");
+}
+
 static void describe_lists(const gs_input *input, const gs_input_tally *tally,
                            gs_input_notes *notes) {
-  static const char *const origins[] = {
-      [GS_PLAIN] = "", [GS_MATLAB] = " (saved by MATLAB)", [GS_JULIA] = " (saved as JLD2)"};
   if (input->sparse_format)
     GS_APPEND(notes->reading, "%s, ", input->sparse_format);
   else if (gs_input_has(input, GS_OFFSETS))
     GS_APPEND(notes->reading, "ragged lists, ");
   bool by_default = !input->options.has_index_base && input->rule.base;
   GS_APPEND(notes->reading, "%d-based indices%s", input->rule.base,
-            by_default ? origins[input->arrays[GS_INDICES].origin] : "");
+            by_default ? gs_origin_remark(input->arrays[GS_INDICES].origin) : "");
   if (tally->padding)
     GS_APPEND(notes->reading, ", padding in %" PRId64 " of %" PRId64 " entries (%.3g%%)",
               tally->padding, tally->entries,
@@ -36,14 +49,8 @@ static void describe_conversions(const gs_input *input, gs_input_notes *notes) {
     GS_APPEND(notes->reading, "; column-major source, a vector per column");
   if (strcmp(source->identity.type, read_as) != 0)
     GS_APPEND(notes->reading, "; %s source read as %s", source->identity.type, read_as);
-  for (gs_role role = 0; role < GS_ROLES; role++) {
-    const gs_element *element = &input->arrays[role].element;
-    if (!element->made_unsigned && !element->scaled && !element->has_fill) continue;
-    GS_APPEND(notes->reading, "; applied to %s:%s%s%s", gs_role_name(role),
-              element->made_unsigned ? " _Unsigned" : "",
-              element->scaled ? " scale_factor add_offset" : "",
-              element->has_fill ? " _FillValue" : "");
-  }
+  for (gs_role role = 0; role < GS_ROLES; role++)
+    gs_note_attributes(&input->arrays[role].element, gs_role_name(role), notes);
 }
 
 /* Slips past the room for them are dropped. */
@@ -85,22 +92,27 @@ static void note_unused(const gs_input *input, gs_role role, gs_input_notes *not
   gs_file_set_free(&files);
 }
 
-static void note_lists(const gs_input *input, const gs_input_tally *tally, gs_input_notes *notes) {
-  const char *label = input->arrays[GS_INDICES].place.label;
+void gs_note_index_base(const gs_array *indices, const gs_index_rule *rule,
+                        const gs_input_tally *tally, gs_input_notes *notes) {
   int64_t selected = tally->entries - tally->padding;
-  bool many = selected > 0 && selected >= MANY_PER_VECTOR * input->problem.vectors;
-  if (many && !tally->first_vector && !input->rule.base && input->rule.pad != 0 &&
-      !input->sparse_format)
+  bool many = selected > 0 && selected >= MANY_PER_VECTOR * rule->count;
+  if (many && !tally->first_vector && !rule->base && rule->pad != 0)
     SLIP(notes,
          "%s never holds 0 among %" PRId64 " indices; if they count from 1, pass --index-base 1",
-         label, selected);
+         indices->place.label, selected);
+}
+
+static void note_lists(const gs_input *input, const gs_input_tally *tally, gs_input_notes *notes) {
+  const char *label = input->arrays[GS_INDICES].place.label;
+  if (!input->sparse_format)
+    gs_note_index_base(&input->arrays[GS_INDICES], &input->rule, tally, notes);
   if (gs_input_has(input, GS_OFFSETS) && input->last_offset < input->problem.entries)
     SLIP(notes,
          "%s has %" PRId64 " entries, but the offsets end at %" PRId64 "; the rest are not used",
          label, input->problem.entries, input->last_offset);
 }
 
-static void note_array(const gs_array *array, gs_input_notes *notes) {
+void gs_note_storage(const gs_array *array, gs_input_notes *notes) {
   const char *label = array->place.label;
   if (!array->storage.written)
     SLIP(notes, "%s was never written, so a real run will refuse it", label);
@@ -127,5 +139,5 @@ void gs_input_describe(const gs_input *input, const gs_input_tally *tally, gs_in
   note_unused(input, GS_OFFSETS, notes);
   note_lists(input, tally, notes);
   for (gs_role role = 0; role < GS_ROLES; role++)
-    if (gs_input_has(input, role)) note_array(&input->arrays[role], notes);
+    if (gs_input_has(input, role)) gs_note_storage(&input->arrays[role], notes);
 }

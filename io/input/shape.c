@@ -36,7 +36,8 @@ static claim claim_of_empty_matlab_array(hid_t dataset) {
 static gsyrk_status check_claim(const claim *claimed, bool empty, const char *label,
                                 gs_shape *shape, gs_error *error) {
   if (claimed->rank > GS_MAX_RANK)
-    return GS_REFUSE(error, label, "has %d dimensions; reshape it to a matrix", claimed->rank);
+    return GS_REFUSE(error, label, "has %d dimensions; reshape it to a matrix, or for gemm to 3",
+                     claimed->rank);
   *shape = (gs_shape){.rank = claimed->rank, .values = 1};
   bool sound = claimed->rank >= 0;
   long double bound = 1; /* no empty axis hides the size of the others */

@@ -7,17 +7,9 @@
 #include "io/input/tiles.h"
 #include "kernels/problem.h"
 
-enum { LARGEST_SLAB_BYTES = 256 << 20 };
-
 int64_t gs_input_slab_vectors(const gs_input *input, int64_t bytes) {
-  const gs_array *source = &input->arrays[GS_SOURCE];
   int64_t vector_bytes = gs_max(input->problem.dim, 1) * gs_type_size(input->problem.source_type);
-  int64_t vectors = bytes / vector_bytes, chunk = gs_array_chunk(source, GS_ROWS);
-  if (vectors >= chunk) return vectors / chunk * chunk;
-  /* Chunks that are not cached are decompressed once for each slab that crosses them. */
-  if (source->band_too_large)
-    vectors = gs_min(chunk, gs_max(vectors, LARGEST_SLAB_BYTES / vector_bytes));
-  return gs_max(vectors, 1);
+  return gs_array_slab_rows(&input->arrays[GS_SOURCE], vector_bytes, bytes);
 }
 
 gsyrk_status gs_input_read_source(gs_input *input, int64_t first, int64_t count, void *vectors,

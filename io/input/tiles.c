@@ -6,11 +6,13 @@
 #include "io/input/refuse.h"
 #include "kernels/problem.h"
 
-/* Tiles span whole rows where they can. Where the cache holds one chunk only, they finish that
- * chunk before they move on to its neighbour. */
+/* Tiles span whole rows where they can. Where the cache holds less than a band, they finish what it
+ * holds before they move on. A tile takes whole lines, or a part of one. */
 static int64_t tile_width(const gs_array *array, const gs_tile *tile) {
-  int64_t width = array->band_too_large ? gs_array_chunk(array, GS_COLUMNS) : tile->end_column;
-  return gs_min(width, array->tile_values);
+  int64_t held = array->axis[GS_LINES] < 0 ? gs_array_chunk(array, GS_COLUMNS)
+                                           : gs_array_chunk(array, GS_LINES) * array->line;
+  int64_t width = gs_min(array->band_too_large ? held : tile->end_column, array->tile_values);
+  return width > array->line ? width / array->line * array->line : width;
 }
 
 static int64_t band_end(const gs_array *array, const gs_tile *tile) {
@@ -22,6 +24,8 @@ static int64_t band_end(const gs_array *array, const gs_tile *tile) {
 static gs_tile sized(const gs_array *array, gs_tile tile) {
   int64_t width = tile_width(array, &tile);
   tile.columns = gs_min(width, tile.end_column - tile.column);
+  if (width < array->line)
+    tile.columns = gs_min(tile.columns, array->line - tile.column % array->line);
   tile.rows = gs_min(array->tile_values / width, band_end(array, &tile) - tile.row);
   return tile;
 }
@@ -48,8 +52,10 @@ gsyrk_status gs_read_tile(const gs_array *array, const gs_tile *tile, void *valu
                           gs_error *error) {
   if (array->inflater && gs_inflate_tile(array, tile, values)) return GSYRK_OK;
   hsize_t start[GS_MAX_RANK] = {0}, count[GS_MAX_RANK] = {1, 1, 1};
-  gs_array_to_axes(array, tile->row, tile->column, start);
-  gs_array_to_axes(array, tile->rows, tile->columns, count);
+  int64_t line = array->line;
+  gs_array_to_axes(array, tile->row, tile->column / line, tile->column % line, start);
+  gs_array_to_axes(array, tile->rows, gs_ceil_div(tile->columns, line), gs_min(tile->columns, line),
+                   count);
   /* Unless both spaces have one shape, HDF5 maps chunks value by value. */
   hid_t memory = H5Screate_simple(array->shape.rank, count, NULL);
   hid_t file = H5Dget_space(array->dataset);

@@ -18,6 +18,11 @@ bool gs_is_partial_name(const char *path) {
   return suffix && strcmp(suffix, GS_PARTIAL_SUFFIX) == 0;
 }
 
+bool gs_is_matlab_name(const char *path) {
+  const char *suffix = strrchr(path, '.');
+  return suffix && strcasecmp(suffix, ".mat") == 0;
+}
+
 static int folder_length(const char *path) {
   const char *slash = strrchr(path, '/');
   return slash ? (int)(slash - path) + 1 : 0;
@@ -54,6 +59,7 @@ static gsyrk_status check_plain(const char *path, gs_error *error) {
 gsyrk_status gs_names_make(const char *output, gs_names *names, gs_error *error) {
   size_t length = strlen(output) - (gs_is_partial_name(output) ? strlen(GS_PARTIAL_SUFFIX) : 0);
   if (length == 0) return GS_FAIL(error, GSYRK_INVALID, "the output's name is empty");
+  names->matlab = gs_is_matlab_name(output);
   const char *name = names->finished;
   if (!join(names->finished, output, (int)length, "") || !follow_links(names->finished) ||
       !join(names->partial, name, PATH_MAX, GS_PARTIAL_SUFFIX) ||

@@ -14,12 +14,14 @@ typedef struct gs_names {
   char draft[PATH_MAX]; /* until its metadata is on disk */
   char lock[PATH_MAX];
   char folder[PATH_MAX];
+  bool matlab; /* a new file is to be a MAT-file too */
 } gs_names;
 
 /* Takes OUTPUT or OUTPUT.partial, and refuses names that lead to anything but plain files. */
 gsyrk_status gs_names_make(const char *output, gs_names *names, gs_error *error);
 
 bool gs_is_partial_name(const char *path);
+bool gs_is_matlab_name(const char *path);
 bool gs_exists(const char *path);
 
 /* Renames, and waits until the new name is on disk. */

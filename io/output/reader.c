@@ -7,7 +7,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "io/output/rows.h"
+#include "io/output/matlab.h"
 #include "kernels/problem.h"
 
 enum { MOST_ARGUMENTS = 1 << 16, MARKS_AT_ONCE = 512 };
@@ -38,21 +38,9 @@ static gsyrk_status damaged(const gs_reader *reader, const char *what, gs_error 
                  gs_shown(reader->path).text, gs_shown(what).text);
 }
 
-/* How many values were read: 0 if the attribute is missing, of another kind, or too long. */
-static int get_attribute(const gs_reader *reader, const char *owner, const char *name, hid_t type,
-                         void *values, int most) {
-  hid_t attribute = H5Aopen_by_name(reader->file, owner, name, H5P_DEFAULT, H5P_DEFAULT);
-  hid_t space = H5Aget_space(attribute);
-  hssize_t count = H5Sget_simple_extent_npoints(space);
-  bool read = count > 0 && count <= most && H5Aread(attribute, type, values) >= 0;
-  H5Sclose(space);
-  H5Aclose(attribute);
-  return read ? (int)count : 0;
-}
-
 static gsyrk_status get_strings(const gs_reader *reader, const char *owner, const char *name,
                                 char **strings, int most, int *count, gs_error *error) {
-  *count = get_attribute(reader, owner, name, reader->string, strings, most);
+  *count = gs_get_attribute(reader->file, owner, name, reader->string, strings, most);
   for (int s = 0; s < *count; s++)
     if (!strings[s]) return damaged(reader, name, error);
   return *count ? GSYRK_OK : damaged(reader, name, error);
@@ -64,7 +52,7 @@ static char **record_string(gs_record *record, int field) {
 
 static gsyrk_status get_record(gs_reader *reader, gs_error *error) {
   int version = 0;
-  if (!get_attribute(reader, ".", "format_version", H5T_NATIVE_INT, &version, 1))
+  if (!gs_get_attribute(reader->file, ".", "format_version", H5T_NATIVE_INT, &version, 1))
     return GS_FAIL(error, GSYRK_INVALID, "%s is not an output of gsyrk",
                    gs_shown(reader->path).text);
   if (version != GS_FORMAT_VERSION)
@@ -80,16 +68,21 @@ static gsyrk_status get_record(gs_reader *reader, gs_error *error) {
                      &record->argument_count, error);
 }
 
-/* The dataset's rank, or 0 unless it has this type and lies whole and in one piece in the file. */
-static int get_shape(const gs_reader *reader, hid_t dataset, hid_t type, int most_axes,
-                     int64_t *shape) {
-  hsize_t extents[H5S_MAX_RANK];
+static int get_extents(hid_t dataset, hid_t type, hsize_t *extents) {
+  if (gs_matlab_is_empty(dataset)) return gs_matlab_empty_shape(dataset, type, extents);
   hid_t stored = H5Dget_type(dataset);
   hid_t space = H5Dget_space(dataset);
   int rank = H5Tequal(stored, type) > 0 ? H5Sget_simple_extent_dims(space, extents, NULL) : 0;
   H5Sclose(space);
   H5Tclose(stored);
-  if (rank < 1 || rank > most_axes) return 0;
+  return rank;
+}
+
+/* The dataset's rank, or 0 unless it has this type and lies whole and in one piece in the file. */
+static int get_shape(const gs_reader *reader, hid_t dataset, hid_t type, int64_t shape[3]) {
+  hsize_t extents[H5S_MAX_RANK];
+  int rank = get_extents(dataset, type, extents);
+  if (rank < 1 || rank > 3) return 0;
   int64_t bytes = (int64_t)H5Tget_size(type);
   for (int axis = rank - 1; axis >= 0; axis--) {
     shape[axis] = (int64_t)extents[axis];
@@ -100,13 +93,19 @@ static int get_shape(const gs_reader *reader, hid_t dataset, hid_t type, int mos
   return bytes == 0 || inside ? rank : 0;
 }
 
+/* How many rows of `row_bytes` the dataset has, or -1 if it is anything else. */
+static int64_t count_rows(const gs_reader *reader, hid_t dataset, hid_t type, size_t row_bytes) {
+  int64_t shape[3] = {0, 1, 1};
+  int rank = get_shape(reader, dataset, type, shape);
+  return rank && rank < 3 && H5Tget_size(type) * (size_t)shape[1] == row_bytes ? shape[0] : -1;
+}
+
 static gsyrk_status get_blocks(gs_reader *reader, hid_t dataset, gs_error *error) {
   gs_contents *contents = &reader->contents;
-  int64_t count = 0;
-  if (!get_shape(reader, reader->ledger, reader->mark, 1, &contents->blocks))
-    return damaged(reader, GS_LEDGER_DATASET, error);
-  if (!get_shape(reader, dataset, H5T_NATIVE_INT64, 1, &count) || count != contents->blocks + 1)
-    return damaged(reader, GS_BLOCKS_DATASET, error);
+  contents->blocks = count_rows(reader, reader->ledger, reader->mark, sizeof(gs_mark));
+  if (contents->blocks < 0) return damaged(reader, GS_LEDGER_DATASET, error);
+  int64_t count = count_rows(reader, dataset, H5T_NATIVE_INT64, sizeof *contents->firsts);
+  if (count != contents->blocks + 1) return damaged(reader, GS_BLOCKS_DATASET, error);
   contents->firsts = calloc((size_t)count, sizeof *contents->firsts);
   if (!contents->firsts) return GS_FAIL(error, GSYRK_NO_MEMORY, "out of memory");
   if (gs_rows_read(dataset, H5T_NATIVE_INT64, 0, count, contents->firsts, error) != GSYRK_OK)
@@ -124,7 +123,7 @@ static gsyrk_status get_dataset(gs_reader *reader, int d, gs_error *error) {
   reader->datasets[d] = H5Dopen2(reader->file, dataset->name, H5P_DEFAULT);
   for (gsyrk_type type = GSYRK_F16; type <= GSYRK_I64 && !dataset->rank; type++) {
     dataset->type = type;
-    dataset->rank = get_shape(reader, reader->datasets[d], gs_h5_type(type), 3, dataset->shape);
+    dataset->rank = get_shape(reader, reader->datasets[d], gs_h5_type(type), dataset->shape);
   }
   bool fits = dataset->rank && dataset->shape[0] == contents->firsts[contents->blocks];
   return fits ? GSYRK_OK : damaged(reader, dataset->name, error);
@@ -145,6 +144,7 @@ static gsyrk_status get_contents(gs_reader *reader, gs_error *error) {
                    gs_shown(reader->path).text, error->text);
   H5Fget_filesize(reader->file, &reader->file_bytes);
   GS_TRY(get_record(reader, error));
+  reader->mark = gs_ledger_type(reader->file);
   reader->ledger = H5Dopen2(reader->file, GS_LEDGER_DATASET, H5P_DEFAULT);
   hid_t blocks = H5Dopen2(reader->file, GS_BLOCKS_DATASET, H5P_DEFAULT);
   status = get_blocks(reader, blocks, error);
@@ -159,7 +159,7 @@ static gsyrk_status get_contents(gs_reader *reader, gs_error *error) {
 gsyrk_status gs_reader_open(const char *path, gs_reader **reader, gs_error *error) {
   *reader = calloc(1, sizeof **reader);
   if (!*reader) return GS_FAIL(error, GSYRK_NO_MEMORY, "out of memory");
-  **reader = (gs_reader){.path = path, .string = gs_string_type(), .mark = gs_mark_type()};
+  **reader = (gs_reader){.path = path, .string = gs_string_type()};
   gsyrk_status status = get_contents(*reader, error);
   if (status == GSYRK_OK) return GSYRK_OK;
   gs_reader_close(*reader);
@@ -224,6 +224,7 @@ gsyrk_status gs_reader_totals(gs_reader *reader, gs_ledger_totals *totals, bool 
 gsyrk_status gs_reader_results(gs_reader *reader, int64_t first, int64_t batches,
                                void *const *results, gs_error *error) {
   for (int d = 0; d < reader->contents.dataset_count; d++) {
+    if (gs_batch_bytes(&reader->contents.datasets[d]) == 0) continue;
     hid_t type = gs_h5_type(reader->contents.datasets[d].type);
     if (gs_rows_read(reader->datasets[d], type, first, batches, results[d], error) != GSYRK_OK)
       return gs_cannot("read", reader->path, error);

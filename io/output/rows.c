@@ -52,6 +52,28 @@ gsyrk_status gs_hdf5_failed(gs_error *error) {
   return GS_FAIL(error, GSYRK_FAILED, "%s", storage ? strerror(cause) : gs_h5_cause().text);
 }
 
+gsyrk_status gs_put_attribute(hid_t file, const char *owner, const char *name, hid_t type,
+                              hid_t space, const void *values, gs_error *error) {
+  hid_t attribute =
+      H5Acreate_by_name(file, owner, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+  bool failed = attribute < 0 || H5Awrite(attribute, type, values) < 0;
+  gsyrk_status status = failed ? gs_hdf5_failed(error) : GSYRK_OK;
+  H5Aclose(attribute);
+  H5Sclose(space);
+  return status;
+}
+
+int gs_get_attribute(hid_t file, const char *owner, const char *name, hid_t type, void *values,
+                     int most) {
+  hid_t attribute = H5Aopen_by_name(file, owner, name, H5P_DEFAULT, H5P_DEFAULT);
+  hid_t space = H5Aget_space(attribute);
+  hssize_t count = H5Sget_simple_extent_npoints(space);
+  bool read = count > 0 && count <= most && H5Aread(attribute, type, values) >= 0;
+  H5Sclose(space);
+  H5Aclose(attribute);
+  return read ? (int)count : 0;
+}
+
 static gsyrk_status transfer(hid_t dataset, hid_t type, int64_t first, int64_t count, void *into,
                              const void *from, gs_error *error) {
   hsize_t start[H5S_MAX_RANK] = {(hsize_t)first};

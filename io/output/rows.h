@@ -18,6 +18,14 @@ typedef struct gs_record_field {
 enum { GS_RECORD_FIELDS = 6 };
 extern const gs_record_field gs_record_fields[GS_RECORD_FIELDS];
 
+/* Closes the space. */
+gsyrk_status gs_put_attribute(hid_t file, const char *owner, const char *name, hid_t type,
+                              hid_t space, const void *values, gs_error *error);
+
+/* How many values were read: 0 if the attribute is missing, of another kind, or too long. */
+int gs_get_attribute(hid_t file, const char *owner, const char *name, hid_t type, void *values,
+                     int most);
+
 /* Both move `count` entries of the first axis, and leave the cause of a failure in `error`. */
 gsyrk_status gs_rows_read(hid_t dataset, hid_t type, int64_t first, int64_t count, void *rows,
                           gs_error *error);

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "io/output/create.h"
-#include "io/output/rows.h"
+#include "io/output/matlab.h"
 #include "io/output/syncer.h"
 #include "kernels/problem.h"
 
@@ -81,7 +81,7 @@ gsyrk_status gs_writer_open(gs_writer *writer, MPI_Comm ranks, gs_error *error) 
   H5Pclose(access);
   if (status != GSYRK_OK) return gs_cannot("open", writer->path, error);
   /* A dataset that fails to open fails its first write. */
-  writer->mark_type = gs_mark_type();
+  writer->mark_type = gs_ledger_type(writer->file);
   writer->ledger = H5Dopen2(writer->file, GS_LEDGER_DATASET, H5P_DEFAULT);
   for (int d = 0; d < writer->contents->dataset_count; d++)
     writer->datasets[d] = H5Dopen2(writer->file, writer->contents->datasets[d].name, H5P_DEFAULT);
@@ -97,7 +97,8 @@ static gsyrk_status write_results(gs_writer *writer, int d, int64_t block, const
   const gs_dataset *dataset = &writer->contents->datasets[d];
   int64_t batches = batches_of(writer, block);
   int64_t bytes = gs_batch_bytes(dataset);
-  int64_t step = gs_max(LARGEST_WRITE / gs_max(bytes, 1), 1);
+  if (bytes == 0) return GSYRK_OK; /* a MAT-file keeps the shape there */
+  int64_t step = gs_max(LARGEST_WRITE / bytes, 1);
   for (int64_t at = 0; at < batches; at += step)
     if (gs_rows_write(writer->datasets[d], gs_h5_type(dataset->type),
                       writer->contents->firsts[block] + at, gs_min(step, batches - at),

@@ -45,3 +45,4 @@ gsyrk_status gs_verify_command(gs_settings *settings, gs_error *error);
 gsyrk_status gs_devices_command(gs_settings *settings, gs_error *error);
 
 gsyrk_status gs_gram_command_open(gs_settings *settings, gs_job **job, gs_error *error);
+gsyrk_status gs_gemm_command_open(gs_settings *settings, gs_job **job, gs_error *error);

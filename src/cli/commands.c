@@ -5,6 +5,8 @@ const gs_command gs_commands[] = {
      gs_job_command, gs_gram_command_open},
     {"solve", GS_SOLVE, "INPUT", "Solve G x = b with the Gram matrix of each list.", true,
      gs_job_command, gs_gram_command_open},
+    {"gemm", GS_GEMM, "INPUT", "Write the product of each pair of matrices.", true, gs_job_command,
+     gs_gemm_command_open},
     {"status", GS_STATUS, "OUTPUT", "Show how far a job has got, and how to continue it.", false,
      gs_status_command, NULL},
     {"verify", GS_VERIFY, "OUTPUT", "Check the finished blocks, and recompute a sample.", true,

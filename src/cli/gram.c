@@ -1,6 +1,6 @@
 /* The options of gram and solve, turned into their job. */
 #include "run/gram.h"
-#include "cli/command.h"
+#include "cli/parse.h"
 #include "core/descriptor.h"
 
 static gsyrk_status check_inner_form(const gs_value *value, gs_error *error) {
@@ -28,7 +28,6 @@ static gsyrk_status choose_results(const gs_settings *settings, gs_gram_results 
 
 static gs_input_options input_options(const gs_settings *settings) {
   const gs_value *value = settings->value;
-  const gs_value *out_type = &value[GS_OPT_OUT_TYPE];
   return (gs_input_options){
       .path = settings->file,
       .arrays = {[GS_SOURCE] = value[GS_OPT_SOURCE].array,
@@ -51,8 +50,7 @@ static gs_input_options input_options(const gs_settings *settings) {
       .ridge_trace = value[GS_OPT_RIDGE_TRACE].number,
       .rhs_value = value[GS_OPT_RHS].number,
       .packed = value[GS_OPT_PACKED].given,
-      .out_type =
-          out_type->given ? (gsyrk_type)(GSYRK_F16 + out_type->integer) : GSYRK_DEFAULT_TYPE,
+      .out_type = gs_out_type_of(settings),
       .max_side = settings->command->bit == GS_SOLVE ? GSYRK_MAX_SOLVE_SIDE : GSYRK_MAX_GRAM_SIDE,
       /* A dry run may plan for larger nodes than this one. */
       .memory = value[GS_OPT_DRY_RUN].given ? INT64_MAX : 0,

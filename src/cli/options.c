@@ -2,22 +2,33 @@
 
 #include <stddef.h>
 
+#define INPUT_HEADING "Input (an ARRAY is a dataset of INPUT, or other.h5:/dataset)"
+
 /* A choice's place among its words is its value, so the words follow the order of their enum. */
 const gs_option gs_options[GS_OPTION_COUNT] = {
     [GS_OPT_OUTPUT] = {"output", GS_JOBS, GS_THIS_RUN, GS_NAME, "OUTPUT", .letter = 'o',
                        .help = "the file to write, or to continue"},
 
     [GS_OPT_SOURCE] = {"source", GS_LISTS, GS_READS_INPUT, GS_NAME, "ARRAY", .preset = "source",
-                       .help = "[K, M]: K vectors of length M",
-                       .heading = "Input (an ARRAY is a dataset of INPUT, or other.h5:/dataset)"},
+                       .help = "[K, M]: K vectors of length M", .heading = INPUT_HEADING},
     [GS_OPT_DIM] = {"dim", GS_LISTS, GS_SETS_RESULT, GS_INTEGER, "M", .least = 1, .most = INT64_MAX,
                     .help = "use only the first M values of each vector"},
     [GS_OPT_INDICES] = {"indices", GS_LISTS, GS_READS_INPUT, GS_NAME, "ARRAY", .preset = "indices",
                         .help = "[L, n], 1-D with --offsets, or a sparse matrix"},
     [GS_OPT_OFFSETS] = {"offsets", GS_LISTS, GS_READS_INPUT, GS_NAME, "ARRAY",
                         .help = "[L+1]: batch l is indices[offsets[l]:offsets[l+1]]"},
-    [GS_OPT_INDEX_BASE] = {"index-base", GS_LISTS, GS_READS_INPUT, GS_CHOICE, "0|1",
-                           .help = "the first vector's index [0; 1 from MATLAB or JLD2]"},
+    [GS_OPT_A] = {"a", GS_GEMM, GS_READS_INPUT, GS_NAME, "ARRAY", .preset = "a",
+                  .help = "[L, m, k], or one page for every batch", .heading = INPUT_HEADING},
+    [GS_OPT_B] = {"b", GS_GEMM, GS_READS_INPUT, GS_NAME, "ARRAY", .preset = "b",
+                  .help = "[L, k, n], or one page for every batch"},
+    [GS_OPT_C] = {"c", GS_GEMM, GS_READS_INPUT, GS_NAME, "ARRAY",
+                  .help = "[L, m, n], or one page; not read if beta is 0"},
+    [GS_OPT_A_INDICES] = {"a-indices", GS_GEMM, GS_READS_INPUT, GS_NAME, "ARRAY",
+                          .help = "[L]: the page of a that each batch takes"},
+    [GS_OPT_B_INDICES] = {"b-indices", GS_GEMM, GS_READS_INPUT, GS_NAME, "ARRAY",
+                          .help = "[L]: the page of b that each batch takes"},
+    [GS_OPT_INDEX_BASE] = {"index-base", GS_JOBS, GS_READS_INPUT, GS_CHOICE, "0|1",
+                           .help = "what the indices count from [0; 1 from MATLAB or JLD2]"},
     [GS_OPT_PAD] = {"pad", GS_LISTS, GS_READS_INPUT, GS_INTEGER, "VALUE", .preset = "-1",
                     .least = INT64_MIN, .most = INT64_MAX,
                     .help = "the stored index that means \"no entry\""},
@@ -41,8 +52,19 @@ const gs_option gs_options[GS_OPTION_COUNT] = {
                     .help = "r, shaped like the indices: b = sum(r x), or r if inner"},
     [GS_OPT_PACKED] = {"packed", GS_GRAM, GS_SETS_RESULT, GS_FLAG,
                        .help = "one triangle, in the order of numpy.tril_indices"},
+    [GS_OPT_ORDER] = {"order", GS_GEMM, GS_SETS_RESULT, GS_CHOICE, "row|column",
+                      .help = "how pages are stored [row; column from MATLAB or JLD2]",
+                      .heading = "Result (alpha op(a) op(b) + beta c; integers give i64)"},
+    [GS_OPT_TRANS_A] = {"trans-a", GS_GEMM, GS_SETS_RESULT, GS_FLAG,
+                        .help = "transpose each page of a"},
+    [GS_OPT_TRANS_B] = {"trans-b", GS_GEMM, GS_SETS_RESULT, GS_FLAG,
+                        .help = "transpose each page of b"},
+    [GS_OPT_ALPHA] = {"alpha", GS_GEMM, GS_SETS_RESULT, GS_NUMBER, "NUMBER", .preset = "1",
+                      .help = "the factor of the product"},
+    [GS_OPT_BETA] = {"beta", GS_GEMM, GS_SETS_RESULT, GS_NUMBER, "NUMBER", .preset = "0",
+                     .help = "the factor of c"},
     [GS_OPT_OUT_TYPE] = {"out-type", GS_JOBS, GS_SETS_RESULT, GS_CHOICE, "f16|bf16|f32|f64",
-                         .help = "[f64 for an f64 source, else f32]"},
+                         .help = "[f64 for f64 input, else f32]"},
 
     [GS_OPT_DEVICE] = {"device", GS_JOBS | GS_DEVICES, GS_REPEATED, GS_CHOICE, "auto|cuda|cpu",
                        .preset = "auto", .help = "auto takes GPUs if every rank has one",

@@ -94,6 +94,12 @@ static gsyrk_status check_together(const gs_settings *settings, gs_error *error)
   if (output && gs_is_partial_name(output))
     return GS_FAIL(error, GSYRK_INVALID, "-o %s: leave out " GS_PARTIAL_SUFFIX ", also to continue",
                    gs_shown(output).text);
+  gsyrk_type out_type = gs_out_type_of(settings);
+  if (output && gs_is_matlab_name(output) && (out_type == GSYRK_F16 || out_type == GSYRK_BF16))
+    return GS_FAIL(error, GSYRK_INVALID,
+                   "-o %s: a MATLAB file cannot hold 16-bit floats; choose --out-type f32, or an "
+                   "output not named .mat",
+                   gs_shown(output).text);
   return GSYRK_OK;
 }
 
@@ -123,6 +129,11 @@ gs_wishes gs_wishes_of(const gs_settings *settings) {
 gs_range gs_batches_of(const gs_settings *settings) {
   const gs_value *batches = &settings->value[GS_OPT_BATCHES];
   return batches->present ? batches->range : GS_ALL_BATCHES;
+}
+
+gsyrk_type gs_out_type_of(const gs_settings *settings) {
+  const gs_value *type = &settings->value[GS_OPT_OUT_TYPE];
+  return type->given ? (gsyrk_type)(GSYRK_F16 + type->integer) : GSYRK_DEFAULT_TYPE;
 }
 
 static void print_usage(const gs_command *command) {

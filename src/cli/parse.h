@@ -12,3 +12,4 @@ void gs_print_help(const gs_command *command);
 
 gs_wishes gs_wishes_of(const gs_settings *settings);
 gs_range gs_batches_of(const gs_settings *settings);
+gsyrk_type gs_out_type_of(const gs_settings *settings);

@@ -92,7 +92,7 @@ static gsyrk_status fit_staging(const gs_plan *plan, int64_t allowance, gs_budge
   int64_t least = gs_slot_bytes(plan) + need.unpicked + gs_min(longest * entry, need.picked);
   least += gs_min(scratch_bytes(plan), least);
   return GS_FAIL(error, GSYRK_INVALID,
-                 "this job needs %" PRId64 "K of GPU memory for one block and its longest list, "
+                 "this job needs %" PRId64 "K of GPU memory for one block and what a batch reads, "
                  "and rank %d may use %" PRId64 "K; raise --device-memory, or use --device cpu",
                  gs_ceil_div(least + 1, 1024), gs_world.rank, allowance / 1024);
 }
@@ -108,9 +108,12 @@ gsyrk_status gs_budget_make(const gs_plan *plan, const gs_placement *placement, 
   budget->staged = gs_largest(room_for_rows(plan, allowance, 1) < picked);
   if (!budget->staged) return GSYRK_OK;
   GS_TRY(gs_agree(fit_staging(plan, allowance, budget, error), error));
-  gs_say(GS_NOTE,
-         "the GPU's memory cannot hold --%s, so each block's part of it is staged from "
-         "the host",
-         plan->job->operands[0].name);
+  const gs_job *job = plan->job;
+  for (const gs_operand *o = job->operands; o < job->operands + job->operand_count; o++)
+    if (o->picker != GS_NO_PART)
+      gs_say(GS_NOTE,
+             "the GPU's memory cannot hold --%s, so each block's part of it is staged from "
+             "the host",
+             o->name);
   return GSYRK_OK;
 }

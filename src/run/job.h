@@ -6,7 +6,7 @@
 #include "io/input/identity.h"
 #include "io/output/format.h"
 
-enum { GS_MAX_OPERANDS = 2, GS_MAX_PARTS = 8, GS_MAX_TALLIES = 4, GS_NO_PART = -1 };
+enum { GS_MAX_OPERANDS = 3, GS_MAX_PARTS = 8, GS_MAX_TALLIES = 6, GS_NO_PART = -1 };
 
 /* An array that every rank needs: it is read once, and broadcast. */
 typedef struct gs_operand {
@@ -93,6 +93,7 @@ struct gs_job {
   double batch_flops, entry_flops;
   bool large_blocks;     /* its batches write so little that it takes many to fill a GPU */
   int64_t extra_scratch; /* bytes that a call may take on a GPU, beyond those of gram */
+  bool shapes_count; /* the same values in other shapes could give other results of this shape */
 
   gs_operand operands[GS_MAX_OPERANDS];
   gs_part parts[GS_MAX_PARTS];

@@ -70,9 +70,27 @@ static void compare_options(const char *stored, const char *wanted, gs_error *li
   json_decref(was);
 }
 
+/* The extents other than 1. */
+static json_t *squeezed(const json_t *input) {
+  json_t *extents = json_array(), *extent = NULL;
+  size_t axis = 0;
+  json_array_foreach(json_object_get(input, "shape"), axis, extent) {
+    if (json_integer_value(extent) != 1) json_array_append(extents, extent);
+  }
+  return extents;
+}
+
+static bool is_reshaped(const json_t *was, const json_t *now) {
+  json_t *before = squeezed(was), *after = squeezed(now);
+  bool reshaped = !json_equal(before, after);
+  json_decref(before);
+  json_decref(after);
+  return reshaped;
+}
+
 /* How an array is stored makes no difference by itself, but may explain one. */
-static void compare_input(const char *name, const json_t *was, const json_t *now, gs_error *list,
-                          gs_error *hints) {
+static void compare_input(const gs_job *job, const char *name, const json_t *was, const json_t *now,
+                          gs_error *list, gs_error *hints) {
   if (!was || !now) {
     ADD(list, "--%s was %s", gs_shown(name).text, was ? "an array" : "not an array");
     return;
@@ -83,7 +101,8 @@ static void compare_input(const char *name, const json_t *was, const json_t *now
   compare_value("the type of --", name, json_object_get(was, "type"), json_object_get(now, "type"),
                 hints);
   compare_value("the shape of --", name, json_object_get(was, "shape"),
-                json_object_get(now, "shape"), hints);
+                json_object_get(now, "shape"),
+                job->shapes_count && is_reshaped(was, now) ? list : hints);
 }
 
 static void compare_inputs(const char *stored, const gs_job *job, const gs_fingerprint *print,
@@ -93,9 +112,9 @@ static void compare_inputs(const char *stored, const gs_job *job, const gs_finge
   const char *name = NULL;
   json_t *array = NULL;
   json_object_foreach(now, name, array)
-      compare_input(name, json_object_get(was, name), array, list, hints);
+      compare_input(job, name, json_object_get(was, name), array, list, hints);
   json_object_foreach(was, name, array) {
-    if (!json_object_get(now, name)) compare_input(name, array, NULL, list, hints);
+    if (!json_object_get(now, name)) compare_input(job, name, array, NULL, list, hints);
   }
   for (int p = 0; p < GS_MAX_PARTS; p++)
     if (print->streamed_differs[p]) ADD(list, "the values of --%s differ", job->parts[p].name);
@@ -103,13 +122,19 @@ static void compare_inputs(const char *stored, const gs_job *job, const gs_finge
   json_decref(was);
 }
 
+/* A MAT-file stores [L] as [L, 1]. */
+static int64_t extent_of(const gs_dataset *dataset, int axis) {
+  return axis < dataset->rank ? dataset->shape[axis] : 1;
+}
+
 static bool same_datasets(const gs_contents *stored, const gs_job *job) {
   bool same = stored->dataset_count == job->dataset_count;
   for (int d = 0; same && d < job->dataset_count; d++) {
     const gs_dataset *was = &stored->datasets[d];
     const gs_dataset *now = &job->datasets[d];
-    same = strcmp(was->name, now->name) == 0 && was->type == now->type && was->rank == now->rank &&
-           memcmp(was->shape, now->shape, (size_t)now->rank * sizeof *now->shape) == 0;
+    same = strcmp(was->name, now->name) == 0 && was->type == now->type;
+    for (int axis = 0; axis < 3; axis++)
+      same = same && extent_of(was, axis) == extent_of(now, axis);
   }
   return same;
 }

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("launch", "reading", "reference", "solutions", "jobs")
+pytest.register_assert_rewrite("launch", "reading", "reference", "solutions", "jobs", "products")
 
 import launch  # noqa: E402
 

@@ -21,8 +21,8 @@ def clean(source=SOURCE, indices=INDICES, **options):
     return reference.gram(source, indices, **options)["gram"][0]
 
 
-def run(command, ranks=1, **options):
-    arguments = ["gram", *shlex.split(command), "--device=cpu", "--threads=1"]
+def run(command, ranks=1, verb="gram", **options):
+    arguments = [verb, *shlex.split(command), "--device=cpu", "--threads=1"]
     return launch.gsyrk(*arguments, ranks=ranks if ranks > 1 else None, **options)
 
 

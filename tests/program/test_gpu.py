@@ -1,6 +1,7 @@
 """Jobs on a real GPU. test_mock_gpu.py runs the same ones on the mock."""
 
 import numpy as np
+import products
 import pytest
 import reference
 from launch import DIGITS, gsyrk
@@ -110,3 +111,20 @@ def test_continuing_on_another_device_is_recorded(gpu):
     assert [tag.split()[0] for tag in result.report["computed_on"]] == ["cpu", "cuda"]
     assert any("computed on cpu and cuda" in note for note in result.messages("note"))
     gsyrk("verify", "out.h5", "--sample", 400)
+
+
+@pytest.mark.parametrize(("seed", "ranks"), [(0, None), (1, 3), (2, None)])
+def test_gemm(gpu, seed, ranks):
+    job = products.mixed(seed, "cuda", ways=("each", "picked" if ranks else "each"))
+    report = job.run(ranks=ranks, env=gpu, rank_env=own_host).report
+    assert (report["device"], report["broadcast"]) == ("cuda", "nccl" if ranks else "none")
+    job.check()
+
+
+@pytest.mark.parametrize(("seed", "ways"), [(3, ("picked", "picked")), (5, ("2-D", "picked"))])
+def test_gemm_stages_picked_pages_and_keeps_the_bits(gpu, seed, ways):
+    job = products.mixed(seed, "cuda", pages=30_000, ways=ways)
+    assert not job.run(env=gpu).report["staged"]
+    job.check()
+    assert job.run("--device-memory", "100K", output="staged.h5", env=gpu).report["staged"]
+    assert same_bits("out.h5", "staged.h5")

@@ -44,6 +44,7 @@ typedef struct mock_task {
   const void *from;
   int64_t bytes;
   gsyrk_problem problem;
+  gsyrk_product product;
   struct mock_task *next;
 } mock_task;
 

@@ -151,6 +151,30 @@ static gsyrk_status solve(gs_engine *engine, void *stream, const gsyrk_problem *
       stream, (mock_task){perform_solve, engine, solution, info, .problem = *problem}, error);
 }
 
+/* The program's pages have no gaps inside. */
+static void *pages_on_device(const void *pages, int64_t count, int64_t stride, int64_t values,
+                             gsyrk_type type) {
+  return on_device(pages, (count - 1) * stride + values, type);
+}
+
+static gsyrk_status perform_gemm(mock_task *task, gs_error *error) {
+  MOCK_STEP("gemm");
+  gsyrk_product p = task->product;
+  p.a = pages_on_device(p.a, p.a_indices ? p.a_pages : p.batches, p.stride_a, p.m * p.k, p.type);
+  p.b = pages_on_device(p.b, p.b_indices ? p.b_pages : p.batches, p.stride_b, p.k * p.n, p.type);
+  p.c = pages_on_device(p.c, p.batches, p.stride_c, p.m * p.n, p.c_type);
+  p.a_indices = on_device(p.a_indices, p.batches, p.index_type);
+  p.b_indices = on_device(p.b_indices, p.batches, p.index_type);
+  if (mock_is_faulty("arithmetic")) p.alpha += 1;
+  return gs_cpu_backend.gemm(task->owner, NULL, &p,
+                             on_device(task->to, p.batches * p.m * p.n, p.out_type), error);
+}
+
+static gsyrk_status gemm(gs_engine *engine, void *stream, const gsyrk_product *product, void *out,
+                         gs_error *error) {
+  return mock_enqueue(stream, (mock_task){perform_gemm, engine, out, .product = *product}, error);
+}
+
 static gsyrk_status collect(gs_engine *engine, void *stream, gs_findings *findings,
                             gs_error *error) {
   GS_TRY(mock_stream_wait(stream, error));
@@ -179,5 +203,6 @@ GSYRK_API const gs_backend gsyrk_cuda_backend = {.version = GS_VERSION,
                                                  .destroy = destroy,
                                                  .gram = gram,
                                                  .solve = solve,
+                                                 .gemm = gemm,
                                                  .collect = collect,
                                                  .device = &device};

@@ -1,0 +1,155 @@
+#include "run/gemm.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/problem.h"
+#include "run/events.h"
+
+enum { SLAB_BYTES = 8 << 20, PART_ALIGNMENT = 256 };
+
+_Static_assert((int)GS_TERMS <= (int)GS_MAX_PARTS, "terms number the parts");
+_Static_assert(2 * sizeof(gs_input_tally) == sizeof(((gs_job *)0)->tallies), "both are kept there");
+
+static const gs_stack *stack_of(const gs_job *job, gs_term term) {
+  return gs_pages_stack(gs_pages_of(job), term);
+}
+
+static int64_t page_bytes(const gs_stack *stack) {
+  return stack->page_values * gs_type_size(stack->type);
+}
+
+static gsyrk_status read_operand(gs_job *job, int operand, int64_t first, int64_t rows,
+                                 void *values, int64_t stride, gs_error *error) {
+  gs_term term = ((gs_gemm_job *)job)->operand_terms[operand];
+  return gs_pages_read(gs_pages_of(job), term, first, rows, values, stride, error);
+}
+
+static void lay_out(const gs_job *job, gs_block *block) {
+  block->bytes = 0;
+  for (gs_term term = 0; term < GS_TERMS; term++) {
+    block->start[term] = block->bytes;
+    block->size[term] =
+        job->parts[term].array ? block->batches * page_bytes(stack_of(job, term)) : 0;
+    block->bytes += gs_round_up(block->size[term], PART_ALIGNMENT);
+  }
+}
+
+static gsyrk_status read_block(gs_job *job, const gs_block *block, gs_reading reading, void *inputs,
+                               gs_error *error) {
+  gs_pages *pages = gs_pages_of(job);
+  gs_input_tally tallies[2];
+  memcpy(tallies, job->tallies, sizeof tallies);
+  for (gs_term term = 0; term < GS_TERMS; term++) {
+    const gs_stack *stack = stack_of(job, term);
+    if (!job->parts[term].array || (reading == GS_READ_LISTS && !stack->may_be_refused)) continue;
+    void *part = (char *)inputs + block->start[term];
+    if (term <= GS_C)
+      GS_TRY(gs_pages_read(pages, term, block->first, block->batches, part, stack->page_values,
+                           error));
+    else
+      GS_TRY(gs_pages_read_indices(pages, term, block->first, block->batches, part,
+                                   &tallies[gs_picked_by(term)], error));
+  }
+  if (reading == GS_READ_LISTS) memcpy(job->tallies, tallies, sizeof tallies);
+  return GSYRK_OK;
+}
+
+static void describe(const gs_job *job) {
+  gs_input_tally tallies[2];
+  memcpy(tallies, job->tallies, sizeof tallies);
+  gs_input_notes notes;
+  gs_pages_describe(gs_pages_of(job), tallies, &notes);
+  gs_say(GS_READING, "%s", notes.reading);
+  for (int s = 0; s < notes.slip_count; s++) gs_say(GS_NOTE, "%s", notes.slips[s]);
+}
+
+static gsyrk_status check_output(const gs_job *job, const char *path, gs_error *error) {
+  return gs_pages_check_output(gs_pages_of(job), path, error);
+}
+
+/* Where a term lies for this call, be it a part of the block or a shared operand. */
+static gs_rows rows_of(const gs_job *job, const gs_call *call, gs_term term) {
+  const gs_stack *stack = stack_of(job, term);
+  for (int o = 0; o < job->operand_count; o++) {
+    if (((const gs_gemm_job *)job)->operand_terms[o] != term) continue;
+    return stack->picked ? call->operands[o] : (gs_rows){.data = call->operands[o].data};
+  }
+  if (!stack->array) return (gs_rows){0};
+  const char *part = (const char *)call->inputs + call->block->start[term];
+  return (gs_rows){.data = part + call->first * page_bytes(stack), .stride = stack->page_values};
+}
+
+static gsyrk_status compute(const gs_job *job, gsyrk_context *context, const gs_call *call) {
+  gsyrk_product p = *gs_pages_product(gs_pages_of(job));
+  gs_rows a = rows_of(job, call, GS_A), b = rows_of(job, call, GS_B), c = rows_of(job, call, GS_C);
+  p.batches = call->batches;
+  p.a = a.data;
+  p.stride_a = a.stride;
+  p.a_pages = a.count;
+  p.a_indices = rows_of(job, call, GS_A_INDICES).data;
+  p.b = b.data;
+  p.stride_b = b.stride;
+  p.b_pages = b.count;
+  p.b_indices = rows_of(job, call, GS_B_INDICES).data;
+  p.c = c.data;
+  p.stride_c = c.stride;
+  return gsyrk_gemm(context, &p, call->results[0]);
+}
+
+static void close_job(gs_job *job) {
+  gs_pages_close(gs_pages_of(job));
+  free(job);
+}
+
+static const gs_operations operations = {.read_operand = read_operand,
+                                         .lay_out = lay_out,
+                                         .read_block = read_block,
+                                         .describe = describe,
+                                         .check_output = check_output,
+                                         .compute = compute,
+                                         .check_batch = gs_gemm_check_batch,
+                                         .close = close_job};
+
+static void list_input(gs_gemm_job *gemm, gs_term term) {
+  gs_job *job = &gemm->job;
+  const gs_stack *stack = stack_of(job, term);
+  if (!stack->shared) {
+    job->parts[term] = (gs_part){stack->name, stack->array, stack->type, term <= GS_C};
+    return;
+  }
+  gemm->operand_terms[job->operand_count] = term;
+  job->operands[job->operand_count++] =
+      (gs_operand){.name = stack->name,
+                   .array = stack->array,
+                   .type = stack->type,
+                   .rows = stack->pages,
+                   .columns = stack->page_values,
+                   .slab_rows = gs_pages_slab(gemm->pages, term, SLAB_BYTES),
+                   .picker = stack->picked ? (int)gs_indices_of(term) : GS_NO_PART};
+}
+
+gsyrk_status gs_gemm_open(const gs_pages_options *options, gs_job **job, gs_error *error) {
+  gs_pages *pages = NULL;
+  GS_TRY(gs_pages_open(options, &pages, error));
+  gs_gemm_job *gemm = calloc(1, sizeof *gemm);
+  if (!gemm) {
+    gs_pages_close(pages);
+    return GS_FAIL(error, GSYRK_NO_MEMORY, "out of memory");
+  }
+  const gsyrk_product *p = gs_pages_product(pages);
+  bool by_rows = p->order == GSYRK_ROW_MAJOR;
+  gemm->pages = pages;
+  gemm->job = (gs_job){
+      .operations = &operations,
+      .batches = p->batches,
+      .length = 1, /* a batch picks one page of an operand */
+      .offsets = GS_NO_PART,
+      .batch_flops = (double)p->m * (double)p->n * (double)p->k,
+      .shapes_count = true,
+      .datasets = {{"c", p->out_type, 3, {0, by_rows ? p->m : p->n, by_rows ? p->n : p->m}}},
+      .dataset_count = 1};
+  for (gs_term term = 0; term < GS_TERMS; term++) list_input(gemm, term);
+  *job = &gemm->job;
+  return GSYRK_OK;
+}

@@ -1,0 +1,20 @@
+/* The gemm command as a job. */
+#pragma once
+
+#include "io/input/gemm/pages.h"
+#include "run/job.h"
+
+typedef struct gs_gemm_job {
+  gs_job job; /* its parts are numbered by gs_term */
+  gs_pages *pages;
+  gs_term operand_terms[GS_MAX_OPERANDS];
+} gs_gemm_job;
+
+/* Local. */
+gsyrk_status gs_gemm_open(const gs_pages_options *options, gs_job **job, gs_error *error);
+
+static inline gs_pages *gs_pages_of(const gs_job *job) { return ((const gs_gemm_job *)job)->pages; }
+
+/* Its check_batch. */
+gsyrk_status gs_gemm_check_batch(gs_job *job, const gs_block *block, const void *inputs,
+                                 void *const *results, bool *agrees, gs_error *error);

@@ -1,0 +1,89 @@
+/* One product, recomputed by its definition. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "kernels/product.h"
+#include "run/exact.h"
+#include "run/gemm.h"
+
+typedef struct batch {
+  const gsyrk_product *p;
+  const void *pages[GS_C + 1], *result;
+  void *copies[GS_C + 1]; /* of shared pages */
+} batch;
+
+static int64_t position(const gsyrk_product *p, bool transposed, int64_t row, int64_t rows,
+                        int64_t column, int64_t columns) {
+  bool by_columns = transposed != (p->order == GSYRK_COLUMN_MAJOR);
+  return by_columns ? column * rows + row : row * columns + column;
+}
+
+static gs_exact a_at(const batch *b, int64_t i, int64_t t) {
+  const gsyrk_product *p = b->p;
+  return gs_value_at(b->pages[GS_A], p->type, position(p, p->trans_a, i, p->m, t, p->k));
+}
+
+static gs_exact b_at(const batch *b, int64_t t, int64_t j) {
+  const gsyrk_product *p = b->p;
+  return gs_value_at(b->pages[GS_B], p->type, position(p, p->trans_b, t, p->k, j, p->n));
+}
+
+static uint64_t wrapped(gs_exact whole) { return (uint64_t)(int64_t)whole; }
+
+static bool integer_agrees(const batch *b, int64_t i, int64_t j, gs_exact c, gs_exact stored) {
+  uint64_t sum = 0;
+  for (int64_t t = 0; t < b->p->k; t++) sum += wrapped(a_at(b, i, t) * b_at(b, t, j));
+  return wrapped(b->p->alpha) * sum + wrapped(b->p->beta) * wrapped(c) == wrapped(stored);
+}
+
+static bool float_agrees(const batch *b, int64_t i, int64_t j, gs_exact c, gs_exact stored) {
+  const gsyrk_product *p = b->p;
+  gs_exact sum = 0;
+  gs_exact size = 0;
+  for (int64_t t = 0; p->alpha != 0 && t < p->k; t++) {
+    gs_exact term = a_at(b, i, t) * b_at(b, t, j);
+    sum += term;
+    size += fabsl(term);
+  }
+  return gs_is_close(stored, p->out_type, p->alpha * sum + p->beta * c,
+                     fabs(p->alpha) * size + fabsl(p->beta * c), gs_sum_type(p), p->k);
+}
+
+static bool page_agrees(const batch *b) {
+  const gsyrk_product *p = b->p;
+  for (int64_t i = 0; i < p->m; i++) {
+    for (int64_t j = 0; j < p->n; j++) {
+      int64_t at = position(p, false, i, p->m, j, p->n);
+      gs_exact c = p->beta != 0 ? gs_value_at(b->pages[GS_C], p->c_type, at) : 0;
+      gs_exact stored = gs_value_at(b->result, p->out_type, at);
+      if (!(p->type == GSYRK_I32 ? integer_agrees : float_agrees)(b, i, j, c, stored)) return false;
+    }
+  }
+  return true;
+}
+
+static gsyrk_status find_page(batch *b, gs_pages *pages, gs_term term, const gs_block *block,
+                              const char *inputs, gs_error *error) {
+  const gs_stack *stack = gs_pages_stack(pages, term);
+  b->pages[term] = inputs + block->start[term];
+  if (!stack->shared) return GSYRK_OK;
+  int64_t page = 0;
+  if (stack->picked)
+    page = (int64_t)gs_value_at(inputs + block->start[gs_indices_of(term)], b->p->index_type, 0);
+  b->pages[term] = b->copies[term] =
+      malloc((size_t)(stack->page_values * gs_type_size(stack->type)) + 1);
+  if (!b->copies[term])
+    return GS_FAIL(error, GSYRK_NO_MEMORY, "out of memory to recompute a batch");
+  return gs_pages_read(pages, term, page, 1, b->copies[term], stack->page_values, error);
+}
+
+gsyrk_status gs_gemm_check_batch(gs_job *job, const gs_block *block, const void *inputs,
+                                 void *const *results, bool *agrees, gs_error *error) {
+  batch b = {.p = gs_pages_product(gs_pages_of(job)), .result = results[0]};
+  gsyrk_status status = GSYRK_OK;
+  for (gs_term term = GS_A; term <= GS_C && status == GSYRK_OK; term++)
+    status = find_page(&b, gs_pages_of(job), term, block, inputs, error);
+  *agrees = status == GSYRK_OK && page_agrees(&b);
+  for (gs_term term = GS_A; term <= GS_C; term++) free(b.copies[term]);
+  return status;
+}
