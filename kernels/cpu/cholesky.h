@@ -79,9 +79,7 @@ static inline void finish_band(const cholesky *f, int64_t top) {
   }
 }
 
-static inline real pivot_floor(void) {
-  return (real)gs_pivot_floor(GS_REAL_BITS == 64 ? GSYRK_F64 : GSYRK_F32);
-}
+static inline real pivot_floor(void) { return (real)gs_pivot_floor(REAL_TYPE); }
 
 /* Returns whether the matrix is finite, and positive definite beyond rounding. */
 static bool factor(const cholesky *f) {

@@ -74,18 +74,23 @@ SPECIALIZED void mirror_square(const real *from, real *to, int64_t stride, bool 
       store(to, on_diagonal ? blend(first_lanes(row), load(to), square[row]) : square[row]);
 }
 
+/* The tiles compute whole squares on the diagonal. Unless a weight sits on one factor or a base
+   was added, the two halves have come out with the same bits. */
+static inline bool has_symmetric_squares(const gsyrk_problem *p) { return !p->weights && !p->base; }
+
 /* In patches of one cache line a side. Rows a power of two apart share few cache sets, so a line
    that was left half used would be gone before its other half is wanted. */
-static void mirror(const gs_block *block, void *image) {
+static void mirror(const gs_batch *batch, const gs_block *block, void *image) {
   enum { PATCH = GS_CACHE_LINE / sizeof(real) };
   int64_t height = gs_span(block->rows), width = gs_span(block->columns), stride = block->stride;
   const real *from = block->values;
   bool triangle = gs_on_diagonal(block);
+  int64_t skipped = has_symmetric_squares(batch->problem) ? LANES : 0;
   for (int64_t left = 0; left < width; left += PATCH)
     for (int64_t top = triangle ? left : 0; top < height; top += PATCH)
       for (int64_t column = left; column < gs_min(left + PATCH, width); column += LANES)
-        for (int64_t row = triangle ? gs_max(top, column) : top; row < gs_min(top + PATCH, height);
-             row += LANES)
+        for (int64_t row = triangle ? gs_max(top, column + skipped) : top;
+             row < gs_min(top + PATCH, height); row += LANES)
           mirror_square(from + row * stride + column, (real *)image + column * stride + row, stride,
                         triangle && row == column);
 }

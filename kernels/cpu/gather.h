@@ -39,17 +39,30 @@ SPECIALIZED vec centered(const reader *from, int64_t at, vec values) {
   return values - load(from->center_high + at) - load(from->center_low + at);
 }
 
+/* A few strips of every vector: with no inner loop, many more loads are under way at once. */
+SPECIALIZED void copy_strips_as(gsyrk_type type, int strips, const reader *from, int64_t at,
+                                const uint64_t *offsets, int64_t terms, real *panel) {
+  int64_t size = gs_type_size(type);
+  real *to = panel + at / LANES * STRIP;
+  for (int64_t term = 0; term < terms; term++, to += LANES) {
+    const char *values = from->first + offsets[term] + at * size;
+    UNROLLED for (int64_t strip = 0; strip < strips; strip++)
+        store(to + strip * STRIP,
+              centered(from, at + strip * LANES, load_as(type, values + strip * LANES * size)));
+  }
+}
+
 SPECIALIZED int64_t gather_outer_as(gsyrk_type type, const gs_batch *batch, gs_range entries,
                                     gs_range dims, real *panel) {
   uint64_t offsets[GS_PANEL_TERMS];
   int64_t terms = locate(batch->problem, entries, offsets), size = gs_type_size(type);
   reader from = open_reader(batch, dims);
-  for (int64_t term = 0; from.whole && term < terms; term++) {
-    const char *values = from.first + offsets[term];
-    real *to = panel + term * LANES;
-    for (int64_t at = 0; at < from.whole; at += LANES, to += STRIP)
-      store(to, centered(&from, at, load_as(type, values + at * size)));
-  }
+  int64_t at = 0;
+  for (; at + 4 * LANES <= from.whole; at += 4 * LANES)
+    copy_strips_as(type, 4, &from, at, offsets, terms, panel);
+  for (; at + 2 * LANES <= from.whole; at += 2 * LANES)
+    copy_strips_as(type, 2, &from, at, offsets, terms, panel);
+  if (at < from.whole) copy_strips_as(type, 1, &from, at, offsets, terms, panel);
   real *last_strip = panel + from.whole / LANES * STRIP;
   for (int64_t term = 0; from.rest && term < terms; term++) {
     const char *values = from.first + offsets[term] + from.whole * size;

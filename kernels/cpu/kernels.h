@@ -121,7 +121,7 @@ typedef struct gs_cpu_kernels {
   double (*trace)(const gs_block *block);
   void (*add_ridge)(const gs_batch *batch, const gs_block *block, double ridge);
   /* Writes the block's transpose to `image`. On the diagonal that is the block's own values. */
-  void (*mirror)(const gs_block *block, void *image);
+  void (*mirror)(const gs_batch *batch, const gs_block *block, void *image);
 
   /* totals += values, and values = totals. */
   void (*absorb)(double *totals, const void *values, int64_t count);

@@ -17,12 +17,15 @@
 
 #define GS_REAL_BYTES (GS_REAL_BITS / 8)
 #ifdef GS_INTEGER
+#define REAL_TYPE GSYRK_I64
 typedef uint64_t real; /* unsigned, so that sums wrap round */
 typedef int64_t real_bits;
 #elif GS_REAL_BITS == 64
+#define REAL_TYPE GSYRK_F64
 typedef double real;
 typedef int64_t real_bits;
 #else
+#define REAL_TYPE GSYRK_F32
 typedef float real;
 typedef int32_t real_bits;
 #endif

@@ -9,7 +9,8 @@ function(gsyrk_add_cpu_kernels target isa)
     target_compile_definitions(${kernels} PRIVATE GS_KERNELS=gs_${isa}_${kind}
       GS_REAL_BITS=${CMAKE_MATCH_3} $<$<STREQUAL:${CMAKE_MATCH_2},i>:GS_INTEGER>)
     # Vectors are passed only between static functions, so their ABI does not matter.
-    target_compile_options(${kernels} PRIVATE -ffp-contract=fast -fno-math-errno -Wno-psabi ${ARGN})
+    target_compile_options(${kernels} PRIVATE
+      -ffp-contract=fast -fno-math-errno -falign-loops=64 -Wno-psabi ${ARGN})
     if(kind MATCHES gemm) # the tiles are unrolled by hand, and -O3 only doubles them
       target_compile_options(${kernels} BEFORE PRIVATE $<$<CONFIG:Release>:-O2>)
     endif()

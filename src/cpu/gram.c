@@ -51,22 +51,30 @@ static void write_block(const gs_team *team, const gram_call *call, const gs_bat
   bool mirrored = !call->problem->packed;
   if (gs_on_diagonal(block)) {
     if (ridge != 0) team->kernels->add_ridge(batch, block, ridge);
-    if (mirrored) team->kernels->mirror(block, block->values);
+    if (mirrored) team->kernels->mirror(batch, block, block->values);
   } else if (mirrored) {
     gs_block image =
         place_block(call, matrix, block->columns.begin, block->rows.begin, team->workers->image);
-    team->kernels->mirror(block, image.values);
+    team->kernels->mirror(batch, block, image.values);
     store(team, call, matrix, &image);
   }
   store(team, call, matrix, block);
+}
+
+/* What will not be streamed: all of a small matrix, or the line that a larger one shares.
+   GCC drops a call that only prefetches, unless it is inlined first. */
+static inline __attribute__((always_inline)) void fetch_next_output(const gram_call *call,
+                                                                    const gs_batch *batch) {
+  int64_t bytes = call->matrix_bytes < LEAST_STREAMED_MATRIX ? call->matrix_bytes : 1;
+  for (int64_t at = 0; at < bytes; at += GS_CACHE_LINE)
+    __builtin_prefetch(matrix_of(call, batch->number + 1) + at, 1);
 }
 
 static void write_small_matrix(const gs_team *team, const gram_call *call, const gs_batch *batch) {
   const gsyrk_problem *p = call->problem;
   gs_worker *leader = team->workers;
   char *matrix = call->streamed ? leader->trays[0] : matrix_of(call, batch->number);
-  /* The line that this matrix shares with the next cannot be streamed. */
-  __builtin_prefetch(matrix_of(call, batch->number + 1), 1);
+  fetch_next_output(call, batch);
   gs_block block = place_block(call, matrix, 0, 0, team->workers->block);
   gs_batch_product(team, batch, &block);
   double trace = p->ridge_trace == 0 ? 0 : team->kernels->trace(&block);

@@ -4,7 +4,6 @@
 #include "kernels/cpu/gemm/lanes.h"
 
 #ifdef GS_INTEGER
-#define REAL_TYPE GSYRK_I64
 #define WITH_TYPE(type, function, ...) function(GSYRK_I32, __VA_ARGS__)
 
 SPECIALIZED real factor_of(double factor) { return (real)(int64_t)factor; }
@@ -16,8 +15,6 @@ SPECIALIZED vec load_as(gsyrk_type type, const void *from) {
 }
 #else
 #include "kernels/cpu/convert.h"
-
-#define REAL_TYPE BY_WIDTH(GSYRK_F32, GSYRK_F64)
 
 SPECIALIZED real factor_of(double factor) { return (real)factor; }
 #endif
