@@ -87,8 +87,8 @@ GS_INLINE int64_t gs_system_stride(int64_t side) {
   return gs_round_up(side, GS_MOST_LANES) | GS_MOST_LANES;
 }
 
-/* Rows of scratch for one solve: for G, or for a short list twice over and its smaller system. */
-GS_INLINE int64_t gs_system_rows(int64_t side) { return side * 3 / 2 + GS_MOST_LANES; }
+/* Rows of scratch for one solve: for G, or for a short list and its smaller system. */
+GS_INLINE int64_t gs_system_rows(int64_t side) { return side * 4 / 3 + GS_MOST_LANES; }
 
 /* H = base + ridge, made ready for the smaller systems of all batches. Its arrays are real. */
 typedef struct gs_base {

@@ -1,20 +1,31 @@
 #include "cpu/solve.h"
 
+#include <omp.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cpu/batch.h"
 #include "cpu/schedule.h"
 
+/* Prepared by the first batch that is short enough to use it, if there is one. */
+typedef struct shared_base {
+  gs_base base;
+  int64_t bytes; /* of its arrays, which follow each other */
+  omp_lock_t lock;
+  atomic_bool prepared;
+  bool definite;
+} shared_base;
+
 typedef struct solve_call {
   const gsyrk_problem *problem;
   char *solutions;
   int32_t *info;
-  const gs_base *base;  /* if prepared */
-  int64_t longest_dual; /* entries, up to which the smaller system is tried first */
+  int64_t longest_dual;
+  shared_base *shared; /* or null */
 } solve_call;
 
-/* Computes G's lower triangle in place, and returns its trace before the ridge, if that matters. */
+/* Computes S's lower triangle in place. Returns its trace, if the ridge depends on that. */
 static double multiply_blocks(const gs_team *team, const gs_batch *batch, const gs_block *gram) {
   const gsyrk_problem *p = batch->problem;
   int64_t size = gs_type_size(gs_real_type(p));
@@ -39,16 +50,33 @@ static bool solve_full(const gs_team *team, const gs_batch *batch, int64_t side)
   return team->kernels->solve_full(batch, &gram, leader->solution, leader->panels);
 }
 
+static bool prepare_once(const gs_team *team, const solve_call *call) {
+  shared_base *shared = call->shared;
+  if (shared->prepared) return shared->definite;
+  omp_set_lock(&shared->lock);
+  if (!shared->prepared) {
+    memset(shared->base.matrix, 0, shared->bytes);
+    shared->definite = team->kernels->prepare_base(call->problem, &shared->base,
+                                                   team->workers->system, team->workers->panels);
+    shared->prepared = true;
+  }
+  omp_unset_lock(&shared->lock);
+  return shared->definite;
+}
+
+static bool solve_dual(const gs_team *team, const solve_call *call, const gs_batch *batch) {
+  gs_worker *leader = team->workers;
+  if (batch->count > call->longest_dual || (call->shared && !prepare_once(team, call)))
+    return false;
+  return team->kernels->solve_dual(batch, call->shared ? &call->shared->base : NULL,
+                                   leader->solution, leader->system, leader->panels);
+}
+
 /* Leaves x in the leader's scratch. */
 static bool solve(const gs_team *team, const solve_call *call, const gs_batch *batch,
                   int64_t side) {
-  gs_worker *leader = team->workers;
   if (gs_singular_by_count(call->problem, batch->count, gs_batch_ridge(batch, 0))) return false;
-  if (batch->count <= call->longest_dual &&
-      team->kernels->solve_dual(batch, call->base, leader->solution, leader->system,
-                                leader->panels))
-    return true;
-  return solve_full(team, batch, side);
+  return solve_dual(team, call, batch) || solve_full(team, batch, side);
 }
 
 static bool write_solution(const gs_team *team, const solve_call *call, const gs_batch *batch,
@@ -80,24 +108,29 @@ static void solve_batch(const gs_team *team, int64_t number, const void *context
   team->workers->findings.failed_solves++;
 }
 
-/* Below this side, the full system is solved sooner than the smaller one is solved and checked. */
-enum { LEAST_DUAL_SIDE = 12 };
+/* The count of entries up to which the smaller system is the quicker. It must follow from the job
+   alone, or a batch's bits would depend on its neighbours. */
+static int64_t longest_dual(const gsyrk_problem *p) {
+  enum { LEAST_SIDE = 12 };
+  if (p->form == GSYRK_INNER || p->dim < LEAST_SIDE) return 0;
+  if (!p->base) return p->dim * 2 / 3;
+  /* A base is factored with its ridge, which pays only if all batches share that. */
+  return p->ridges || p->ridge_trace != 0 ? 0 : p->dim * 3 / 8;
+}
 
-static gsyrk_status solve_with_base(const gs_team *team, solve_call *call, gs_error *error) {
-  const gsyrk_problem *p = call->problem;
-  gs_team leader = gs_alone(team, 0);
-  GS_TRY(gs_team_equip(&leader, p, GS_SOLVE, error));
+static gsyrk_status solve_with_base(const gs_team *team, solve_call call, gs_error *error) {
+  const gsyrk_problem *p = call.problem;
   int64_t row = gs_system_stride(p->dim) * gs_type_size(gs_real_type(p));
   int64_t matrix = gs_round_up(p->dim, GS_MOST_LANES) * row, bytes = 2 * (matrix + row);
   char *memory = aligned_alloc(GS_CACHE_LINE, bytes);
   if (!memory) return GS_FAIL(error, GSYRK_NO_MEMORY, "no memory for the factors of the base");
-  memset(memory, 0, bytes);
-  gs_base base = {memory, memory + matrix, memory + 2 * matrix, memory + 2 * matrix + row, 0};
-  if (team->kernels->prepare_base(p, &base, team->workers->system, team->workers->panels)) {
-    call->base = &base;
-    call->longest_dual = p->dim / 2;
-  }
-  gsyrk_status status = gs_for_each_batch(team, p, GS_SOLVE, solve_batch, call, error);
+  shared_base shared = {
+      .base = {memory, memory + matrix, memory + 2 * matrix, memory + 2 * matrix + row, 0},
+      .bytes = bytes};
+  call.shared = &shared;
+  omp_init_lock(&shared.lock);
+  gsyrk_status status = gs_for_each_batch(team, p, GS_SOLVE, solve_batch, &call, error);
+  omp_destroy_lock(&shared.lock);
   free(memory);
   return status;
 }
@@ -108,12 +141,7 @@ gsyrk_status gs_cpu_solve(const gs_team *team, const gsyrk_problem *problem, voi
     memset(info, 0, problem->batches * sizeof *info);
     return GSYRK_OK;
   }
-  solve_call call = {.problem = problem, .solutions = solution, .info = info};
-  if (problem->form == GSYRK_OUTER && problem->dim >= LEAST_DUAL_SIDE) {
-    /* A base is factored with its ridge, which pays only if all batches share that. */
-    bool shared = !problem->ridges && problem->ridge_trace == 0;
-    if (problem->base && shared) return solve_with_base(team, &call, error);
-    if (!problem->base) call.longest_dual = problem->dim * 3 / 4;
-  }
+  solve_call call = {problem, solution, info, longest_dual(problem), NULL};
+  if (problem->base && call.longest_dual) return solve_with_base(team, call, error);
   return gs_for_each_batch(team, problem, GS_SOLVE, solve_batch, &call, error);
 }

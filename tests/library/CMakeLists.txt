@@ -25,7 +25,7 @@ endfunction()
 set(tests "*")
 set(wide_tests "@(small|shapes|special|solve|gemm_random|gemm_lopsided)_*")
 if(GSYRK_SANITIZE) # the whole suite would take minutes for each instruction set
-  set(tests "@(small|known|descriptors|faults_bad_index|shapes_odd|shapes_with|*all_options)*")
+  set(tests "@(small|known|descriptors|faults_bad_index|shapes_odd|shapes_with|*all_options|solve_short_with_each)*")
   set(wide_tests ${tests})
 endif()
 
