@@ -11,9 +11,10 @@ typedef struct summation {
   double constant;
 } summation;
 
-static void survey_part(void *context, gs_worker *worker, gs_range part) {
+static void survey_part(void *context, gs_worker *worker, gs_range terms, void *part) {
+  (void)worker;
   const summation *sum = context;
-  worker->survey = sum->team->kernels->survey(sum->batch->problem, part);
+  *(gs_survey *)part = sum->team->kernels->survey(sum->batch->problem, terms);
 }
 
 typedef struct long_survey {
@@ -21,9 +22,9 @@ typedef struct long_survey {
   gs_survey total;
 } long_survey;
 
-static void add_survey(void *context, const gs_worker *worker) {
+static void add_survey(void *context, const void *found) {
   gs_survey *total = &((long_survey *)context)->total;
-  const gs_survey *part = &worker->survey;
+  const gs_survey *part = found;
   if (total->count == 0 || part->heaviest > total->heaviest) {
     total->heaviest = part->heaviest;
     total->anchor = part->anchor;
@@ -37,20 +38,21 @@ static gs_survey survey(const gs_team *team, const gs_batch *batch) {
   if (gs_span(batch->entries) <= GS_PART_TERMS)
     return team->kernels->survey(batch->problem, batch->entries);
   long_survey all = {{.team = team, .batch = batch}, {.bad_entry = -1}};
-  gs_team_sum(team, batch->entries, survey_part, add_survey, &all);
+  gs_survey part;
+  gs_team_sum(team, batch->entries, &(gs_sum){survey_part, add_survey, &all, &part, sizeof part});
   return all.total;
 }
 
-static void combine_part(void *context, gs_worker *worker, gs_range part) {
+static void combine_part(void *context, gs_worker *worker, gs_range terms, void *part) {
   const summation *sum = context;
-  sum->team->kernels->combine(sum->batch, part, sum->factors, sum->constant, worker->panels,
-                              worker->vector);
+  sum->team->kernels->combine(sum->batch, terms, sum->factors, sum->constant, worker->panels, part);
 }
 
-static void add_vector(void *context, const gs_worker *worker) {
+static void add_vector(void *context, const void *part) {
   const summation *sum = context;
   double *totals = sum->team->workers->vector_totals;
-  for (int64_t at = 0; at < sum->batch->problem->dim; at++) totals[at] += worker->vector[at];
+  for (int64_t at = 0; at < sum->batch->problem->dim; at++)
+    totals[at] += ((const double *)part)[at];
 }
 
 /* The sum of the centred vectors, each times its factor, or times `constant` if there are none. */
@@ -58,7 +60,9 @@ static double *combine(const gs_team *team, const gs_batch *batch, const void *f
                        double constant) {
   summation sum = {.team = team, .batch = batch, .factors = factors, .constant = constant};
   memset(team->workers->vector_totals, 0, batch->problem->dim * sizeof(double));
-  gs_team_sum(team, batch->entries, combine_part, add_vector, &sum);
+  int64_t bytes = gs_round_up(batch->problem->dim + 1, GS_MOST_LANES) * (int64_t)sizeof(double);
+  gs_team_sum(team, batch->entries,
+              &(gs_sum){combine_part, add_vector, &sum, team->workers->vector, bytes});
   return team->workers->vector_totals;
 }
 
@@ -113,17 +117,17 @@ bool gs_batch_open(const gs_team *team, const gsyrk_problem *problem, int64_t nu
   return true;
 }
 
-static void multiply_part(void *context, gs_worker *worker, gs_range part) {
+static void multiply_part(void *context, gs_worker *worker, gs_range terms, void *part) {
   const summation *sum = context;
-  gs_block partial = {sum->block->rows, sum->block->columns, worker->image,
+  gs_block partial = {sum->block->rows, sum->block->columns, part,
                       gs_block_stride(sum->batch->problem)};
-  sum->team->kernels->multiply(sum->batch, part, &partial, worker->panels, NULL);
+  sum->team->kernels->multiply(sum->batch, terms, &partial, worker->panels, NULL);
 }
 
-static void add_block(void *context, const gs_worker *worker) {
+static void add_block(void *context, const void *part) {
   const summation *sum = context;
   int64_t values = gs_span(sum->block->rows) * gs_block_stride(sum->batch->problem);
-  sum->team->kernels->absorb(sum->team->workers->block_totals, worker->image, values);
+  sum->team->kernels->absorb(sum->team->workers->block_totals, part, values);
 }
 
 static void multiply_in_parts(const gs_team *team, const gs_batch *batch, gs_range terms,
@@ -133,7 +137,8 @@ static void multiply_in_parts(const gs_team *team, const gs_batch *batch, gs_ran
           size = gs_type_size(gs_real_type(batch->problem));
   memset(totals, 0, gs_span(block->rows) * stride * sizeof *totals);
   summation sum = {.team = team, .batch = batch, .block = block};
-  gs_team_sum(team, terms, multiply_part, add_block, &sum);
+  int64_t bytes = gs_round_up(gs_span(block->rows), GS_MOST_LANES) * stride * size;
+  gs_team_sum(team, terms, &(gs_sum){multiply_part, add_block, &sum, team->workers->image, bytes});
   for (int64_t row = 0; row < gs_span(block->rows); row++)
     team->kernels->settle((char *)block->values + row * block->stride * size, totals + row * stride,
                           gs_span(block->columns));

@@ -49,16 +49,15 @@ static void *scratch_at(const gs_worker *worker, int64_t bytes) {
   return (char *)worker->memory + bytes;
 }
 
-static void compute_part(void *context, gs_worker *worker, gs_range part) {
+static void compute_part(void *context, gs_worker *worker, gs_range terms, void *part) {
   const long_sum *sum = context;
-  sum->call->kernels->multiply(sum->patch, part, worker->memory,
-                               scratch_at(worker, sum->call->sums_at));
+  sum->call->kernels->multiply(sum->patch, terms, worker->memory, part);
 }
 
-static void add_part(void *context, const gs_worker *worker) {
+static void add_part(void *context, const void *part) {
   const long_sum *sum = context;
-  sum->team->kernels->absorb(scratch_at(sum->team->workers, sum->call->totals_at),
-                             scratch_at(worker, sum->call->sums_at), gs_sum_values(sum->patch));
+  sum->team->kernels->absorb(scratch_at(sum->team->workers, sum->call->totals_at), part,
+                             gs_sum_values(sum->patch));
 }
 
 static void write_patch(const gs_team *team, const gemm_call *call, const gs_patch *patch) {
@@ -70,7 +69,9 @@ static void write_patch(const gs_team *team, const gemm_call *call, const gs_pat
   } else {
     double *totals = scratch_at(leader, call->totals_at);
     memset(totals, 0, gs_sum_values(patch) * sizeof *totals);
-    gs_team_sum(team, terms, compute_part, add_part, &(long_sum){call, patch, team});
+    int64_t bytes = gs_sum_values(patch) * gs_type_size(gs_sum_type(call->product));
+    long_sum sum = {call, patch, team};
+    gs_team_sum(team, terms, &(gs_sum){compute_part, add_part, &sum, sums, bytes});
     team->kernels->settle(sums, totals, gs_sum_values(patch));
   }
   if (sums) leader->findings.overflows += call->kernels->finish(patch, sums);

@@ -67,21 +67,34 @@ void gs_worker_free(gs_worker *worker) {
   worker->capacity = 0;
 }
 
-void gs_team_sum(const gs_team *team, gs_range terms, gs_compute_part *compute, gs_add_part *add,
-                 void *sum) {
-  if (team->size == 1 || gs_span(terms) <= GS_PART_TERMS) {
-    for (int64_t term = terms.begin; term < terms.end; term += GS_PART_TERMS) {
-      compute(sum, team->workers, gs_piece(terms, term, GS_PART_TERMS));
-      add(sum, team->workers);
-    }
-    return;
+/* Finished parts wait for their turn in a ring of slots, so that a thread which the system has put
+   aside does not hold up the others at once. Returns false if there is no memory for the ring. */
+static bool sum_together(const gs_team *team, gs_range terms, const gs_sum *sum) {
+  enum { RING_BYTES = 16 << 20 };
+  int64_t bytes = gs_round_up(sum->part_bytes, GS_CACHE_LINE);
+  int64_t parts = gs_ceil_div(gs_span(terms), GS_PART_TERMS);
+  int64_t slots = gs_min(parts, gs_max(RING_BYTES / bytes, team->size));
+  char *ring = aligned_alloc(GS_CACHE_LINE, slots * bytes);
+  if (!ring) return false;
+#pragma omp parallel num_threads(team->size)
+#pragma omp single
+  for (int64_t part = 0; part < parts; part++) {
+    char *slot = ring + part % slots * bytes;
+    gs_range some = gs_piece(terms, terms.begin + part * GS_PART_TERMS, GS_PART_TERMS);
+#pragma omp task depend(out : slot[0])
+    sum->compute(sum->context, &team->workers[omp_get_thread_num()], some, slot);
+#pragma omp task depend(in : slot[0]) depend(inout : sum[0])
+    sum->add(sum->context, slot);
   }
-#pragma omp parallel for ordered schedule(dynamic) num_threads(team->size)
+  free(ring);
+  return true;
+}
+
+void gs_team_sum(const gs_team *team, gs_range terms, const gs_sum *sum) {
+  if (team->size > 1 && gs_span(terms) > GS_PART_TERMS && sum_together(team, terms, sum)) return;
   for (int64_t term = terms.begin; term < terms.end; term += GS_PART_TERMS) {
-    gs_worker *worker = &team->workers[omp_get_thread_num()];
-    compute(sum, worker, gs_piece(terms, term, GS_PART_TERMS));
-#pragma omp ordered
-    add(sum, worker);
+    sum->compute(sum->context, team->workers, gs_piece(terms, term, GS_PART_TERMS), sum->part);
+    sum->add(sum->context, sum->part);
   }
 }
 

@@ -7,7 +7,6 @@
 /* Aligned, so that no two threads write to one cache line. */
 typedef struct gs_worker {
   _Alignas(GS_CACHE_LINE) gs_findings findings;
-  gs_survey survey;    /* of a part */
   void *panels;        /* two */
   void *block, *image; /* reals: a block, and its transpose or a part of its sum */
   double *block_totals;
@@ -45,11 +44,16 @@ gsyrk_status gs_team_equip(const gs_team *team, const gsyrk_problem *problem,
 gsyrk_status gs_worker_reserve(gs_worker *worker, int64_t bytes, gs_error *error);
 void gs_worker_free(gs_worker *worker);
 
+typedef struct gs_sum {
+  void (*compute)(void *context, gs_worker *worker, gs_range terms, void *part);
+  void (*add)(void *context, const void *part);
+  void *context;
+  void *part; /* room for one */
+  int64_t part_bytes;
+} gs_sum;
+
 /* Cuts `terms` into parts. Workers `compute` them at once, and `add` them one by one, in order. */
-typedef void gs_compute_part(void *sum, gs_worker *worker, gs_range part);
-typedef void gs_add_part(void *sum, const gs_worker *worker);
-void gs_team_sum(const gs_team *team, gs_range terms, gs_compute_part *compute, gs_add_part *add,
-                 void *sum);
+void gs_team_sum(const gs_team *team, gs_range terms, const gs_sum *sum);
 
 /* Of two faults the one in the earlier batch is kept, so that threads do not change the report. */
 void gs_findings_add(gs_findings *total, const gs_findings *more);
