@@ -77,7 +77,7 @@ static bool sum_together(const gs_team *team, gs_range terms, const gs_sum *sum)
   char *ring = aligned_alloc(GS_CACHE_LINE, slots * bytes);
   if (!ring) return false;
 #pragma omp parallel num_threads(team->size)
-#pragma omp single
+#pragma omp master /* libgomp can leak the dependences of tasks that another thread creates */
   for (int64_t part = 0; part < parts; part++) {
     char *slot = ring + part % slots * bytes;
     gs_range some = gs_piece(terms, terms.begin + part * GS_PART_TERMS, GS_PART_TERMS);
