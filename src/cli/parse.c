@@ -150,7 +150,7 @@ static void print_option(const gs_option *option) {
 }
 
 static void print_overview(void) {
-  printf("gsyrk computes the Gram matrices of many lists of vectors, from HDF5 to HDF5.\n"
+  printf("gsyrk computes batches of Gram matrices, solves and products, from HDF5 to HDF5.\n"
          "Run it alone, or under mpirun or srun --mpi=pmix.\n\n");
   for (const gs_command *command = gs_commands; command->name; command++) {
     printf("  ");

@@ -11,7 +11,7 @@ from jobs import Job
 
 @dataclass
 class Products(Job):
-    """Options are named as on the command line, arrays among them, and shaped as h5py shows them."""
+    """Options are named as on the command line. Arrays are among them, as h5py shows them."""
 
     source: None = None
     indices: None = None
@@ -61,7 +61,9 @@ def check(path, **options):
     expected = product(wide=reference.WIDE, **options)
     allowed = (1e-14 if in_f64 else 4e-6) * product(wide=float, size=np.abs, **options)
     if out_type != ("f64" if in_f64 else "f32"):
-        allowed += np.maximum(np.abs(got), 2.0**-14) * 2.0 ** -(reference.FRACTION_BITS[out_type] + 1)
+        allowed += np.maximum(np.abs(got), 2.0**-14) * 2.0 ** -(
+            reference.FRACTION_BITS[out_type] + 1
+        )
     assert got.shape == expected.shape
     assert np.all(np.abs(got - expected) <= allowed)
 
@@ -82,7 +84,9 @@ def mixed(seed, device="cpu", pages=20, ways=None):
         dtype = rng.choice(["i4", "i4", "i8", "i2"])
         return rng.integers(-(2**31), 2**31, shape).astype(dtype)
 
-    ways = ways or rng.permutation([rng.choice(["each", "picked"]), rng.choice(["each", "one", "2-D"])])
+    ways = ways or rng.permutation(
+        [rng.choice(["each", "picked"]), rng.choice(["each", "one", "2-D"])]
+    )
     for name, way, shape in zip("ab", ways, [(m, k), (k, n)], strict=True):
         turned = bool(rng.integers(2))
         options[name] = values(way, *shape, turned)

@@ -140,7 +140,9 @@ def test_virtual_dataset_and_another_file():
     a = whole(40, 3, 2)
     save("parts.h5", top=a[:25], bottom=a[25:], b=a)
     with h5py.File("in.h5", "w") as file:
-        savers.virtual(file, "a", a.shape, "f4", [(25, "parts.h5", "top"), (15, "parts.h5", "bottom")])
+        savers.virtual(
+            file, "a", a.shape, "f4", [(25, "parts.h5", "top"), (15, "parts.h5", "bottom")]
+        )
     assert np.array_equal(gemm("in.h5 --b parts.h5:/b --trans-b").c, a @ a.swapaxes(1, 2))
     refuses("in.h5 --b a --trans-b --force", "never replaced", output="parts.h5")
 
@@ -237,6 +239,14 @@ def test_a_sample_finds_a_wrong_kernel(seed):
     products.mixed(seed, "cuda").run(env=mock(fault="arithmetic"))
     [found] = gsyrk("verify", "out.h5", "--sample", 2, "--json", code=1).report["damaged"]
     assert (found["start"], found["cause"]) == (0, "sample")
+
+
+def test_a_sample_blames_a_changed_operand_and_not_the_file():
+    job = streamed_job()
+    job.run()
+    job.options["b"][0] += 1
+    job.save()
+    assert "the values of --b differ" in gsyrk("verify", "out.h5", "--sample", 2, code=1).error
 
 
 def test_a_partial_file_of_format_1_continues():
