@@ -57,15 +57,15 @@ const void *gs_tiny_kernel(gsyrk_type real, int64_t dim);
 
 enum { GS_SHORT_DIM = 256, GS_SHORT_STRIPS = GS_SHORT_DIM / GS_TILE };
 
-/* Rows of the matrix that are written together, and where their tiles end in the team's list. */
+/* Rows of the matrix that are written together, and where their tiles are in the team's list. */
 typedef struct gs_band {
-  int16_t first_row, end_row, end_tile;
+  int16_t first_row, end_row, first_tile, end_tile;
 } gs_band;
 
 /* A team of warps for each batch. Longer lists are left alone. */
 typedef struct gs_short_args {
   gs_gram_call call;
-  int32_t team_warps; /* a thread block is one team, or several teams of 1 */
+  int32_t team_warps; /* a thread block is one team, or without bands several teams of 1 */
   int32_t team_bytes; /* of shared memory */
   int32_t tile_bytes; /* for each warp's tile, at the start of that; a band takes their place */
   int32_t blocks_at;  /* where the gathered blocks begin */

@@ -5,10 +5,6 @@
 #include "product.cuh"
 #include "store.cuh"
 
-#ifndef REG4
-#define REG4 96
-#define REG8 160
-#endif
 namespace gs {
 namespace {
 
@@ -69,16 +65,20 @@ struct ShortBatch {
   }
 };
 
+// Bands wait at barriers, and need more warps on a multiprocessor to make up for it.
 template <class Operand, bool Banded>
-__global__ void __maxnreg__(sizeof(Operand) == 2   ? 80
-                            : sizeof(Operand) == 4 ? REG4
-                                                   : REG8)
+constexpr int REGISTERS = sizeof(Operand) == 2 ? 80
+                          : Banded &&TUNED     ? (sizeof(Operand) == 4 ? 80 : 128)
+                                               : (sizeof(Operand) == 4 ? 96 : 160);
+
+template <class Operand, bool Banded>
+__global__ void __maxnreg__((REGISTERS<Operand, Banded>))
     outer_short(const __grid_constant__ gs_short_args args) {
   using Real = RealOf<Operand>;
   extern __shared__ uint4 shared[];
   const gs_gram_call &call = args.call;
   const gsyrk_problem &p = call.p;
-  bool alone = args.team_warps == 1;
+  bool alone = !Banded && args.team_warps == 1;
   int member = alone ? 0 : warp(), team = alone ? warp() : 0, dim = p.dim;
   uint32_t number = alone ? blockIdx.x * (blockDim.x / GS_WARP) + team : blockIdx.x;
   if (number >= p.batches) return;
@@ -114,7 +114,7 @@ __global__ void __maxnreg__(sizeof(Operand) == 2   ? 80
                         });
   } else {
 #pragma unroll 1
-    for (int n = 0, first = 0; n < args.band_count; first = args.bands[n++].end_tile) {
+    for (int n = 0; n < args.band_count; n++) {
       auto with_band = [&](auto use) {
         with_output<Real>(call.gram, p.out_type, [&](auto *gram) {
           use(Band(call, gram, number, args.bands[n], memory));
@@ -122,7 +122,7 @@ __global__ void __maxnreg__(sizeof(Operand) == 2   ? 80
       };
       sync_team();
       batch.compute_tiles(
-          args, first + member, args.bands[n].end_tile, scale,
+          args, args.bands[n].first_tile + member, args.bands[n].end_tile, scale,
           [&]<bool Diagonal>(Tile<Real> &tile, Place place) {
             with_band([&](auto band) { band.template place<Diagonal>(call, tile, place); });
           });

@@ -73,9 +73,11 @@ public:
     };
     if constexpr (is_same<Operand, float>) {
       Tf32Split<Careful> x(left), y0(right[0]), y1(right[1]);
+      // Small terms first lose least; the careful split goes the other way to free its registers.
+      if (Careful) across(ptx::mma_tf32, x.high, y0.high, y1.high);
       across(ptx::mma_tf32, x.low, y0.finite_high, y1.finite_high);
       across(ptx::mma_tf32, x.finite_high, y0.low, y1.low);
-      across(ptx::mma_tf32, x.high, y0.high, y1.high);
+      if (!Careful) across(ptx::mma_tf32, x.high, y0.high, y1.high);
     } else if constexpr (is_same<Operand, double>) {
       across(ptx::mma_f64, left, right[0], right[1]);
     } else {

@@ -5,9 +5,6 @@
 
 #define DEVICE __device__ __forceinline__
 
-#ifndef ST_HINT
-#define ST_HINT ""
-#endif
 namespace gs {
 
 // Register limits are tuned on an H100. Code for earlier cards needs a few more.
@@ -84,7 +81,7 @@ DEVICE void advance(T *&pointer, uint32_t values) {
 // Stores to global memory that are predicated, never branched round, so loads can move above them.
 #define GS_STORE_IF(Word, operands, ...)                                                           \
   DEVICE void store_if(uint32_t wanted, void *global, Word value) {                                \
-    asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.global" ST_HINT operands             \
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.global" operands                     \
                  "; }" ::"r"(wanted),                                                              \
                  "l"(global), __VA_ARGS__);                                                        \
   }

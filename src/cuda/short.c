@@ -2,11 +2,6 @@
    None of this touches the results' bits. */
 #include "cuda/gram.h"
 #include "cuda/teams.h"
-#include <stdlib.h>
-
-static int knob(const char *name, int otherwise) {
-  return getenv(name) ? atoi(getenv(name)) : otherwise;
-}
 
 static int64_t bytes_of_rows(const gsyrk_problem *p, int64_t first, int64_t end) {
   int64_t values = p->packed ? gs_triangle(end) - gs_triangle(first) : (end - first) * p->dim;
@@ -27,22 +22,25 @@ static int list_tiles(gs_short_args *args, int count, int first_row, int end_row
 }
 
 static void plan_tiles(gs_short_args *args) {
-  int dim = (int)args->call.p.dim, count = 0, height = knob("H", 4) * GS_TILE;
+  int dim = (int)args->call.p.dim, count = 0, height = 4 * GS_TILE;
   for (int row = 0; row < dim; row += height)
     count = list_tiles(args, count, row, (int)gs_min(row + height, dim), false);
-  args->bands[args->band_count++] = (gs_band){0, (int16_t)dim, (int16_t)count};
+  args->bands[args->band_count++] = (gs_band){0, (int16_t)dim, 0, (int16_t)count};
 }
 
-/* Returns the bytes of the largest band. */
-static int plan_bands(gs_short_args *args, int64_t wanted_bytes) {
+/* Bands are as large as leaves room for several teams. Returns the bytes of the largest. */
+static int plan_bands(gs_short_args *args) {
   const gsyrk_problem *p = &args->call.p;
+  int64_t wanted_bytes = (int64_t)(p->packed && p->dim <= 128 ? 32 : 44) << 10;
   int64_t most = gs_max(wanted_bytes, bytes_of_rows(p, gs_max(p->dim - GS_TILE, 0), p->dim)),
           largest = 0;
   for (int first = 0, end = 0, count = 0; first < p->dim; first = end) {
     do end = (int)gs_min(end + GS_TILE, p->dim);
     while (end < p->dim && bytes_of_rows(p, first, gs_min(end + GS_TILE, p->dim)) <= most);
+    int16_t first_tile = (int16_t)count;
     count = list_tiles(args, count, first, end, !p->packed);
-    args->bands[args->band_count++] = (gs_band){(int16_t)first, (int16_t)end, (int16_t)count};
+    args->bands[args->band_count++] =
+        (gs_band){(int16_t)first, (int16_t)end, first_tile, (int16_t)count};
     largest = gs_max(largest, bytes_of_rows(p, first, end));
   }
   return (int)largest;
@@ -62,17 +60,14 @@ static void add_blocks(gs_short_args *args, int64_t output_bytes) {
 static gs_short_args banded_plan(gs_short_args args) {
   const gsyrk_problem *p = &args.call.p;
   int strips = strips_of(p);
-  bool narrow = gs_type_size(gs_operand_type(p)) == 2;
-  add_blocks(&args, plan_bands(&args, knob("B", p->packed && strips <= 4 ? 32 : 44) * 1024) + 16);
+  bool single = gs_operand_type(p) == GSYRK_F32;
+  add_blocks(&args, plan_bands(&args) + 16); /* the image is aligned as the output is */
   if (strips <= 2)
     args.team_warps = p->packed ? 1 : strips;
-  else if (strips > 4 || narrow)
-    args.team_warps = 4;
+  else if (single && strips > 4)
+    args.team_warps = 6;
   else
-    args.team_warps = p->packed || gs_type_size(p->out_type) == 2 ? 3
-                      : gs_real_type(p) == GSYRK_F32              ? 5
-                                                                  : 4;
-  args.team_warps = knob("W", args.team_warps);
+    args.team_warps = single && !p->packed && p->out_type == GSYRK_F32 ? 5 : 4;
   return args;
 }
 
@@ -81,7 +76,7 @@ static gs_short_args tiled_plan(gs_short_args args, int shared_bytes) {
   int strips = strips_of(p), out_bytes = (int)gs_type_size(p->out_type);
   plan_tiles(&args);
   args.tile_bytes = GS_TILE * gs_staged_stride(out_bytes) * out_bytes;
-  args.team_warps = knob("W", out_bytes == 2 ? (strips + 1) / 2 : strips > 4 ? strips + 2 : strips);
+  args.team_warps = out_bytes == 2 ? (strips + 1) / 2 : strips > 4 ? strips + 2 : strips;
   for (;; args.team_warps--) {
     add_blocks(&args, (int64_t)args.team_warps * args.tile_bytes);
     if (args.team_bytes <= shared_bytes) return args;
@@ -102,9 +97,11 @@ gsyrk_status gs_enqueue_short(const gs_queue *queue, const gs_gram_call *call) {
   gs_short_args blank = {.call = *call, .copy_bytes = gs_copy_bytes(p, gs_operand_type(p))};
   gs_short_args args = banded_plan(blank);
   /* With one team on a multiprocessor, nothing would overlap its gather and its writes. */
-  bool banded = knob("B", prefers_bands(p) && 2 * args.team_bytes <= shared_bytes);
+  bool banded = prefers_bands(p) && 2 * args.team_bytes <= shared_bytes;
   if (!banded) args = tiled_plan(blank, shared_bytes);
-  int teams = args.team_warps == 1 ? 2 : 1; /* thread blocks of one warp cannot start fast enough */
+  int teams = !banded && args.team_warps == 1
+                  ? 2
+                  : 1; /* thread blocks of one warp cannot start fast enough */
   gs_launch launch = {.kernel = gs_outer_short_kernel(gs_operand_type(p), banded),
                       .blocks = gs_ceil_div(p->batches, teams),
                       .warps = teams * args.team_warps,
