@@ -120,10 +120,10 @@ static void read_addend(gsyrk_product *p, const mxArray *options[], shape result
   p->stride_c = stride_of(c);
 }
 
-void mexFunction(int output_count, mxArray *outputs[], int count, const mxArray *arguments[]) {
-  GS_MEX_REQUIRE(count >= 2 && output_count <= 1, "usage: c = gsyrk_gemm(a, b, Name, Value, ...)");
-  const mxArray *a = arguments[0], *b = arguments[1], *options[OPTIONS];
-  gs_mex_options(count - 2, arguments + 2, names, options);
+void mexFunction(int nlhs, mxArray *plhs[], int nrhs, const mxArray *prhs[]) {
+  GS_MEX_REQUIRE(nrhs >= 2 && nlhs <= 1, "usage: c = gsyrk_gemm(a, b, Name, Value, ...)");
+  const mxArray *a = prhs[0], *b = prhs[1], *options[OPTIONS];
+  gs_mex_options(nrhs - 2, prhs + 2, names, options);
   gsyrk_product p = {sizeof p,    type_of(a, b),           .order = GSYRK_COLUMN_MAJOR,
                      .scaled = 1, .index_type = GSYRK_I64, .index_base = 1};
   GS_MEX_REQUIRE(p.type != GSYRK_I32 || !options[OUTPUT_TYPE],
@@ -141,15 +141,15 @@ void mexFunction(int output_count, mxArray *outputs[], int count, const mxArray 
   GS_MEX_REQUIRE((int64_t)of_b.size[p.trans_b] == p.k,
                  "a is %s and b is %s: the %s of a must be as many as the %s of b", gs_mex_size(a),
                  gs_mex_size(b), p.trans_a ? "rows" : "columns", p.trans_b ? "columns" : "rows");
-  shape result = shape_of_result(&p, of_a, of_b, arguments);
+  shape result = shape_of_result(&p, of_a, of_b, prhs);
   p.batches = count_pages(result);
   read_addend(&p, options, result);
-  outputs[0] = gs_mex_create(result.rank, result.size, p.out_type);
-  if (mxIsEmpty(outputs[0])) return;
+  plhs[0] = gs_mex_create(result.rank, result.size, p.out_type);
+  if (mxIsEmpty(plhs[0])) return;
 
   p.a = gs_mex_values(a, "a", p.type), p.stride_a = stride_of(a);
   p.b = gs_mex_values(b, "b", p.type), p.stride_b = stride_of(b);
   p.a_indices = expanded(of_a, result), p.a_pages = count_pages(shape_of(a));
   p.b_indices = expanded(of_b, result), p.b_pages = count_pages(shape_of(b));
-  gs_mex_finish(gsyrk_gemm(gs_mex_context(options[THREADS]), &p, mxGetData(outputs[0])));
+  gs_mex_finish(gsyrk_gemm(gs_mex_context(options[THREADS]), &p, mxGetData(plhs[0])));
 }

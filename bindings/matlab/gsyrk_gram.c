@@ -147,11 +147,11 @@ static void read_terms(gsyrk_problem *p, const mxArray *options[]) {
     p->rhs_value = gs_mex_number(rhs, "Rhs", 0);
 }
 
-void mexFunction(int output_count, mxArray *outputs[], int count, const mxArray *arguments[]) {
-  GS_MEX_REQUIRE(count >= 2 && output_count <= 2,
+void mexFunction(int nlhs, mxArray *plhs[], int nrhs, const mxArray *prhs[]) {
+  GS_MEX_REQUIRE(nrhs >= 2 && nlhs <= 2,
                  "usage: [G, b] = gsyrk_gram(source, indices, Name, Value, ...)");
-  const mxArray *source = arguments[0], *options[OPTIONS];
-  gs_mex_options(count - 2, arguments + 2, names, options);
+  const mxArray *source = prhs[0], *options[OPTIONS];
+  gs_mex_options(nrhs - 2, prhs + 2, names, options);
   gsyrk_problem p = {sizeof p, .source_type = gs_mex_float_type(source, "source"),
                      .index_type = GSYRK_I64, .index_base = 1};
   GS_MEX_REQUIRE(mxGetNumberOfDimensions(source) == 2,
@@ -166,16 +166,16 @@ void mexFunction(int output_count, mxArray *outputs[], int count, const mxArray 
     p.form = gs_mex_choice(options[FORM], "Form", (const char *[]){"outer", "inner", NULL});
   GS_MEX_REQUIRE(p.form == GSYRK_OUTER || !(options[WEIGHTS] || options[BASE] || options[RHS]),
                  "Weights, Base and Rhs go with the outer form only");
-  GS_MEX_REQUIRE(output_count < 2 || options[RHS], "the second output needs Rhs");
-  read_lists(&p, arguments[1], gs_mex_number(options[PAD], "Pad", -1));
+  GS_MEX_REQUIRE(nlhs < 2 || options[RHS], "the second output needs Rhs");
+  read_lists(&p, prhs[1], gs_mex_number(options[PAD], "Pad", -1));
   read_terms(&p, options);
 
   mwSize side = gs_side(&p), batches = p.batches;
   GS_MEX_REQUIRE(side <= GSYRK_MAX_GRAM_SIDE, "the matrices would have side %zu; the limit is %d",
                  (size_t)side, GSYRK_MAX_GRAM_SIDE);
-  outputs[0] = p.packed ? gs_mex_create(2, (mwSize[]){gs_matrix_values(&p), batches}, p.out_type)
-                        : gs_mex_create(3, (mwSize[]){side, side, batches}, p.out_type);
-  if (output_count == 2) outputs[1] = gs_mex_create(2, (mwSize[]){side, batches}, p.out_type);
-  gs_mex_finish(gsyrk_gram(gs_mex_context(options[THREADS]), &p, mxGetData(outputs[0]),
-                           output_count == 2 ? mxGetData(outputs[1]) : NULL));
+  plhs[0] = p.packed ? gs_mex_create(2, (mwSize[]){gs_matrix_values(&p), batches}, p.out_type)
+                     : gs_mex_create(3, (mwSize[]){side, side, batches}, p.out_type);
+  if (nlhs == 2) plhs[1] = gs_mex_create(2, (mwSize[]){side, batches}, p.out_type);
+  gs_mex_finish(gsyrk_gram(gs_mex_context(options[THREADS]), &p, mxGetData(plhs[0]),
+                           nlhs == 2 ? mxGetData(plhs[1]) : NULL));
 }

@@ -59,7 +59,7 @@ static void gemm_lopsided_shapes(void) {
 }
 
 static void gemm_every_output_type(void) {
-  EACH_TYPE_AND_CLASS(type, size_class)
+  EACH_TYPE_AND_CLASS
   for (int variant = 0; type != I32 && variant < 3 * FLOAT_TYPES; variant++) {
     gemm_recipe r = gemm_of_class(type, size_class);
     r.out_type = float_types[variant % FLOAT_TYPES];
@@ -71,7 +71,7 @@ static void gemm_every_output_type(void) {
 }
 
 static void gemm_orders_and_transpositions(void) {
-  EACH_TYPE_AND_CLASS(type, size_class)
+  EACH_TYPE_AND_CLASS
   for (int variant = 0; variant < 8; variant++) {
     gemm_recipe r = gemm_of_class(type, size_class);
     r.order = variant & 1;
@@ -81,28 +81,34 @@ static void gemm_orders_and_transpositions(void) {
   }
 }
 
+enum { DEPARTURES = 12 };
+
+static gemm_recipe departing(gemm_recipe r, int64_t departure) {
+  r.misaligned = departure == 0;
+  r.line_gap = departure == 1 ? 1 : departure == 2 ? 8 : 0;
+  r.page_gap = departure == 3 ? 1 : departure == 4 ? 16 : 0;
+  r.side_by_side = departure == 5;
+  r.a_pages = departure == 6 ? PAGE_SHARED : departure == 7 ? PAGE_INDEXED : PAGE_EACH;
+  r.b_pages = departure == 8 ? PAGE_SHARED : departure == 9 ? PAGE_INDEXED : PAGE_EACH;
+  r.trans_a = departure == 10;
+  r.trans_b = departure == 11;
+  return r;
+}
+
 /* One departure at a time from shapes that fast paths like. */
 static void gemm_layouts(void) {
   static const int64_t liked[] = {4, 16, 32, 64};
   for (int type = 0; type < GEMM_TYPES; type++)
-    for (int64_t variant = 0; variant < 12 * COUNT(liked); variant++) {
-      int64_t side = liked[variant / 12], departure = variant % 12;
+    for (int64_t variant = 0; variant < DEPARTURES * COUNT(liked); variant++) {
+      int64_t side = liked[variant / DEPARTURES];
       gemm_recipe r = gemm_of(type, side, side, side, 1 + 160 / side);
-      r.misaligned = departure == 0;
-      r.line_gap = departure == 1 ? 1 : departure == 2 ? 8 : 0;
-      r.page_gap = departure == 3 ? 1 : departure == 4 ? 16 : 0;
-      r.side_by_side = departure == 5;
-      r.a_pages = departure == 6 ? PAGE_SHARED : departure == 7 ? PAGE_INDEXED : PAGE_EACH;
-      r.b_pages = departure == 8 ? PAGE_SHARED : departure == 9 ? PAGE_INDEXED : PAGE_EACH;
-      r.trans_a = departure == 10;
-      r.trans_b = departure == 11;
-      gemm_check_recipe(r);
+      gemm_check_recipe(departing(r, variant % DEPARTURES));
     }
 }
 
 static void gemm_alpha_and_beta(void) {
   static const double factors[][2] = {{1, 1}, {-2, 0}, {3, -5}, {0, 2}, {0, 0}};
-  EACH_TYPE_AND_CLASS(type, size_class)
+  EACH_TYPE_AND_CLASS
   for (int64_t variant = 0; variant < 3 * COUNT(factors); variant++) {
     gemm_recipe r = gemm_of_class(type, size_class);
     r.scaled = true;
@@ -114,7 +120,7 @@ static void gemm_alpha_and_beta(void) {
 }
 
 static void gemm_empty_sums_and_outputs(void) {
-  EACH_TYPE_AND_CLASS(type, size_class)
+  EACH_TYPE_AND_CLASS
   for (int variant = 0; variant < 7; variant++) {
     gemm_recipe r = gemm_of_class(type, size_class);
     *(variant == 4 ? &r.m : variant == 5 ? &r.n : variant == 6 ? &r.batches : &r.k) = 0;
@@ -178,7 +184,7 @@ static void gemm_long_sums_of_one_value(void) {
 
 static void small_gemm(void) {
   static const int64_t liked[] = {3, 8, 16, 32, 64};
-  EACH_TYPE_AND_CLASS(type, size_class) {
+  EACH_TYPE_AND_CLASS {
     gemm_recipe r = gemm_of_class(type, size_class);
     check_plain_and_varied(r);
     r.a_pages = r.b_pages = PAGE_INDEXED;

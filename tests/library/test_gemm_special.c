@@ -6,7 +6,8 @@
 #include "suite.h"
 
 static void set_all(const stack *s, const double *values) {
-  for (int64_t at = 0; at < s->count; at++) set_value(s->values, s->type, at, values[at]);
+  for (int64_t at = 0; at < s->count; at++)        /* the analyzer cannot know the count */
+    set_value(s->values, s->type, at, values[at]); /* NOLINT(clang-analyzer-core.CallAndMessage) */
 }
 
 /* Arrays are given as they lie in memory. */
@@ -72,7 +73,7 @@ static void gemm_known_integers(void) {
 
 /* The reference has NaN and Inf in one row or one column of one batch, and nowhere else. */
 static void gemm_nan_and_inf_stay_in_their_lines(void) {
-  EACH_TYPE_AND_CLASS(type, size_class)
+  EACH_TYPE_AND_CLASS
   for (int variant = 0; type != I32 && variant < 8; variant++) {
     gemm_recipe r = gemm_of_class(type, size_class);
     if (variant & 4) r.m = r.n = r.k = 8 << size_class;
@@ -89,7 +90,7 @@ static void gemm_nan_and_inf_stay_in_their_lines(void) {
 }
 
 static void gemm_zero_factors_hide_nan(void) {
-  EACH_TYPE_AND_CLASS(type, size_class) {
+  EACH_TYPE_AND_CLASS {
     if (type == I32) continue;
     gemm_recipe r = gemm_of_class(type, size_class);
     r.scaled = true;
@@ -107,7 +108,7 @@ static void gemm_overflows_are_counted(void) {
     gsyrk_type out_type;
     double alpha;
   } cases[] = {{GSYRK_F16, 6e4}, {GSYRK_BF16, 3e38}, {GSYRK_F32, 3e38}};
-  EACH_TYPE_AND_CLASS(type, size_class)
+  EACH_TYPE_AND_CLASS
   for (int64_t at = 0; type != I32 && at < (type == F64 ? COUNT(cases) : 1); at++) {
     gemm_recipe r = gemm_of_class(type, size_class);
     r.out_type = cases[at].out_type;
@@ -122,7 +123,7 @@ static void gemm_overflows_are_counted(void) {
 }
 
 static void gemm_bad_indices(void) {
-  EACH_TYPE_AND_CLASS(type, size_class)
+  EACH_TYPE_AND_CLASS
   for (int variant = 0; variant < 8; variant++) {
     gemm_recipe r = gemm_of_class(type, size_class);
     r.seed += variant;
@@ -144,8 +145,8 @@ static void gemm_bad_indices(void) {
 
 /* The trial's batches from `first` on, sharing its arrays. */
 static gemm_trial slice(gemm_trial t, int64_t first, int64_t count) {
-  stack *stacks[] = {&t.a, &t.b, &t.c, &t.out};
-  for (int64_t at = 0; at < COUNT(stacks); at++) {
+  stack *stacks[4] = {&t.a, &t.b, &t.c, &t.out};
+  for (int64_t at = 0; at < 4; at++) {
     stack *s = stacks[at];
     s->values += first * s->page_step * gs_type_size(s->type);
     s->count -= (t.product.batches - count) * s->page_step;

@@ -4,11 +4,16 @@
 #include "kernels/cpu/gemm/tiles.h"
 
 enum { TINY = 8 };
+#ifdef GS_INTEGER
+enum { MOST_TINY_TERMS = 0 }; /* integers are always packed, with gaps */
+#else
+enum { MOST_TINY_TERMS = TINY };
+#endif
 
 /* b must fit in the registers. Rows of half an AVX-512 vector are left to the build for AVX2. */
 SPECIALIZED bool has_tiny_kernel(int64_t terms, int64_t columns) {
   int64_t vectors = (columns + LANES - 1) / LANES;
-  return terms <= TINY && columns <= TINY && vectors <= 2 && terms * vectors <= SUMS &&
+  return terms <= MOST_TINY_TERMS && columns <= TINY && vectors <= 2 && terms * vectors <= SUMS &&
          (GS_VECTOR_BYTES < 64 || columns > LANES / 2);
 }
 
