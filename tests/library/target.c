@@ -140,7 +140,7 @@ static output prepare_output(arena *memory, int64_t batches, gsyrk_type type, in
   output out = {.skipped = first_kept * bytes, .kept = (batches - first_kept) * bytes};
   char *filler = out.host = allocate_unwritten(out.kept + GUARD_BYTES);
   char *guarded = reserve(memory, out.skipped + out.kept + 2 * GUARD_BYTES, type);
-  if (!guarded) return out;
+  if (memory->failed) return out;
   out.values = guarded + GUARD_BYTES;
   copy(memory, guarded, filler, GUARD_BYTES);
   copy(memory, out.values + out.skipped, filler, out.kept + GUARD_BYTES);
