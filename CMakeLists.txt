@@ -14,6 +14,7 @@ option(GSYRK_TESTS "Build the tests" ON)
 option(GSYRK_BENCH "Build the benchmarks" OFF)
 option(GSYRK_WERROR "Treat warnings and register spills as errors" OFF)
 option(GSYRK_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(GSYRK_FUZZ "Build the fuzz targets with libFuzzer, which needs Clang" OFF)
 
 include(cmake/Settings.cmake)
 

@@ -16,6 +16,7 @@ if(TARGET octave_gsyrk_gemm)
 endif()
 if(GSYRK_PROGRAM)
   add_subdirectory(program)
+  add_subdirectory(fuzz)
   gsyrk_add_pytest(examples ${CMAKE_CURRENT_SOURCE_DIR}/examples)
 
   # Each has a cluster of its own. They mostly wait for Slurm, so they start first.

@@ -9,7 +9,8 @@ _Static_assert(sizeof(gs_mark) == 80, "the seal is a hash of the row as it is st
 
 int64_t gs_batch_bytes(const gs_dataset *dataset) {
   int64_t bytes = gs_type_size(dataset->type);
-  for (int axis = 1; axis < dataset->rank; axis++) bytes *= dataset->shape[axis];
+  /* In the order in which the reader checks for overflow, which matters if an extent is 0. */
+  for (int axis = dataset->rank - 1; axis > 0; axis--) bytes *= dataset->shape[axis];
   return bytes;
 }
 

@@ -194,6 +194,15 @@ gsyrk_status gs_reader_marks(gs_reader *reader, int64_t first, int64_t count, gs
   return GSYRK_OK;
 }
 
+/* A seal is no proof against a faulty writer, and wild counts would overflow their sums. */
+static bool is_valid(const gs_contents *file, const gs_mark *mark, int64_t block) {
+  uint64_t batches = (uint64_t)(file->firsts[block + 1] - file->firsts[block]);
+  uint64_t bytes = batches * (uint64_t)gs_result_bytes(file->datasets, file->dataset_count);
+  const gs_warnings *counts = &mark->warnings;
+  return gs_mark_is_sealed(mark, block) && (uint64_t)counts->overflows <= bytes &&
+         (uint64_t)counts->undefined_means <= batches && (uint64_t)counts->failed <= batches;
+}
+
 static void add_mark(gs_ledger_totals *totals, gs_mark *mark, int64_t batches) {
   totals->blocks++;
   totals->batches += batches;
@@ -214,9 +223,9 @@ gsyrk_status gs_reader_totals(gs_reader *reader, gs_ledger_totals *totals, bool 
     gs_mark *mark = &marks[b % MARKS_AT_ONCE];
     if (mark == marks)
       GS_TRY(gs_reader_marks(reader, b, gs_min(MARKS_AT_ONCE, contents->blocks - b), marks, error));
-    bool sealed = gs_mark_is_sealed(mark, b);
-    if (sealed) add_mark(totals, mark, contents->firsts[b + 1] - contents->firsts[b]);
-    if (done) done[b] = sealed;
+    bool valid = is_valid(contents, mark, b);
+    if (valid) add_mark(totals, mark, contents->firsts[b + 1] - contents->firsts[b]);
+    if (done) done[b] = valid;
   }
   return GSYRK_OK;
 }
