@@ -8,6 +8,9 @@
 #include "io/input/suggest.h"
 #include "kernels/problem.h"
 
+/* Otherwise a tiny file could claim values that take hours to pass over. */
+#define MOST_UNWRITTEN_VALUES 0x1p36
+
 enum {
   SMALL_TILE_BYTES = 256 << 10, /* stays in the processor's cache until it is converted */
   LARGE_TILE_BYTES = 4 << 20,   /* where HDF5 walks over chunks or sources for each read */
@@ -201,11 +204,20 @@ gsyrk_status gs_array_prepare(gs_array *array, gs_file_set *files, int64_t keep,
   GS_TRY(reopen(array, H5P_DEFAULT, error));
   GS_TRY(gs_storage_inspect(array->dataset, array->place.label, 0, files, &array->storage, error));
   if (array->shape.values == 0) return GSYRK_OK;
+  if (array->storage.written && array->storage.gap_values > MOST_UNWRITTEN_VALUES)
+    return GS_REFUSE(error, array->place.label,
+                     "claims the shape %s, but more than 2^36 of those values were never written; "
+                     "write them, or resize it",
+                     gs_shape_text(&array->shape).text);
   if (array->storage.chunk[0]) {
     GS_TRY(size_cache(array, keep, error));
     if (band_fits(array)) array->inflater = gs_inflater_create(array, chunk_bytes(array));
   }
   int64_t size = gs_stored_size(array->element.stored);
+  if (array->storage.compressed) {
+    array->identity.compressed_rows = gs_array_chunk(array, GS_ROWS);
+    array->identity.slow_to_reread = !array->inflater && array->shape.values > keep / size;
+  }
   array->tile_values = tile_bytes(array) / size;
   array->scratch = malloc((size_t)(array->tile_values * size));
   return array->scratch ? GSYRK_OK : GS_OUT_OF_MEMORY(error);

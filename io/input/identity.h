@@ -1,6 +1,7 @@
 /* Which array this is, for reports and for the output's record of its inputs. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum { GS_MAX_RANK = 3 };
@@ -11,4 +12,6 @@ typedef struct gs_array_identity {
   char type[16]; /* as stored: "f32", "u8", "bf16" */
   int rank;
   int64_t shape[GS_MAX_RANK]; /* as h5py shows it */
+  int64_t compressed_rows;    /* decompressed to get any one of them; 0 if it is not compressed */
+  bool slow_to_reread;        /* a second pass would decompress it again, and not by the fast way */
 } gs_array_identity;

@@ -63,6 +63,7 @@ static void inspect_chunks(hid_t dataset, hid_t creation, const gs_shape *shape,
   H5Sclose(space);
   storage->written = written > 0;
   storage->has_gaps = written < (hsize_t)chunks;
+  storage->gap_values = (double)shape->values * (1 - (double)written / (double)chunks);
   storage->compressed = H5Pget_nfilters(creation) > 0;
 }
 

@@ -5,10 +5,11 @@
 #include "io/input/identity.h"
 
 typedef struct gs_storage {
-  bool written;    /* at least in part */
-  bool has_gaps;   /* parts that read as the fill value */
-  bool compressed; /* or filtered in another way */
-  int64_t sources; /* of a virtual dataset */
+  bool written;      /* at least in part */
+  bool has_gaps;     /* parts that read as the fill value */
+  double gap_values; /* about how many those hold */
+  bool compressed;   /* or filtered in another way */
+  int64_t sources;   /* of a virtual dataset */
   int64_t
       chunk[GS_MAX_RANK]; /* zeros if there are none; of a virtual dataset, its sources' largest */
 } gs_storage;

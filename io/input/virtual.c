@@ -110,6 +110,7 @@ static gsyrk_status check_source(const walk *w, hid_t source, const char *label)
   if (!part.written) return GS_REFUSE(w->error, label, "%s", "was never written; write its values");
   w->storage->sources += gs_max(part.sources, 1);
   w->storage->has_gaps |= part.has_gaps;
+  w->storage->gap_values += part.gap_values;
   w->storage->compressed |= part.compressed;
   for (int axis = 0; axis < GS_MAX_RANK; axis++)
     w->storage->chunk[axis] = gs_max(w->storage->chunk[axis], part.chunk[axis]);
@@ -187,5 +188,6 @@ gsyrk_status gs_virtual_inspect(hid_t dataset, hid_t creation, const char *label
     unmapped = values < 0 ? 0 : gs_max(unmapped - values, 0);
   }
   storage->has_gaps |= unmapped > 0;
+  storage->gap_values += (double)unmapped;
   return reserve_descriptors(&w);
 }

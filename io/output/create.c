@@ -14,7 +14,7 @@
 /* Large datasets start on a stripe of a parallel file system, and so on a page. */
 enum { ALIGNMENT = 1 << 20, ALIGNED_FROM = 16 << 20, STAT_BLOCK = 512 };
 
-static int64_t free_bytes(const gs_names *names) {
+int64_t gs_free_bytes(const gs_names *names) {
   struct statvfs disk;
   if (statvfs(names->folder, &disk) != 0 || disk.f_blocks == 0) return INT64_MAX / 2; /* unknown */
   return (int64_t)(disk.f_bavail * disk.f_frsize);
@@ -26,7 +26,7 @@ static int64_t bytes_held(const char *path) {
 }
 
 gsyrk_status gs_output_check_space(const gs_names *names, int64_t bytes, gs_error *error) {
-  int64_t room = free_bytes(names) + bytes_held(names->finished) + bytes_held(names->partial);
+  int64_t room = gs_free_bytes(names) + bytes_held(names->finished) + bytes_held(names->partial);
   if (bytes <= room) return gs_output_check_size_limit(names->finished, bytes, error);
   gs_error_set(error, "%s: it needs %" PRId64 " bytes, and the disk has %" PRId64 " free",
                strerror(ENOSPC), bytes, room);
@@ -155,8 +155,8 @@ static gsyrk_status complete_draft(const gs_names *names, gs_error *error) {
 gsyrk_status gs_output_create(const gs_names *names, const gs_contents *contents, gs_error *error) {
   int64_t bytes = contents->firsts[contents->blocks] *
                   gs_result_bytes(contents->datasets, contents->dataset_count);
-  if (bytes > free_bytes(names)) GS_TRY(gs_remove(names->partial, error));
-  if (bytes > free_bytes(names)) GS_TRY(gs_remove(names->finished, error));
+  if (bytes > gs_free_bytes(names)) GS_TRY(gs_remove(names->partial, error));
+  if (bytes > gs_free_bytes(names)) GS_TRY(gs_remove(names->finished, error));
   if (write_draft(names, contents, error) != GSYRK_OK || complete_draft(names, error) != GSYRK_OK) {
     unlink(names->draft);
     return gs_cannot("create", names->partial, error);

@@ -4,6 +4,9 @@
 #include "io/output/format.h"
 #include "io/output/names.h"
 
+/* On the output's disk. */
+int64_t gs_free_bytes(const gs_names *names);
+
 /* Whether the disk can take `bytes`, once the files that the output replaces are gone. */
 gsyrk_status gs_output_check_space(const gs_names *names, int64_t bytes, gs_error *error);
 

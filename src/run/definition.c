@@ -5,6 +5,7 @@
 
 #include "kernels/problem.h"
 #include "run/gram.h"
+#include "run/operands.h"
 
 bool gs_is_present(const gs_definition *b, int64_t entry) {
   return entry < b->entries && gs_value_at(b->p.indices, b->p.index_type, entry) >= 0;
@@ -20,7 +21,7 @@ static int by_index(const void *first, const void *second) {
 }
 
 /* In rising order, so that a compressed source is decompressed at most once. */
-static gsyrk_status gather(gs_definition *b, gs_input *input, void *vector, gs_error *error) {
+static gsyrk_status gather(gs_definition *b, gs_job *job, void *vector, gs_error *error) {
   const gsyrk_problem *p = &b->p;
   pick *picks = calloc((size_t)b->entries + 1, sizeof *picks);
   if (!picks) return GS_FAIL(error, GSYRK_NO_MEMORY, "out of memory to recompute a batch");
@@ -30,7 +31,7 @@ static gsyrk_status gather(gs_definition *b, gs_input *input, void *vector, gs_e
   qsort(picks, (size_t)b->count, sizeof *picks, by_index);
   gsyrk_status status = GSYRK_OK;
   for (const pick *at = picks; at < picks + b->count && status == GSYRK_OK; at++) {
-    status = gs_input_read_source(input, at->index, 1, vector, p->dim, error);
+    status = gs_operand_row(job, GS_SOURCE, at->index, vector, error);
     b->w[at->entry] = p->weights ? gs_value_at(p->weights, b->real, at->entry) : 1;
     for (int64_t i = 0; i < p->dim; i++)
       b->x[at->entry * p->dim + i] = gs_value_at(vector, p->source_type, i);
@@ -142,7 +143,7 @@ gsyrk_status gs_definition_load(gs_job *job, const gs_block *block, const void *
     b->p.base = vector + dim;
     GS_TRY(gs_input_read_base(gram->input, vector + dim, error));
   }
-  GS_TRY(gather(b, gram->input, vector, error));
+  GS_TRY(gather(b, job, vector, error));
   b->terms = b->p.form == GSYRK_INNER ? dim : b->count;
   center(b);
   find_ridge_and_scales(b);

@@ -72,6 +72,7 @@ static gsyrk_status hash_blocks(const gs_plan *plan, gs_range blocks, gs_reader 
     gs_block block = gs_plan_block(plan, b);
     GS_TRY(plan->job->operations->read_block(plan->job, &block, GS_READ_LISTS, inputs, error));
     print->blocks[b] = hash_lists(plan, &block, inputs, print->parts);
+    gs_spool_put(print->spool, b, inputs);
     if (reader && plan->done[b]) GS_TRY(compare_streamed(plan, b, reader, inputs, print, error));
     pulse->done += block.batches;
   }
@@ -106,11 +107,19 @@ gsyrk_status gs_fingerprint_parts(const gs_plan *plan, const char *path, gs_fing
   return GSYRK_OK;
 }
 
+static bool is_as_fingerprinted(const gs_plan *plan, const gs_fingerprint *print, int64_t block,
+                                const void *inputs) {
+  gs_block read = gs_plan_block(plan, block);
+  return hash_lists(plan, &read, inputs, (uint64_t[GS_MAX_PARTS]){0}) == print->blocks[block];
+}
+
 gsyrk_status gs_read_as_fingerprinted(const gs_plan *plan, const gs_fingerprint *print,
                                       int64_t block, void *inputs, gs_mark *mark, gs_error *error) {
+  if (gs_spool_get(print->spool, block, inputs) && is_as_fingerprinted(plan, print, block, inputs))
+    return GSYRK_OK;
   gs_block read = gs_plan_block(plan, block);
   GS_TRY(plan->job->operations->read_block(plan->job, &read, GS_READ_ALL, inputs, error));
-  if (hash_lists(plan, &read, inputs, (uint64_t[GS_MAX_PARTS]){0}) != print->blocks[block])
+  if (!is_as_fingerprinted(plan, print, block, inputs))
     return GS_FAIL(error, GSYRK_FAILED,
                    "the input changed while the job ran, in batches %" PRId64 ":%" PRId64,
                    read.first, read.first + read.batches);
@@ -121,6 +130,7 @@ gsyrk_status gs_read_as_fingerprinted(const gs_plan *plan, const gs_fingerprint 
 }
 
 void gs_fingerprint_free(gs_fingerprint *print) {
+  gs_spool_close(print->spool);
   free(print->blocks);
   *print = (gs_fingerprint){0};
 }

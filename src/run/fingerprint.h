@@ -2,13 +2,14 @@
  * and the blocks, and not on the ranks or on how the values are stored. */
 #pragma once
 
-#include "run/plan.h"
+#include "run/spool.h"
 
 typedef struct gs_fingerprint {
   bool has_parts, has_operands;
   uint64_t parts[GS_MAX_PARTS], operands[GS_MAX_OPERANDS];
   bool streamed_differs[GS_MAX_PARTS]; /* from what the finished blocks were computed with */
   uint64_t *blocks; /* each block's parts together, to notice a file that changes under the job */
+  gs_spool *spool;  /* optional, and owned: takes the blocks as the first pass reads them */
 } gs_fingerprint;
 
 /* The ranks share one pass over the per-batch lists, to check and hash them. Streamed parts are

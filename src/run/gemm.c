@@ -71,9 +71,9 @@ static gsyrk_status check_output(const gs_job *job, const char *path, gs_error *
 /* Where a term lies for this call, be it a part of the block or a shared operand. */
 static gs_rows rows_of(const gs_job *job, const gs_call *call, gs_term term) {
   const gs_stack *stack = stack_of(job, term);
-  for (int o = 0; o < job->operand_count; o++) {
-    if (((const gs_gemm_job *)job)->operand_terms[o] != term) continue;
-    return stack->picked ? call->operands[o] : (gs_rows){.data = call->operands[o].data};
+  if (stack->shared) {
+    gs_rows rows = call->operands[gs_operand_of(job, term)];
+    return stack->picked ? rows : (gs_rows){.data = rows.data};
   }
   if (!stack->array) return (gs_rows){0};
   const char *part = (const char *)call->inputs + call->block->start[term];

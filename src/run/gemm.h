@@ -15,6 +15,13 @@ gsyrk_status gs_gemm_open(const gs_pages_options *options, gs_job **job, gs_erro
 
 static inline gs_pages *gs_pages_of(const gs_job *job) { return ((const gs_gemm_job *)job)->pages; }
 
+/* The operand that a shared term is. */
+static inline int gs_operand_of(const gs_job *job, gs_term term) {
+  int operand = 0;
+  while (((const gs_gemm_job *)job)->operand_terms[operand] != term) operand++;
+  return operand;
+}
+
 /* Its check_batch. */
 gsyrk_status gs_gemm_check_batch(gs_job *job, const gs_block *block, const void *inputs,
                                  void *const *results, bool *agrees, gs_error *error);

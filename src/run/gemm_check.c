@@ -5,6 +5,7 @@
 #include "kernels/product.h"
 #include "run/exact.h"
 #include "run/gemm.h"
+#include "run/operands.h"
 
 typedef struct batch {
   const gsyrk_product *p;
@@ -62,9 +63,9 @@ static bool page_agrees(const batch *b) {
   return true;
 }
 
-static gsyrk_status find_page(batch *b, gs_pages *pages, gs_term term, const gs_block *block,
+static gsyrk_status find_page(batch *b, gs_job *job, gs_term term, const gs_block *block,
                               const char *inputs, gs_error *error) {
-  const gs_stack *stack = gs_pages_stack(pages, term);
+  const gs_stack *stack = gs_pages_stack(gs_pages_of(job), term);
   b->pages[term] = inputs + block->start[term];
   if (!stack->shared) return GSYRK_OK;
   int64_t page = 0;
@@ -74,7 +75,7 @@ static gsyrk_status find_page(batch *b, gs_pages *pages, gs_term term, const gs_
       malloc((size_t)(stack->page_values * gs_type_size(stack->type)) + 1);
   if (!b->copies[term])
     return GS_FAIL(error, GSYRK_NO_MEMORY, "out of memory to recompute a batch");
-  return gs_pages_read(pages, term, page, 1, b->copies[term], stack->page_values, error);
+  return gs_operand_row(job, gs_operand_of(job, term), page, b->copies[term], error);
 }
 
 gsyrk_status gs_gemm_check_batch(gs_job *job, const gs_block *block, const void *inputs,
@@ -82,7 +83,7 @@ gsyrk_status gs_gemm_check_batch(gs_job *job, const gs_block *block, const void 
   batch b = {.p = gs_pages_product(gs_pages_of(job)), .result = results[0]};
   gsyrk_status status = GSYRK_OK;
   for (gs_term term = GS_A; term <= GS_C && status == GSYRK_OK; term++)
-    status = find_page(&b, gs_pages_of(job), term, block, inputs, error);
+    status = find_page(&b, job, term, block, inputs, error);
   *agrees = status == GSYRK_OK && page_agrees(&b);
   for (gs_term term = GS_A; term <= GS_C; term++) free(b.copies[term]);
   return status;

@@ -18,6 +18,7 @@ typedef struct gs_operand {
   /* The part whose entries pick its rows, from 0 and with -1 for none. The rows of such an operand
    * may be padded, or staged. */
   int picker;
+  const void *held; /* while verifying: all of its rows, if they were worth loading */
 } gs_operand;
 
 /* An array that is read a block at a time. */

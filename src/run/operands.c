@@ -149,6 +149,15 @@ gsyrk_status gs_operands_load(gs_job *job, const gs_placement *placement, const 
   return status;
 }
 
+gsyrk_status gs_operand_row(gs_job *job, int operand, int64_t row, void *values, gs_error *error) {
+  const gs_operand *o = &job->operands[operand];
+  if (!o->held)
+    return job->operations->read_operand(job, operand, row, 1, values, o->columns, error);
+  int64_t bytes = o->columns * gs_type_size(o->type);
+  memcpy(values, (const char *)o->held + row * bytes, (size_t)bytes);
+  return GSYRK_OK;
+}
+
 void gs_operands_free(gs_operands *operands) {
   for (int o = 0; o < GS_MAX_OPERANDS; o++) {
     if (operands->on_device[o] && operands->memory[o])

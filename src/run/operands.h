@@ -20,5 +20,8 @@ gsyrk_status gs_operands_load(gs_job *job, const gs_placement *placement, const 
 gsyrk_status gs_operands_hash(gs_job *job, gs_operands *operands, gs_fingerprint *print,
                               gs_error *error);
 
+/* Local: one row, with no padding, from memory if the operand is held there. */
+gsyrk_status gs_operand_row(gs_job *job, int operand, int64_t row, void *values, gs_error *error);
+
 /* Local. */
 void gs_operands_free(gs_operands *operands);

@@ -73,6 +73,7 @@ static gsyrk_status prepare(runner *run, gs_error *error) {
   GS_TRY(recognise(run, error));
   GS_TRY(plan_blocks(run, error));
   double began = gs_now();
+  run->print.spool = gs_spool_open(&run->plan, &run->claim.names);
   GS_TRY(gs_fingerprint_parts(&run->plan, run->claim.path, &run->print, error));
   run->report->seconds.read += gs_now() - began;
   GS_TRY(recognise(run, error));
@@ -100,6 +101,7 @@ static gsyrk_status find_own_output(runner *run, gs_error *error) {
 }
 
 static gsyrk_status create_file(runner *run, gs_contents contents, gs_error *error) {
+  if (gs_world.rank != 0) return GSYRK_OK;
   char *inputs = gs_record_inputs(run->job, &run->print);
   if (!inputs) return GS_FAIL(error, GSYRK_NO_MEMORY, "out of memory");
   contents.record.inputs = inputs;
@@ -108,13 +110,23 @@ static gsyrk_status create_file(runner *run, gs_contents contents, gs_error *err
   return status;
 }
 
+/* Under a quota, the spools may have taken the room that the file needs. */
+static gsyrk_status create_partial(runner *run, const gs_contents *contents, gs_error *error) {
+  gsyrk_status status = gs_agree(create_file(run, *contents, error), error);
+  if (status == GSYRK_OK || !gs_largest(run->print.spool != NULL)) return status;
+  gs_spool_close(run->print.spool);
+  run->print.spool = NULL;
+  GS_TRY(gs_agree(GSYRK_OK, error)); /* all have let go */
+  return gs_agree(create_file(run, *contents, error), error);
+}
+
 /* Leaves this job's file at OUTPUT.partial, and nothing at OUTPUT. */
 static gsyrk_status make_partial(runner *run, const gs_contents *contents, gs_error *error) {
   gs_claim *claim = &run->claim;
   bool root = gs_world.rank == 0;
   if (!claim->path) {
     claim->path = claim->names.partial;
-    return gs_agree(root ? create_file(run, *contents, error) : GSYRK_OK, error);
+    return create_partial(run, contents, error);
   }
   gs_say(GS_NOTE, "continuing %s, which has %" PRId64 " of %" PRId64 " batches",
          gs_shown(claim->path).text, claim->totals.batches, gs_plan_batches(&run->plan));

@@ -134,10 +134,35 @@ static gsyrk_status recognise(const gs_audit *audit, const gs_job *job, const gs
                   error);
 }
 
+/* Whether fetching each sample's rows would decompress more than loading them all. */
+static bool is_worth_loading(const gs_job *job, int64_t samples) {
+  for (const gs_operand *o = job->operands; o < job->operands + job->operand_count; o++) {
+    double fetched = (double)samples * (double)job->length * (double)o->array->compressed_rows;
+    if (samples > 1 && o->picker != GS_NO_PART && fetched > (double)o->rows) return true;
+  }
+  return false;
+}
+
+static gsyrk_status recompute(gs_audit *audit, const gs_plan *plan, gs_error *error) {
+  gs_job *job = plan->job;
+  gs_operands operands = {0};
+  gsyrk_status status = GSYRK_OK;
+  if (is_worth_loading(job, audit->sampled))
+    status = gs_operands_load(job, &(gs_placement){0}, &(gs_budget){0}, &operands,
+                              &(gs_fingerprint){0}, error);
+  for (int o = 0; o < job->operand_count; o++) job->operands[o].held = operands.memory[o];
+  if (status == GSYRK_OK) {
+    gs_pulse pulse = gs_pulse_begin("recomputing", "batches", 0, audit->sampled);
+    status = gs_pulse_end(&pulse, check_samples(audit, plan, &pulse, error), error);
+  }
+  for (int o = 0; o < job->operand_count; o++) job->operands[o].held = NULL;
+  gs_operands_free(&operands);
+  return status;
+}
+
 static gsyrk_status sample(gs_audit *audit, gs_plan *plan, gs_fingerprint *print, gs_error *error) {
   GS_TRY(recognise(audit, plan->job, print, error));
-  gs_pulse pulse = gs_pulse_begin("recomputing", "batches", 0, audit->sampled);
-  GS_TRY(gs_pulse_end(&pulse, check_samples(audit, plan, &pulse, error), error));
+  GS_TRY(recompute(audit, plan, error));
   int64_t first_wrong = -gs_largest(audit->first_wrong < 0 ? -INT64_MAX : -audit->first_wrong);
   if (first_wrong == INT64_MAX) return GSYRK_OK;
   audit->first_wrong = first_wrong;

@@ -231,6 +231,7 @@ def claim(shape, name):
         ("source", (2**31, 2**31), "", "limit of 2^53"),
         ("indices", (2**61, 2), "", "limit of 2^53"),
         ("indices", (2**40, 8192), "--form inner", "limit of 2^62"),
+        ("indices", (2**40, 2), "", "were never written"),
     ],
 )
 def test_sizes_that_a_tiny_file_claims(name, shape, options, limit):

@@ -79,6 +79,14 @@ def test_damaged_bookkeeping_is_refused(name, values):
     assert "is damaged" in job.run(code=2).error
 
 
+def test_an_empty_dataset_may_claim_any_shape():
+    jobs.plain().run()
+    with h5py.File("out.h5", "r+") as file:
+        del file["gram"]
+        file.create_dataset("gram", (300, 2**62, 0), "f4")
+    assert {found["cause"] for found in damage_found()} == {"checksum"}
+
+
 def test_samples_need_the_same_inputs():
     job = jobs.plain()
     job.run()
@@ -91,6 +99,20 @@ def test_samples_need_the_same_inputs():
     assert Path("out.h5").exists()
     Path("in.h5").unlink()
     assert "in.h5" in gsyrk("verify", "out.h5", "--sample", 2, code=2).error
+
+
+@pytest.mark.parametrize(("samples", "ranks"), [(2, None), (300, None), (300, 2)])
+def test_samples_of_a_compressed_source_whether_fetched_or_loaded(samples, ranks):
+    job = jobs.plain(vectors=1000, base=np.eye(16, dtype="f4"))
+    job.run()
+    with h5py.File("in.h5", "r+") as file:
+        del file["source"]
+        file.create_dataset("source", data=job.source, chunks=(10, 4), compression="lzf")
+    gsyrk("verify", "out.h5", "--sample", samples, ranks=ranks)
+    with h5py.File("in.h5", "r+") as file:
+        file["source"][job.indices[-1, -1], -1] += 1
+    result = gsyrk("verify", "out.h5", "--sample", samples, ranks=ranks, code=1)
+    assert "inputs have changed" in result.error
 
 
 def test_samples_find_inputs_from_another_folder_or_moved_along():
