@@ -16,6 +16,11 @@ from scipy.sparse import csr_matrix
 from solving import Floats, solve
 
 
+def lists(ratings: csr_matrix, y: Floats) -> dict[str, Floats]:
+    """Each row of the ratings picks the factors of the columns that it has rated."""
+    return {"source": y, "indices": ratings.indices, "offsets": ratings.indptr}
+
+
 def predictions(ratings: csr_matrix, x: Floats, y: Floats) -> Floats:
     """For the stored entries, in their order."""
     rows = np.repeat(np.arange(len(x)), np.diff(ratings.indptr))
@@ -31,9 +36,7 @@ class Implicit:
     def step(self, ratings: csr_matrix, y: Floats) -> Floats:
         """The best factors for the rows, given those of the columns."""
         return solve(
-            source=y,
-            indices=ratings.indices,
-            offsets=ratings.indptr,
+            **lists(ratings, y),
             base=y.T @ y,  # every pair with confidence 1
             weights=ratings.data,  # what the rated pairs have beyond that
             rhs=1 + ratings.data,
@@ -55,13 +58,7 @@ class Explicit:
     ridge: float
 
     def step(self, ratings: csr_matrix, y: Floats) -> Floats:
-        return solve(
-            source=y,
-            indices=ratings.indices,
-            offsets=ratings.indptr,
-            rhs=ratings.data,
-            ridge=self.ridge * np.diff(ratings.indptr),
-        )
+        return solve(**lists(ratings, y), rhs=ratings.data, ridge=self.ridge * ratings.getnnz(1))
 
     def loss(self, ratings: csr_matrix, x: Floats, y: Floats) -> float:
         misfit = np.sum((ratings.data - predictions(ratings, x, y)) ** 2)

@@ -80,8 +80,7 @@ static void replace_attribute(choices *from, hid_t file) {
                                           {".", "inputs"},
                                           {GS_BOOKKEEPING, "datasets"},
                                           {GS_BOOKKEEPING, "arguments"}};
-  static const char *const texts[] = {NULL,     "", "info", "solution", "/", GS_BLOCKS_DATASET,
-                                      "\x1b[2J"};
+  static const char *const texts[] = {NULL, "", "info", "solution", "/", "gsyrk/blocks", "\x1b[2J"};
   const char *const *place = places[choose(from, COUNT(places))];
   hid_t type = choose(from, 4) ? gs_string_type() : choose_type(from);
   hsize_t count = choose(from, 4);
