@@ -1,13 +1,7 @@
 /* Lays out the library's own gemm kernels. None of this touches the results' bits. */
 #include "cuda/gemm.h"
-#include <stdlib.h>
 
 enum { MOST_BLOCKS = 1 << 30, WORD_BYTES = 16 };
-
-static int knob(const char *name, int otherwise) {
-  const char *text = getenv(name);
-  return text ? atoi(text) : otherwise;
-}
 
 static int pack_values(const gs_gemm_call *call) {
   const gsyrk_product *p = &call->p;
@@ -26,7 +20,7 @@ static gs_patch plan_patch(const gs_gemm_call *call, int64_t pages, int64_t rows
                     .rows = gs_divider_of(rows),
                     .pack_values = pack_values(call),
                     .stride = (int)columns,
-                    .is_range = !has_gaps && !p->c && knob("GR", 1)};
+                    .is_range = !has_gaps && !p->c};
   patch.packs = gs_divider_of(columns / patch.pack_values);
   return patch;
 }
@@ -47,30 +41,32 @@ static gsyrk_status enqueue_patches(const gs_queue *queue, gs_launch launch, gs_
   return GSYRK_OK;
 }
 
+/* Of op(x), which is `rows` by `columns`. */
+static gs_tiny_operand plan_operand(const gs_gemm_tiny_args *args, const void *array, int64_t ld,
+                                    int64_t stride, bool transposed, int64_t rows,
+                                    int64_t columns) {
+  int64_t size = gs_type_size(args->call.p.type);
+  return (gs_tiny_operand){.data = array,
+                           .page_bytes = stride * size,
+                           .row_bytes = (transposed ? 1 : ld) * size,
+                           .column_bytes = (transposed ? ld : 1) * size,
+                           .turn_bytes = (uint64_t)stride * size * args->abreast,
+                           .rows = columns ? (int)rows : 0,
+                           .columns = (int)columns};
+}
+
 gsyrk_status gs_gemm_tiny(const gs_queue *queue, const gs_gemm_call *call) {
   const gsyrk_product *p = &call->p;
   int side = gs_tiny_side(gs_longest_side(p)), lanes = (int)gs_max(p->k, p->n);
-  int warps = GS_CTA_WARPS;
   gs_gemm_tiny_args args = {*call, .lanes = gs_divider_of(lanes), .abreast = GS_WARP / lanes};
-  int64_t size = gs_type_size(p->type);
-  args.operands[GS_OPERAND_A] = (gs_tiny_operand){p->a,
-                                                  p->stride_a * size,
-                                                  gs_offset_in_a(p, size, 0),
-                                                  gs_offset_in_a(p, 0, size),
-                                                  p->stride_a * size * args.abreast,
-                                                  p->k ? (int)p->m : 0,
-                                                  (int)p->k};
-  args.operands[GS_OPERAND_B] = (gs_tiny_operand){p->b,
-                                                  p->stride_b * size,
-                                                  gs_offset_in_b(p, size, 0),
-                                                  gs_offset_in_b(p, 0, size),
-                                                  p->stride_b * size * args.abreast,
-                                                  (int)p->k,
-                                                  (int)p->n};
-  int pages = warps * gs_tiny_turns(side) * args.abreast;
+  args.operands[GS_OPERAND_A] =
+      plan_operand(&args, p->a, p->lda, p->stride_a, p->trans_a, p->m, p->k);
+  args.operands[GS_OPERAND_B] =
+      plan_operand(&args, p->b, p->ldb, p->stride_b, p->trans_b, p->k, p->n);
+  int pages = GS_CTA_WARPS * gs_tiny_turns(side) * args.abreast;
   args.patch = plan_patch(call, pages, p->m, p->n);
   gs_launch launch = {.kernel = gs_gemm_tiny_kernel(gs_sum_type(p), side),
-                      .warps = warps,
+                      .warps = GS_CTA_WARPS,
                       .shared_bytes = (int)patch_bytes(p, &args.patch, pages * p->m)};
   return enqueue_patches(queue, launch, &args.call, &args.patch, 1);
 }
@@ -119,6 +115,7 @@ gsyrk_status gs_gemm_tiles(const gs_queue *queue, const gs_gemm_call *call) {
   gs_gemm_tiles_args args = {
       *call, .sources = {plan_source(p, p->a, p->lda, p->stride_a, p->m, p->trans_a),
                          plan_source(p, p->b, p->ldb, p->stride_b, p->n, !p->trans_b)}};
+  /* f64 takes so many registers that only small teams leave room for one another. */
   int64_t rows = warps_along(p->m, 2),
           columns = warps_along(p->n, gs_factor_type(p) == GSYRK_F64 ? 2 : 4);
   while (plan_team(&args, rows, columns) > queue->engine->shared_bytes) columns--;

@@ -8,10 +8,11 @@
 #include "cuda/gemm.h"
 
 enum {
-  NOMINAL_BATCHES = 8192, /* what the algorithm is chosen for */
-  MOST_BATCHES = 65535,   /* of one call: a grid is no deeper */
+  MOST_BATCHES = 65535, /* of one call: a grid is no deeper */
   WORKSPACE_BYTES = 1 << 20
 };
+
+#define NOMINAL_BYTES (INT64_C(4) << 30) /* of the call that the algorithm is chosen for */
 
 /* cuBLAS is column-major, so it computes out' = op(b)' op(a)'. In the order of its arguments: */
 enum { B, A, C, OUT, ARRAYS };
@@ -148,12 +149,15 @@ static gsyrk_status choose(const gs_queue *queue, const gsyrk_product *p,
   SET(set_wish, &wishes, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, uint64_t, WORKSPACE_BYTES);
   SET(set_wish, &wishes, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, uint32_t,
       CUBLASLT_REDUCTION_SCHEME_NONE);
+  int64_t batch_bytes =
+      (p->m + p->n) * p->k * gs_type_size(p->type) + p->m * p->n * gs_type_size(p->out_type);
   cublasLtMatrixLayoutOpaque_t layouts[ARRAYS];
   for (int which = 0; which < ARRAYS; which++) {
     array x = array_of(p, NULL, which);
     x.ld = x.columns;
     x.stride = x.rows * x.columns;
-    describe_array(&layouts[which], x, NOMINAL_BATCHES);
+    describe_array(&layouts[which], x,
+                   gs_min(gs_ceil_div(NOMINAL_BYTES, batch_bytes), MOST_BATCHES));
     SET(set_wish, &wishes, alignments[which], uint32_t,
         natural_alignment(x) * gs_type_size(x.type));
   }

@@ -72,8 +72,6 @@ const void *gs_gemm_tiny_kernel(gsyrk_type sum, int side);
 
 /* ---- Tiles: a warp for each GS_TILE-square piece of a product ---- */
 
-enum { GS_GEMM_WARPS = 8 };
-
 /* A panel holds GS_TILE lines of an operand, rows of op(a) or columns of op(b), this deep. */
 GS_INLINE GS_CONSTEXPR int gs_panel_terms(int factor_bytes) { return factor_bytes == 2 ? 64 : 32; }
 
@@ -96,7 +94,7 @@ typedef struct gs_panel_source {
   int32_t copy_bytes; /* of each cp.async; 0 to go through registers, converting */
 } gs_panel_source;
 
-/* A thread block is a team of up to GS_GEMM_WARPS warps, which share their panels. */
+/* A thread block is a team of up to 8 warps, which share their panels. */
 typedef struct gs_gemm_tiles_args {
   gs_gemm_call call;
   gs_patch patch;

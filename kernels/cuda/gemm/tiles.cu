@@ -102,6 +102,7 @@ DEVICE Spot first_of_patch(const gs_gemm_tiles_args &args) {
           static_cast<int>(patch % args.patches_across * args.patch.columns)};
 }
 
+// The caps let 32, 16 and 12 warps share a multiprocessor, and none spills.
 template <class Factor>
 __global__ void __maxnreg__(sizeof(Factor) == 2   ? 64
                             : sizeof(Factor) == 4 ? 128
