@@ -1,0 +1,79 @@
+"""Counts, with Nsight Compute, the bank conflicts of the gram kernels' loads from shared memory.
+
+Each kind of kernel runs lists of random indices, and lists of one index repeated. Needs PyTorch and ncu.
+"""
+
+import argparse
+import csv
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import torch
+from cases import Case, Data
+from library import Context
+
+SHAPES = (("outer", 64, 32), ("outer", 64, 128), ("inner", 128, 32))  # form, dim, entries
+RUNS = [(kind, *shape) for kind in ("f16", "f32", "f64") for shape in SHAPES]
+
+
+def launch_all(library: Path) -> None:
+    context = Context(library)
+    for kind, form, dim, length in RUNS:
+        data = Data(Case("conflicts", form, kind, dim, source_bytes=1 << 24))
+        problem = data.problem()
+        problem.batches, problem.length = 512, length
+        data.indices[: 256 * length] = 7
+        context.gram(problem, data.out)
+        torch.cuda.synchronize()
+
+
+def wavefronts(table: str) -> tuple[int, int]:
+    """The passes that a launch's loads made over shared memory, and the least that would do."""
+    rows = csv.DictReader(table.split('"Kernel Name"')[1].splitlines()[1:])
+    loads = [row for row in rows if re.search(r"\bLDSM?\b", row["Source"])]
+    taken, ideal = (
+        sum(int(row[f"L1 Wavefronts Shared{column}"].replace(",", "")) for row in loads)
+        for column in ("", " Ideal")
+    )
+    return taken, ideal
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--library", type=Path, default=Path("build/lib"), help="holds libgsyrk.so")
+    parser.add_argument("--launch", action="store_true", help="only run the kernels, for ncu")
+    options = parser.parse_args()
+    if options.launch:
+        launch_all(options.library)
+        return 0
+
+    with tempfile.TemporaryDirectory() as folder:
+        report = f"{folder}/report.ncu-rep"
+        ncu = [
+            "ncu",
+            "--clock-control=none",
+            "--section=SourceCounters",
+            "-k",
+            "regex:outer_|inner_",
+        ]
+        subprocess.run(
+            [*ncu, "-o", report, sys.executable, *sys.argv, "--launch"],
+            check=True,
+            capture_output=True,
+        )
+        counts = []
+        for number in range(len(RUNS)):
+            page = ["--page=source", "--csv", f"--launch-skip={number}", "--launch-count=1"]
+            counts.append(
+                wavefronts(subprocess.check_output(["ncu", "-i", report, *page], text=True))
+            )
+    for (kind, form, dim, length), (taken, ideal) in zip(RUNS, counts, strict=True):
+        print(f"{form} {kind} M={dim} n={length}: {taken} passes, {taken - ideal} in conflict")
+    return 0 if all(0 < taken == ideal for taken, ideal in counts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
