@@ -2,10 +2,10 @@
 #include "cuda/gemm.h"
 #include "cuda/gemm_lt.h"
 
-enum {
-  WINDOW = 1024, /* a larger page is cut into squares, so that a piece always fits a round */
-  ROUND_BYTES = GS_DEVICE_SCRATCH_BYTES / 4 * 3
-};
+enum { ROUND_BYTES = GS_DEVICE_SCRATCH_BYTES / 4 * 3 };
+
+/* A large page is cut into windows, so that a piece always fits a round. */
+enum { WINDOW_STEP = 1024, LONGEST_WINDOW = 1 << 18, WINDOW_VALUES = 1 << 21 };
 
 static gsyrk_status enqueue_threads(const gs_queue *queue, const void *kernel, int64_t threads,
                                     gs_gemm_pieces_args *args) {
@@ -99,14 +99,21 @@ static gsyrk_status enqueue_pieces(const gs_queue *queue, gs_gemm_call call) {
   return status;
 }
 
-static gs_gemm_call window_of(gs_gemm_call call, int64_t row, int64_t column) {
+/* A narrow window may be long, which spares a thin page thousands of calls. */
+static int64_t window_side(const gsyrk_product *p, int64_t other_side) {
+  int64_t side = WINDOW_VALUES / (gs_min(p->k, GS_BLAS_DEPTH) + other_side);
+  return gs_min(gs_max(side / WINDOW_STEP, 1) * WINDOW_STEP, LONGEST_WINDOW);
+}
+
+static gs_gemm_call window_of(gs_gemm_call call, int64_t row, int64_t column, int64_t rows,
+                              int64_t columns) {
   gsyrk_product *p = &call.p;
   p->a = gs_advanced(p->a, gs_offset_in_a(p, row, 0), p->type);
   p->b = gs_advanced(p->b, gs_offset_in_b(p, 0, column), p->type);
   p->c = gs_advanced(p->c, row * p->ldc + column, p->c_type);
   call.out = gs_advanced(call.out, row * p->ld_out + column, p->out_type);
-  p->m = gs_min(p->m - row, WINDOW);
-  p->n = gs_min(p->n - column, WINDOW);
+  p->m = gs_min(p->m - row, rows);
+  p->n = gs_min(p->n - column, columns);
   return call;
 }
 
@@ -117,14 +124,16 @@ bool gs_blas_needs_no_help(const gsyrk_product *p) {
 }
 
 gsyrk_status gs_gemm_blas(const gs_queue *queue, const gs_gemm_call *call) {
-  for (int64_t row = 0; row < call->p.m; row += WINDOW)
-    for (int64_t column = 0; column < call->p.n; column += WINDOW) {
-      gs_gemm_call window = window_of(*call, row, column);
+  const gsyrk_product *p = &call->p;
+  int64_t rows = gs_min(p->m, window_side(p, gs_min(p->n, WINDOW_STEP))),
+          columns = window_side(p, rows);
+  for (int64_t row = 0; row < p->m; row += rows)
+    for (int64_t column = 0; column < p->n; column += columns) {
+      gs_gemm_call window = window_of(*call, row, column, rows, columns);
       bool in_place = gs_blas_needs_no_help(&window.p) && gs_lt_takes_layout(&window.p, window.out);
       GS_TRY(in_place ? gs_lt_multiply(queue, &window.p, window.out)
                       : enqueue_pieces(queue, window));
     }
-  const gsyrk_product *p = &call->p;
   if (!gs_blas_needs_no_help(p) || p->out_type == gs_sum_type(p)) return GSYRK_OK;
   gs_gemm_call whole = *call;
   return gs_enqueue_warps(queue, gs_gemm_recount_kernel(p->type),
