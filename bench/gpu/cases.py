@@ -12,7 +12,7 @@ from structs import Problem
 
 TYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32, "f64": torch.float64}
 N = 32
-TRAFFIC = 4 << 30  # bytes that a row moves: far more than the caches hold
+
 SHAPES = [("outer", m) for m in (32, 64, 100, 128, 256)] + [("inner", 128), ("inner", 768)]
 
 
@@ -26,6 +26,7 @@ class Case:
     lists: str = "fixed"  # or "films", or "long"
     weighted_mean: bool = False
     source_bytes: int = 1 << 30
+    traffic: int = 4 << 30  # bytes that a row moves: far more than the caches hold
 
     @property
     def name(self) -> str:
@@ -88,12 +89,12 @@ class Data:
             with h5py.File(ratings) as file:
                 lengths = torch.from_numpy(file["films/indptr"][:].astype("int64")).diff()
             once = int(lengths.sum()) * entry_bytes + len(lengths) * batch_bytes
-            lengths = lengths.repeat(TRAFFIC // once)
+            lengths = lengths.repeat(case.traffic // once)
             self.offsets = torch.cat([lengths.new_zeros(1), lengths.cumsum(0)]).cuda()
             self.batches, self.length, entries = len(lengths), 0, int(lengths.sum())
         else:
             self.length = 10**6 if case.lists == "long" else N
-            fitting = min(1 << 22, TRAFFIC // (N * entry_bytes + batch_bytes))
+            fitting = min(1 << 22, case.traffic // (N * entry_bytes + batch_bytes))
             self.batches = 64 if case.lists == "long" else fitting
             entries = self.batches * self.length
 

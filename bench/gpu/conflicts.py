@@ -1,6 +1,6 @@
 """Counts, with Nsight Compute, the bank conflicts of the gram kernels' loads from shared memory.
 
-Each kind of kernel runs lists of random indices, and lists of one index repeated. Needs PyTorch and ncu.
+Each kind of kernel runs lists of random indices, and of one repeated. Needs PyTorch and ncu.
 """
 
 import argparse
@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import torch
@@ -22,7 +23,7 @@ RUNS = [(kind, *shape) for kind in ("f16", "f32", "f64") for shape in SHAPES]
 def launch_all(library: Path) -> None:
     context = Context(library)
     for kind, form, dim, length in RUNS:
-        data = Data(Case("conflicts", form, kind, dim, source_bytes=1 << 24))
+        data = Data(Case("conflicts", form, kind, dim, source_bytes=1 << 20, traffic=1 << 26))
         problem = data.problem()
         problem.batches, problem.length = 512, length
         data.indices[: 256 * length] = 7
@@ -30,8 +31,10 @@ def launch_all(library: Path) -> None:
         torch.cuda.synchronize()
 
 
-def wavefronts(table: str) -> tuple[int, int]:
+def wavefronts(report: str, launch: int) -> tuple[int, int]:
     """The passes that a launch's loads made over shared memory, and the least that would do."""
+    page = ["--page=source", "--csv", f"--launch-skip={launch}", "--launch-count=1"]
+    table = subprocess.check_output(["ncu", "-i", report, *page], text=True)
     rows = csv.DictReader(table.split('"Kernel Name"')[1].splitlines()[1:])
     loads = [row for row in rows if re.search(r"\bLDSM?\b", row["Source"])]
     taken, ideal = (
@@ -64,12 +67,8 @@ def main() -> int:
             check=True,
             capture_output=True,
         )
-        counts = []
-        for number in range(len(RUNS)):
-            page = ["--page=source", "--csv", f"--launch-skip={number}", "--launch-count=1"]
-            counts.append(
-                wavefronts(subprocess.check_output(["ncu", "-i", report, *page], text=True))
-            )
+        with ThreadPoolExecutor() as pool:
+            counts = list(pool.map(lambda launch: wavefronts(report, launch), range(len(RUNS))))
     for (kind, form, dim, length), (taken, ideal) in zip(RUNS, counts, strict=True):
         print(f"{form} {kind} M={dim} n={length}: {taken} passes, {taken - ideal} in conflict")
     return 0 if all(0 < taken == ideal for taken, ideal in counts) else 1

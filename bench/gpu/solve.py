@@ -16,7 +16,8 @@ import h5py
 import torch
 from cases import TYPES, random_values
 from gram import milliseconds
-from library import TYPE_CODES, Context, Problem, address
+from library import TYPE_CODES, Context, address
+from structs import Problem
 
 FIXED = ((32, 32), (64, 32), (128, 32), (64, 256), (128, 256))  # dim, entries
 RIDGE = 1.0

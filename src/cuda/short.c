@@ -48,6 +48,9 @@ static int plan_bands(gs_short_args *args) {
 
 static int strips_of(const gsyrk_problem *p) { return (int)gs_ceil_div(p->dim, GS_TILE); }
 
+/* Such products cost next to nothing, so only the order of the stores matters. */
+static bool is_narrow(const gsyrk_problem *p) { return gs_type_size(gs_operand_type(p)) == 2; }
+
 static void add_blocks(gs_short_args *args, int64_t output_bytes) {
   const gsyrk_problem *p = &args->call.p;
   args->blocks_at = (int32_t)gs_round_up(output_bytes, 128);
@@ -66,6 +69,8 @@ static gs_short_args banded_plan(gs_short_args args) {
     args.team_warps = p->packed ? 1 : strips;
   else if (single && strips > 4)
     args.team_warps = 6;
+  else if (is_narrow(p) && strips > 4 && !p->packed)
+    args.team_warps = 10;
   else
     args.team_warps = single && !p->packed && p->out_type == GSYRK_F32 ? 5 : 4;
   return args;
@@ -76,7 +81,9 @@ static gs_short_args tiled_plan(gs_short_args args, int shared_bytes) {
   int strips = strips_of(p), out_bytes = (int)gs_type_size(p->out_type);
   plan_tiles(&args);
   args.tile_bytes = GS_TILE * gs_staged_stride(out_bytes) * out_bytes;
-  args.team_warps = out_bytes == 2 ? (strips + 1) / 2 : strips > 4 ? strips + 2 : strips;
+  args.team_warps = out_bytes == 2 && !is_narrow(p) ? (strips + 1) / 2
+                    : strips <= 4                   ? strips
+                                                    : strips + (is_narrow(p) ? 4 : 2);
   for (;; args.team_warps--) {
     add_blocks(&args, (int64_t)args.team_warps * args.tile_bytes);
     if (args.team_bytes <= shared_bytes) return args;
@@ -88,7 +95,7 @@ static gs_short_args tiled_plan(gs_short_args args, int shared_bytes) {
 static bool prefers_bands(const gsyrk_problem *p) {
   int64_t out_bytes = gs_type_size(p->out_type);
   if (p->packed || p->dim * out_bytes % 64 != 0) return true;
-  return gs_type_size(gs_operand_type(p)) < gs_min(out_bytes, 4) && p->dim > 64;
+  return is_narrow(p) && out_bytes == 4 && p->dim > GS_TILE;
 }
 
 gsyrk_status gs_enqueue_short(const gs_queue *queue, const gs_gram_call *call) {

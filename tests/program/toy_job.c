@@ -55,7 +55,7 @@ int main(int argc, char **argv) {
                                            .describe = describe,
                                            .check_output = check_output,
                                            .compute = compute};
-  static const gs_array_identity numbers = {"none", "numbers", "f64", 1, {70000}};
+  static const gs_array_identity numbers = {"none", "numbers", "f64", 1, {70000}, 0};
   gs_job job = {.operations = &operations,
                 .batches = numbers.shape[0],
                 .offsets = GS_NO_PART,

@@ -2,8 +2,8 @@
 // column reaches the other lanes through shared memory.
 #pragma once
 
-#include "../block.cuh"
-#include "../tile.cuh"
+#include "kernels/cuda/block.cuh"
+#include "kernels/cuda/tile.cuh"
 
 namespace gs {
 

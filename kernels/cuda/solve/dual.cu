@@ -5,8 +5,8 @@
 //
 // That can lose accuracy where G itself would not, so x counts only if its residual in G x = b is
 // as small as rounding allows. Otherwise the full system has the last word.
-#include "../product.cuh"
 #include "cholesky.cuh"
+#include "kernels/cuda/product.cuh"
 #include "solve.h"
 #include "verdict.cuh"
 

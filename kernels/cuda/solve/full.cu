@@ -1,8 +1,8 @@
 // Solves G x = b without G leaving the chip. A team sums the lower triangle as gram does, a warp to
 // a tile, and factors it a column of tiles at a time, with the updates on the tensor cores.
-#include "../inner_sums.cuh"
-#include "../outer_sums.cuh"
 #include "cholesky.cuh"
+#include "kernels/cuda/inner_sums.cuh"
+#include "kernels/cuda/outer_sums.cuh"
 #include "solve.h"
 #include "verdict.cuh"
 

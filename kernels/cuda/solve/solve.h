@@ -1,7 +1,7 @@
 /* The kernels of solve, as C sees them. In their gs_gram_call, `rhs` is the solution. */
 #pragma once
 
-#include "../kernels.h"
+#include "kernels/cuda/kernels.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -1,7 +1,7 @@
 // What is written for a batch's system.
 #pragma once
 
-#include "../finish.cuh"
+#include "kernels/cuda/finish.cuh"
 
 namespace gs {
 
