@@ -15,12 +15,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from cases import TRAFFIC, TYPES, random_values
+from cases import TYPES, random_values
 from gram import copy_bandwidth, milliseconds
 from library import TYPE_CODES, Context, address
 from structs import Product
 
 ALL_TYPES = TYPES | {"i32": torch.int32, "i64": torch.int64}
+TRAFFIC = 4 << 30  # bytes that a row moves
 MOST_BATCHES = 1 << 24
 TINY = [(3, 3, 3), (5, 4, 5), (8, 8, 8), (16, 16, 16)]
 CUBES = [(side, side, side) for side in (24, 32, 64)]
