@@ -12,6 +12,7 @@ from structs import Problem
 
 TYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32, "f64": torch.float64}
 N = 32
+TRAFFIC = 4 << 30  # bytes that a row moves: far more than the caches hold
 
 SHAPES = [("outer", m) for m in (32, 64, 100, 128, 256)] + [("inner", 128), ("inner", 768)]
 
@@ -26,7 +27,7 @@ class Case:
     lists: str = "fixed"  # or "films", or "long"
     weighted_mean: bool = False
     source_bytes: int = 1 << 30
-    traffic: int = 4 << 30  # bytes that a row moves: far more than the caches hold
+    traffic: int = TRAFFIC
 
     @property
     def name(self) -> str:

@@ -3,6 +3,9 @@
 #include "cuda/gram.h"
 #include "cuda/teams.h"
 
+/* Such products cost next to nothing, so only the order of the stores matters. */
+static bool is_narrow(const gsyrk_problem *p) { return gs_type_size(gs_operand_type(p)) == 2; }
+
 static int64_t bytes_of_rows(const gsyrk_problem *p, int64_t first, int64_t end) {
   int64_t values = p->packed ? gs_triangle(end) - gs_triangle(first) : (end - first) * p->dim;
   return values * gs_type_size(p->out_type);
@@ -31,7 +34,11 @@ static void plan_tiles(gs_short_args *args) {
 /* Bands are as large as leaves room for several teams. Returns the bytes of the largest. */
 static int plan_bands(gs_short_args *args) {
   const gsyrk_problem *p = &args->call.p;
-  int64_t wanted_bytes = (int64_t)(p->packed && p->dim <= 128 ? 32 : 44) << 10;
+  int64_t wanted_bytes = (int64_t)(p->dim > 128   ? 44
+                                   : p->packed    ? 32
+                                   : is_narrow(p) ? 64
+                                                  : 44)
+                         << 10;
   int64_t most = gs_max(wanted_bytes, bytes_of_rows(p, gs_max(p->dim - GS_TILE, 0), p->dim)),
           largest = 0;
   for (int first = 0, end = 0, count = 0; first < p->dim; first = end) {
@@ -47,9 +54,6 @@ static int plan_bands(gs_short_args *args) {
 }
 
 static int strips_of(const gsyrk_problem *p) { return (int)gs_ceil_div(p->dim, GS_TILE); }
-
-/* Such products cost next to nothing, so only the order of the stores matters. */
-static bool is_narrow(const gsyrk_problem *p) { return gs_type_size(gs_operand_type(p)) == 2; }
 
 static void add_blocks(gs_short_args *args, int64_t output_bytes) {
   const gsyrk_problem *p = &args->call.p;
@@ -81,9 +85,12 @@ static gs_short_args tiled_plan(gs_short_args args, int shared_bytes) {
   int strips = strips_of(p), out_bytes = (int)gs_type_size(p->out_type);
   plan_tiles(&args);
   args.tile_bytes = GS_TILE * gs_staged_stride(out_bytes) * out_bytes;
-  args.team_warps = out_bytes == 2 && !is_narrow(p) ? (strips + 1) / 2
-                    : strips <= 4                   ? strips
-                                                    : strips + (is_narrow(p) ? 4 : 2);
+  if (is_narrow(p))
+    args.team_warps = strips <= 2 ? strips : strips <= 4 ? 5 : 12;
+  else if (out_bytes == 2)
+    args.team_warps = (strips + 1) / 2;
+  else
+    args.team_warps = strips <= 4 ? strips : 10;
   for (;; args.team_warps--) {
     add_blocks(&args, (int64_t)args.team_warps * args.tile_bytes);
     if (args.team_bytes <= shared_bytes) return args;
