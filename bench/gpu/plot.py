@@ -38,7 +38,8 @@ def main() -> None:
         panel.minorticks_off()
         panel.grid(axis="y", alpha=0.3)
     panels[0].invert_yaxis()
-    panels[0].legend(loc="lower right")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="lower center", ncol=4)
+    figure.get_layout_engine().set(rect=(0, 0.05, 1, 0.95))
     figure.suptitle(f"{run['gpu']}, 32 vectors a batch")
     figure.savefig(options.picture, dpi=90)
 
