@@ -55,7 +55,8 @@ int main(int argc, char **argv) {
                                            .describe = describe,
                                            .check_output = check_output,
                                            .compute = compute};
-  static const gs_array_identity numbers = {"none", "numbers", "f64", 1, {70000}, 0};
+  static const gs_array_identity numbers = {
+      .file = "none", .dataset = "numbers", .type = "f64", .rank = 1, .shape = {70000}};
   gs_job job = {.operations = &operations,
                 .batches = numbers.shape[0],
                 .offsets = GS_NO_PART,
