@@ -113,9 +113,8 @@ gsyrk_status gs_enqueue_short(const gs_queue *queue, const gs_gram_call *call) {
   /* With one team on a multiprocessor, nothing would overlap its gather and its writes. */
   bool banded = prefers_bands(p) && 2 * args.team_bytes <= shared_bytes;
   if (!banded) args = tiled_plan(blank, shared_bytes);
-  int teams = !banded && args.team_warps == 1
-                  ? 2
-                  : 1; /* thread blocks of one warp cannot start fast enough */
+  /* Thread blocks of one warp cannot start fast enough. */
+  int teams = !banded && args.team_warps == 1 ? 2 : 1;
   gs_launch launch = {.kernel = gs_outer_short_kernel(gs_operand_type(p), banded),
                       .blocks = gs_ceil_div(p->batches, teams),
                       .warps = teams * args.team_warps,
