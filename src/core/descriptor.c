@@ -1,6 +1,7 @@
 #include "core/descriptor.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "core/require.h"
 #include "kernels/problem.h"
@@ -63,12 +64,22 @@ static gsyrk_status read_centers(gsyrk_problem *p, gs_error *error) {
   return gs_check_array("centers", p->centers, p->center_type, p->batches, p->center_stride, error);
 }
 
+gsyrk_status gs_numbers_check(const gsyrk_problem *p, const char *const names[3], gs_error *error) {
+  const double numbers[] = {p->ridge, p->ridge_trace, p->rhs_value};
+  for (int n = 0; n < 3 && gs_real_type(p) == GSYRK_F32; n++)
+    GS_REQUIRE(!isfinite(numbers[n]) || isfinite((float)numbers[n]),
+               "%s is %g, which f32 cannot hold; an f64 output makes the arithmetic f64", names[n],
+               numbers[n]);
+  return GSYRK_OK;
+}
+
 static gsyrk_status read_terms(const gsyrk_problem *p, gs_error *error) {
   gsyrk_type real = gs_real_type(p);
   GS_REQUIRE((unsigned)p->form <= GSYRK_INNER, "form is not a gsyrk_form");
   GS_REQUIRE((unsigned)p->divisor <= GSYRK_DIVIDE_N_MINUS_1, "divisor is not a gsyrk_divisor");
   GS_REQUIRE(p->form == GSYRK_OUTER || !p->weights, "weights go with the outer form only");
   GS_REQUIRE(p->form == GSYRK_OUTER || !p->base, "base goes with the outer form only");
+  GS_TRY(gs_numbers_check(p, (const char *[]){"ridge", "ridge_trace", "rhs_value"}, error));
   GS_TRY(check_optional("weights", p->weights, real, 1, p->entries, error));
   GS_TRY(check_optional("rhs", p->rhs, real, 1, p->entries, error));
   GS_TRY(check_optional("ridges", p->ridges, real, 1, p->batches, error));

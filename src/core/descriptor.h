@@ -9,6 +9,10 @@ const char *gs_type_name(gsyrk_type type);
 gsyrk_status gs_config_read(const gsyrk_config *given, gsyrk_config *config, gs_error *error);
 gsyrk_status gs_problem_read(const gsyrk_problem *given, gsyrk_problem *problem, gs_error *error);
 
+/* Refuses a ridge, ridge_trace or rhs_value, so named, that would overflow the arithmetic. */
+gsyrk_status gs_numbers_check(const gsyrk_problem *problem, const char *const names[3],
+                              gs_error *error);
+
 /* Checks the outputs of a problem that gs_problem_read has passed. */
 gsyrk_status gs_gram_check(const gsyrk_problem *problem, const void *gram, const void *rhs,
                            gs_error *error);

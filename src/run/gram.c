@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/descriptor.h"
 #include "core/device.h"
 #include "kernels/problem.h"
 #include "run/events.h"
@@ -184,6 +185,12 @@ gsyrk_status gs_gram_open(const gs_input_options *options, gs_gram_results resul
   gsyrk_status status = gs_input_open(options, &gram->input, error);
   if (status != GSYRK_OK) {
     free(gram);
+    return status;
+  }
+  status = gs_numbers_check(gs_input_problem(gram->input),
+                            (const char *[]){"--ridge", "--ridge-trace", "--rhs"}, error);
+  if (status != GSYRK_OK) {
+    close_job(&gram->job);
     return status;
   }
   *job = &gram->job;

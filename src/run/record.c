@@ -92,7 +92,10 @@ static bool is_reshaped(const json_t *was, const json_t *now) {
 static void compare_input(const gs_job *job, const char *name, const json_t *was, const json_t *now,
                           gs_error *list, gs_error *hints) {
   if (!was || !now) {
-    ADD(list, "--%s was %s", gs_shown(name).text, was ? "an array" : "not an array");
+    gs_error opening;
+    gs_error_set(&opening, "--%s was ", gs_shown(name).text);
+    if (!strstr(list->text, opening.text)) /* an option that may be a number has said so already */
+      ADD(list, "%s%s", opening.text, was ? "an array" : "not an array");
     return;
   }
   const json_t *hash = json_object_get(now, "hash");

@@ -65,6 +65,7 @@ def test_bad_command_lines(arguments, named):
         *["--timeout 0", "--device-memory 0", "--device-memory 3X", "--device-memory 1e30G"],
         *["--batches 5", "--batches 5:2", "--batches -1:3", "--batches 1:2:3", "--batches 300:301"],
         *["--weights indices --form inner", "--base source --form inner", "--rhs 1 --form inner"],
+        *["--ridge 1e39", "--ridge-trace 1e39", "--rhs=-1e39"],
         "--kernel cublas --device cpu",
     ],
 )
