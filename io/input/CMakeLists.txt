@@ -2,7 +2,7 @@ pkg_check_modules(LIBDEFLATE REQUIRED IMPORTED_TARGET libdeflate)
 
 add_library(gsyrk_input STATIC
   array.c attribute.c block.c convert.c element.c file.c indices.c inflate.c input.c limits.c
-  lists.c lzf.c notes.c place.c refuse.c shape.c shared.c storage.c suggest.c tiles.c
+  lists.c lzf.c mapping.c notes.c place.c refuse.c shape.c shared.c storage.c suggest.c tiles.c
   virtual.c gemm/fit.c gemm/open.c gemm/read.c)
 target_link_libraries(gsyrk_input PUBLIC gsyrk_h5 PRIVATE PkgConfig::LIBDEFLATE)
 # Lets loops that compare floats be vectorised.

@@ -1,17 +1,19 @@
 /* The sources of a virtual dataset. HDF5 reads any that it cannot open as the fill value, and has
  * no call that says so; here each is looked for where HDF5 will look. */
 #include <libgen.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 
 #include "io/input/element.h"
+#include "io/input/mapping.h"
 #include "io/input/place.h"
 #include "io/input/refuse.h"
 #include "io/input/storage.h"
 #include "kernels/problem.h"
 
-enum { DEEPEST_NESTING = 8, SPARE_DESCRIPTORS = 128 };
+enum { DEEPEST_NESTING = 8, SPARE_DESCRIPTORS = 128, LONGEST_GAP_IN_SERIES = 100 };
 
 typedef struct walk {
   hid_t dataset, creation;
@@ -20,7 +22,9 @@ typedef struct walk {
   gs_file_set *files;
   gs_storage *storage;
   gs_error *error;
-  size_t mapping;
+  gs_mapping mapping;
+  gs_path file, name; /* of its source */
+  bool series;        /* one source for each block */
 } walk;
 
 /* In a stored name, %b stands for a block's number and %% for a per cent sign. */
@@ -68,43 +72,47 @@ static bool find_file(hid_t dataset, const char *name, gs_path *path) {
 }
 
 /* HDF5 would round or clamp on the way, before any check of ours. */
-static bool changes_integers(hid_t source, hid_t target) {
+static bool changes_values(hid_t source, hid_t target) {
   gs_stored from, to;
-  if (gs_stored_of(source, &from)) return true;
-  if (gs_stored_of(target, &to) || gs_stored_is_float(to)) return false;
-  if (gs_stored_is_float(from) || (gs_stored_is_unsigned(to) && !gs_stored_is_unsigned(from)))
-    return true;
-  return from > to;
+  if (gs_stored_of(source, &from) || gs_stored_of(target, &to)) return true;
+  if (from == to || to == GS_F64) return false;
+  if (gs_stored_is_float(to)) return gs_stored_size(from) >= gs_stored_size(to);
+  return from > to || (gs_stored_is_unsigned(to) && !gs_stored_is_unsigned(from));
 }
 
-/* The count of values that a mapping gives, or -1 if it grows with its source. */
-static hssize_t mapped_values(const walk *w) {
-  hid_t space = H5Pget_virtual_vspace(w->creation, w->mapping);
-  hssize_t values = H5Sget_select_npoints(space);
-  H5Sclose(space);
-  return values;
+/* HDF5 hands on the stored numbers, and only the virtual dataset's attributes are applied. */
+static const char *lost_attribute(const gs_element *from, const gs_element *to) {
+  if (from->scaled && from->scale != to->scale) return "scale_factor";
+  if (from->scaled && from->offset != to->offset) return "add_offset";
+  if (from->made_unsigned && !(to->made_unsigned && from->stored == to->stored)) return "_Unsigned";
+  if (from->has_fill && !isnan(from->fill) && !(to->has_fill && from->fill == to->fill))
+    return "_FillValue";
+  return NULL;
 }
 
-static bool holds_its_part(const walk *w, hid_t source) {
-  hssize_t values = mapped_values(w);
-  if (values <= 0) return true;
-  hid_t part = H5Pget_virtual_srcspace(w->creation, w->mapping), space = H5Dget_space(source);
-  bool holds = H5Sget_simple_extent_npoints(space) == values;
-  if (H5Sget_select_type(part) != H5S_SEL_ALL)
-    holds = H5Sget_simple_extent_ndims(part) == H5Sget_simple_extent_ndims(space) &&
-            H5Sextent_copy(part, space) >= 0 && H5Sselect_valid(part) > 0;
-  H5Sclose(part);
-  H5Sclose(space);
-  return holds;
+static gsyrk_status check_attributes(const walk *w, hid_t source, const char *label) {
+  gs_element from = gs_element_of_nothing(), to = from;
+  gsyrk_status status = gs_element_open(source, label, &from, w->error);
+  if (status == GSYRK_OK) status = gs_element_open(w->dataset, w->label, &to, w->error);
+  const char *lost = status == GSYRK_OK ? lost_attribute(&from, &to) : NULL;
+  gs_element_close(&from);
+  gs_element_close(&to);
+  if (!lost) return status;
+  return GS_REFUSE(w->error, label,
+                   "differs from the virtual dataset in %s, which would be lost; give both the "
+                   "same type and attributes, or copy the unpacked values",
+                   lost);
 }
 
 static gsyrk_status check_source(const walk *w, hid_t source, const char *label) {
-  if (H5Iget_type(source) != H5I_DATASET || !holds_its_part(w, source))
+  if (H5Iget_type(source) != H5I_DATASET || !gs_mapping_fits(&w->mapping, source, w->series))
     return GS_REFUSE(w->error, label, "%s",
-                     "no longer has the shape that was mapped; build the virtual dataset again");
-  if (changes_integers(source, w->dataset))
+                     "does not have the shape that is mapped; complete it, or build the virtual "
+                     "dataset again");
+  if (changes_values(source, w->dataset))
     return GS_REFUSE(w->error, label, "%s",
                      "has a type that the virtual dataset's cannot hold; give both the same type");
+  GS_TRY(check_attributes(w, source, label));
   gs_storage part;
   GS_TRY(gs_storage_inspect(source, label, w->depth + 1, w->files, &part, w->error));
   if (!part.written) return GS_REFUSE(w->error, label, "%s", "was never written; write its values");
@@ -117,39 +125,84 @@ static gsyrk_status check_source(const walk *w, hid_t source, const char *label)
   return GSYRK_OK;
 }
 
-/* With `optional`, a source that is absent ends the series of blocks and is no error. */
-static gsyrk_status visit_source(const walk *w, const char *file, const char *name, bool optional,
-                                 bool *found) {
-  gs_path path;
-  *found = find_file(w->dataset, file, &path);
-  if (!*found)
-    return optional ? GSYRK_OK
-                    : GS_REFUSE(w->error, gs_shown(file).text, "%s",
-                                "is missing; put it back, or set HDF5_VDS_PREFIX to its folder");
+static gsyrk_status visit_source(const walk *w, int block) {
+  gs_path file = expand(w->file.text, block), path;
+  if (!find_file(w->dataset, file.text, &path))
+    return GS_REFUSE(w->error, gs_shown(file.text).text, "%s",
+                     "is missing; put it back, or set HDF5_VDS_PREFIX to its folder");
   gs_place place;
   hid_t source = H5I_INVALID_HID;
-  gsyrk_status status = gs_place_open(w->files, path.text, name, &place, w->error);
-  *found = status == GSYRK_OK && gs_place_exists(&place);
-  if (*found)
-    status = gs_place_object(&place, w->files, &(gs_wanted){.option = "source"}, &source, w->error);
-  if (status == GSYRK_OK && *found) status = check_source(w, source, place.label);
-  if (status == GSYRK_OK && !*found && !optional)
+  gsyrk_status status =
+      gs_place_open(w->files, path.text, expand(w->name.text, block).text, &place, w->error);
+  if (status == GSYRK_OK && !gs_place_exists(&place))
     status = GS_REFUSE(w->error, place.label, "%s", "is missing; put it back");
+  if (status == GSYRK_OK)
+    status = gs_place_object(&place, w->files, &(gs_wanted){.option = "source"}, &source, w->error);
+  if (status == GSYRK_OK) status = check_source(w, source, place.label);
   H5Oclose(source);
   gs_place_close(&place);
   return status;
 }
 
-static gsyrk_status visit_mapping(const walk *w) {
-  gs_path file = {""}, name = {""};
-  H5Pget_virtual_filename(w->creation, w->mapping, file.text, sizeof file.text - 1);
-  H5Pget_virtual_dsetname(w->creation, w->mapping, name.text, sizeof name.text - 1);
-  bool series = strcmp(expand(file.text, 0).text, expand(file.text, 1).text) != 0 ||
-                strcmp(expand(name.text, 0).text, expand(name.text, 1).text) != 0;
-  bool found = true;
-  for (int block = 0; found && (block == 0 || series); block++)
-    GS_TRY(visit_source(w, expand(file.text, block).text, expand(name.text, block).text, block > 0,
-                        &found));
+/* HDF5 ends a series at the first source that is missing, and so drops any that follow. */
+static gsyrk_status check_past_end(const walk *w, int end, int block) {
+  gs_path path;
+  if (!find_file(w->dataset, expand(w->file.text, block).text, &path)) return GSYRK_OK;
+  gs_place place;
+  gsyrk_status status =
+      gs_place_open(w->files, path.text, expand(w->name.text, block).text, &place, w->error);
+  if (status == GSYRK_OK && gs_place_exists(&place))
+    status = GS_REFUSE(w->error, place.label,
+                       "would be left out, as number %d of its series is missing; put that back, "
+                       "or remove those after it",
+                       end);
+  gs_place_close(&place);
+  return status;
+}
+
+static bool is_numbered(const gs_path *pattern) {
+  return strcmp(expand(pattern->text, 0).text, expand(pattern->text, 1).text) != 0;
+}
+
+static gsyrk_status visit_mapping(walk *w, size_t number) {
+  H5Pget_virtual_filename(w->creation, number, w->file.text, sizeof w->file.text - 1);
+  H5Pget_virtual_dsetname(w->creation, number, w->name.text, sizeof w->name.text - 1);
+  w->series = w->mapping.blocks >= 0 && (is_numbered(&w->file) || is_numbered(&w->name));
+  if (!w->series) return visit_source(w, 0);
+  int end = (int)gs_max(w->mapping.blocks, 1);
+  for (int block = 0; block < end; block++) GS_TRY(visit_source(w, block));
+  for (int block = end; block <= end + LONGEST_GAP_IN_SERIES; block++)
+    GS_TRY(check_past_end(w, end, block));
+  return GSYRK_OK;
+}
+
+/* `covered` is the virtual dataset's space. */
+static gsyrk_status visit_mappings(walk *w, hid_t *covered) {
+  hssize_t values = H5Sget_simple_extent_npoints(*covered);
+  double mapped = 0;
+  size_t mappings = 0;
+  H5Pget_virtual_count(w->creation, &mappings);
+  w->storage->written = mappings > 0 || values == 0;
+  H5Sselect_none(*covered);
+  for (size_t number = 0; number < mappings; number++) {
+    w->mapping = gs_mapping_open(w->dataset, w->creation, number);
+    gsyrk_status status = visit_mapping(w, number);
+    if (status != GSYRK_OK && w->depth == 0)
+      gs_error_set(w->error, "%s: is virtual, and its source %s", w->label, w->error->text);
+    if (status == GSYRK_OK && !gs_mapping_cover(&w->mapping, covered))
+      status = GS_REFUSE(w->error, w->label, "is damaged (%s); save it again", gs_h5_cause().text);
+    mapped += (double)w->mapping.values;
+    gs_mapping_close(&w->mapping);
+    GS_TRY(status);
+  }
+  hssize_t filled = H5Sget_select_npoints(*covered);
+  if (filled >= values) return GSYRK_OK;
+  /* HDF5 counts an overlap twice, and may then leave the gap without even the fill value. */
+  if (mapped > (double)filled)
+    return GS_REFUSE(w->error, w->label, "%s",
+                     "is virtual, and its mappings overlap yet leave a gap; map each part once");
+  w->storage->has_gaps = true;
+  w->storage->gap_values += (double)(values - filled);
   return GSYRK_OK;
 }
 
@@ -172,22 +225,15 @@ gsyrk_status gs_virtual_inspect(hid_t dataset, hid_t creation, const char *label
     return GS_REFUSE(error, label,
                      "is virtual more than %d levels deep, or its own source; copy its values",
                      depth);
-  walk w = {dataset, creation, label, depth, files, storage, error, 0};
-  hid_t space = H5Dget_space(dataset);
-  hssize_t unmapped = H5Sget_simple_extent_npoints(space);
-  H5Sclose(space);
-  size_t mappings = 0;
-  H5Pget_virtual_count(creation, &mappings);
-  storage->written = mappings > 0 || unmapped == 0;
-  for (; w.mapping < mappings; w.mapping++) {
-    gsyrk_status status = visit_mapping(&w);
-    if (status != GSYRK_OK && depth == 0)
-      gs_error_set(error, "%s: is virtual, and its source %s", label, error->text);
-    GS_TRY(status);
-    hssize_t values = mapped_values(&w);
-    unmapped = values < 0 ? 0 : gs_max(unmapped - values, 0);
-  }
-  storage->has_gaps |= unmapped > 0;
-  storage->gap_values += (double)unmapped;
-  return reserve_descriptors(&w);
+  walk w = {.dataset = dataset,
+            .creation = creation,
+            .label = label,
+            .depth = depth,
+            .files = files,
+            .storage = storage,
+            .error = error};
+  hid_t covered = H5Dget_space(dataset);
+  gsyrk_status status = visit_mappings(&w, &covered);
+  H5Sclose(covered);
+  return status == GSYRK_OK ? reserve_descriptors(&w) : status;
 }
