@@ -127,15 +127,26 @@ static gsyrk_status read_scaling(hid_t dataset, const char *label, gs_element *e
   return GSYRK_OK;
 }
 
-/* What netCDF leaves in the unwritten parts of a float variable that has no _FillValue. */
-static bool has_default_fill(hid_t dataset, long double *fill) {
-  const double netcdf_default = 0x1.ep122;
-  double value = 0;
+/* What netCDF leaves in the unwritten parts of a variable that has no _FillValue. By its
+ * conventions, bytes have no value to spare for that. */
+static bool is_default_fill(gs_stored stored, long double value) {
+  static const long double defaults[] = {
+      [GS_I16] = -INT16_MAX, [GS_U16] = UINT16_MAX,    [GS_I32] = -INT32_MAX,
+      [GS_U32] = UINT32_MAX, [GS_I64] = 1 - INT64_MAX, [GS_U64] = UINT64_MAX - 1,
+      [GS_F32] = 0x1.ep122,  [GS_F64] = 0x1.ep122};
+  return value != 0 && value == defaults[stored];
+}
+
+static bool has_default_fill(hid_t dataset, gs_element *element) {
+  long double value = 0;
   hid_t creation = H5Dget_create_plist(dataset);
-  H5Pget_fill_value(creation, H5T_NATIVE_DOUBLE, &value);
+  if (!element->boolean) H5Pget_fill_value(creation, H5T_NATIVE_LDOUBLE, &value);
   H5Pclose(creation);
-  *fill = netcdf_default;
-  return value == netcdf_default;
+  bool was_signed = element->made_unsigned && value < 0;
+  if (!is_default_fill(element->stored - was_signed, value)) return false;
+  element->fill = value;
+  element->fill_is_default = true;
+  return true;
 }
 
 /* The attribute may be of a wider type than the values that it was written to. */
@@ -150,8 +161,7 @@ static long double round_to(gs_stored stored, long double value) {
 static gsyrk_status read_fill(hid_t dataset, const char *label, gs_element *element,
                               gs_error *error) {
   GS_TRY(read_number(dataset, label, "_FillValue", &element->fill, &element->has_fill, error));
-  if (!element->has_fill && element->stored >= GS_F32)
-    element->has_fill = has_default_fill(dataset, &element->fill);
+  if (!element->has_fill) element->has_fill = has_default_fill(dataset, element);
   if (element->made_unsigned && element->fill < 0)
     element->fill += ldexpl(1, 8 * (int)gs_stored_size(element->stored));
   element->fill = round_to(element->stored, element->fill);

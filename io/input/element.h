@@ -29,6 +29,7 @@ typedef struct gs_element {
   gsyrk_type float_type; /* the smallest that holds the values */
   /* netCDF: a stored fill means "missing", any other value stored * scale + offset. */
   bool has_fill, scaled, made_unsigned;
+  bool fill_is_default; /* netCDF's, which nobody asked for */
   long double fill;
   double scale, offset;
 } gs_element;

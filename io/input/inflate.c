@@ -7,9 +7,11 @@
 #include "io/input/tiles.h"
 #include "kernels/problem.h"
 
+enum { BEST_DEFLATE_RATIO = 1032 };
+
 struct gs_inflater {
   struct libdeflate_decompressor *decompressor;
-  bool shuffled;
+  bool shuffled, misfit;
   int64_t size;                 /* of a value */
   int64_t rows, lines, columns; /* of a chunk */
   int64_t chunk_bytes, across, along_line;
@@ -98,16 +100,24 @@ static bool read_stored(hid_t dataset, const hsize_t *corner, void *stored, size
 #endif
 }
 
-static bool decode(const gs_inflater *in, hid_t dataset, const hsize_t *corner, char *chunk) {
+static bool decode(gs_inflater *in, hid_t dataset, const hsize_t *corner, int64_t place) {
   hsize_t bytes = 0;
   if (H5Dget_chunk_storage_size(dataset, corner, &bytes) < 0 || bytes == 0 || bytes > UINT32_MAX)
     return false;
+  in->misfit = (int64_t)bytes * BEST_DEFLATE_RATIO < in->chunk_bytes;
+  if (in->misfit) return false;
+  if (!in->chunks) in->chunks = malloc((size_t)(in->across * in->chunk_bytes));
+  if (!in->chunks) return false;
+  char *chunk = in->chunks + place * in->chunk_bytes;
   char *stored = malloc(bytes + (size_t)(in->shuffled ? in->chunk_bytes : 0));
   if (!stored) return false;
   char *inflated = in->shuffled ? stored + bytes : chunk;
-  bool decoded = read_stored(dataset, corner, stored, bytes) &&
-                 libdeflate_zlib_decompress(in->decompressor, stored, bytes, inflated,
-                                            (size_t)in->chunk_bytes, NULL) == LIBDEFLATE_SUCCESS;
+  enum libdeflate_result result = LIBDEFLATE_BAD_DATA;
+  if (read_stored(dataset, corner, stored, bytes))
+    result = libdeflate_zlib_decompress(in->decompressor, stored, bytes, inflated,
+                                        (size_t)in->chunk_bytes, NULL);
+  in->misfit = result == LIBDEFLATE_SHORT_OUTPUT || result == LIBDEFLATE_INSUFFICIENT_SPACE;
+  bool decoded = result == LIBDEFLATE_SUCCESS;
   if (decoded && in->shuffled)
     WITH_CONSTANT(unshuffle, in->size, chunk, inflated, in->chunk_bytes / in->size)
   free(stored);
@@ -117,14 +127,13 @@ static bool decode(const gs_inflater *in, hid_t dataset, const hsize_t *corner, 
 /* Null if it cannot be decoded here. */
 static const char *chunk_at(const gs_array *array, int64_t band, int64_t place) {
   gs_inflater *in = array->inflater;
-  char *chunk = in->chunks + place * in->chunk_bytes;
   if (in->held[place] != band + 1) {
     hsize_t corner[GS_MAX_RANK] = {0};
     gs_array_to_axes(array, band * in->rows, place / in->along_line * in->lines,
                      place % in->along_line * in->columns, corner);
-    in->held[place] = decode(in, array->dataset, corner, chunk) ? band + 1 : 0;
+    in->held[place] = decode(in, array->dataset, corner, place) ? band + 1 : 0;
   }
-  return in->held[place] ? chunk : NULL;
+  return in->held[place] ? in->chunks + place * in->chunk_bytes : NULL;
 }
 
 /* The values of a row that follow one another within a chunk. */
@@ -143,11 +152,12 @@ static run run_from(const gs_array *array, int64_t column) {
   return found;
 }
 
+bool gs_inflater_met_misfit(const gs_inflater *inflater) { return inflater && inflater->misfit; }
+
 bool gs_inflate_tile(const gs_array *array, const gs_tile *tile, void *values) {
   gs_inflater *in = array->inflater;
   if (!in->decompressor) in->decompressor = libdeflate_alloc_decompressor();
-  if (!in->chunks) in->chunks = malloc((size_t)(in->across * in->chunk_bytes));
-  if (!in->decompressor || !in->chunks) return false;
+  if (!in->decompressor) return false;
   int64_t row_bytes = in->chunk_bytes / in->rows;
   for (int64_t j = 0, rows = 0; j < tile->rows; j += rows) {
     int64_t row = tile->row + j;

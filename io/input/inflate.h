@@ -21,3 +21,7 @@ void gs_inflater_destroy(gs_inflater *inflater);
 /* False leaves the tile to HDF5, which knows about unwritten and unfiltered chunks, and says what
  * is wrong with a damaged one. */
 bool gs_inflate_tile(const gs_array *array, const gs_tile *tile, void *values);
+
+/* Whether it failed at a chunk that inflates to the wrong size. HDF5 must not be given that one: it
+ * would read past its buffer. Takes null. */
+bool gs_inflater_met_misfit(const gs_inflater *inflater);

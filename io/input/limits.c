@@ -11,15 +11,27 @@
 #include "io/input/state.h"
 #include "kernels/problem.h"
 
+/* For the program itself: its libraries, MPI, threads and blocks. */
+#define HEADROOM_BYTES 0x1p29
+
+/* No disk bounds the work of a job that writes nothing. */
+#define MOST_EMPTY_BATCHES (INT64_C(1) << 32)
+
 double gs_node_memory(void) {
   struct rlimit cap;
   getrlimit(RLIMIT_AS, &cap);
-  return fmin((double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE),
-              (double)cap.rlim_cur);
+  double memory =
+      fmin((double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE), (double)cap.rlim_cur);
+  return memory - fmin(HEADROOM_BYTES, memory / 2);
 }
 
 gsyrk_status gs_check_output_bytes(const char *label, int64_t batches, int64_t batch_bytes,
                                    gs_error *error) {
+  if (batch_bytes == 0 && batches > MOST_EMPTY_BATCHES)
+    return GS_REFUSE(error, label,
+                     "%" PRId64
+                     " batches with empty results are past the limit of 2^32; check its shape",
+                     batches);
   double output = (double)batches * (double)batch_bytes;
   if (output <= 0x1p62) return GSYRK_OK;
   return GS_REFUSE(error, label,
@@ -69,8 +81,10 @@ gsyrk_status gs_input_check_limits(const gs_input *input, gs_error *error) {
   const gsyrk_problem *p = &input->problem;
   GS_TRY(check_side(input, error));
   GS_TRY(check_memory(input, error));
-  return gs_check_output_bytes(input->arrays[GS_INDICES].place.label, p->batches,
-                               gs_matrix_values(p) * gs_type_size(p->out_type), error);
+  int64_t bytes = gs_matrix_values(p) * gs_type_size(p->out_type);
+  /* Ragged lists have no length until their offsets are read, and the file holds all of those. */
+  if (bytes == 0 && gs_input_has(input, GS_OFFSETS)) return GSYRK_OK;
+  return gs_check_output_bytes(input->arrays[GS_INDICES].place.label, p->batches, bytes, error);
 }
 
 gsyrk_status gs_input_set_longest(gs_input *input, int64_t longest, gs_error *error) {

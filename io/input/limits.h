@@ -8,7 +8,7 @@
 /* One is being read, one computed and one written. */
 enum { GS_BATCHES_IN_MEMORY = 3 };
 
-/* In bytes: this machine's, or what this process may take of it. */
+/* In bytes: this machine's, or what this process may take of it, less room for the program. */
 double gs_node_memory(void);
 
 /* `label` names the array that sets the count of batches. */

@@ -67,6 +67,20 @@ static void inspect_chunks(hid_t dataset, hid_t creation, const gs_shape *shape,
   storage->compressed = H5Pget_nfilters(creation) > 0;
 }
 
+/* Without a fill value, HDF5 reads an unwritten chunk by leaving the buffer as it was. */
+static gsyrk_status check_gaps(hid_t creation, const gs_storage *storage, const char *label,
+                               gs_error *error) {
+  if (!storage->written || !storage->has_gaps) return GSYRK_OK;
+  H5D_fill_time_t when = H5D_FILL_TIME_NEVER;
+  H5D_fill_value_t fill = H5D_FILL_VALUE_UNDEFINED;
+  H5Pget_fill_time(creation, &when);
+  H5Pfill_value_defined(creation, &fill);
+  if (when != H5D_FILL_TIME_NEVER && fill != H5D_FILL_VALUE_UNDEFINED) return GSYRK_OK;
+  return GS_REFUSE(error, label, "%s",
+                   "has chunks that were never written, and no fill value to stand for them; "
+                   "write them, or save it with filling on");
+}
+
 static gs_path raw_file_path(hid_t dataset, const char *name) {
   gs_path path = {""};
   hid_t access = H5Dget_access_plist(dataset);
@@ -111,6 +125,7 @@ static gsyrk_status inspect(hid_t dataset, hid_t creation, const char *label, in
   if (shape.values == 0) return GSYRK_OK;
   if (layout == H5D_CHUNKED) {
     inspect_chunks(dataset, creation, &shape, storage);
+    GS_TRY(check_gaps(creation, storage, label, error));
     return check_filters(creation, label, error);
   }
   storage->written = H5Dget_storage_size(dataset) > 0;

@@ -48,9 +48,19 @@ gs_tile gs_next_tile(const gs_array *array, gs_tile tile) {
   return sized(array, tile);
 }
 
+static gsyrk_status refuse_tile(const gs_array *array, const gs_tile *tile, const char *cause,
+                                gs_error *error) {
+  return GS_REFUSE(error, array->place.label,
+                   "rows %" PRId64 " to %" PRId64
+                   " cannot be read (%s); if the file is damaged, copy or save it again",
+                   tile->row, tile->row + tile->rows - 1, cause);
+}
+
 gsyrk_status gs_read_tile(const gs_array *array, const gs_tile *tile, void *values,
                           gs_error *error) {
   if (array->inflater && gs_inflate_tile(array, tile, values)) return GSYRK_OK;
+  if (gs_inflater_met_misfit(array->inflater))
+    return refuse_tile(array, tile, "a gzip chunk inflates to the wrong size", error);
   hsize_t start[GS_MAX_RANK] = {0}, count[GS_MAX_RANK] = {1, 1, 1};
   int64_t line = array->line;
   gs_array_to_axes(array, tile->row, tile->column / line, tile->column % line, start);
@@ -63,10 +73,7 @@ gsyrk_status gs_read_tile(const gs_array *array, const gs_tile *tile, void *valu
   if ((array->shape.rank > 0 &&
        H5Sselect_hyperslab(file, H5S_SELECT_SET, start, NULL, count, NULL) < 0) ||
       H5Dread(array->dataset, array->element.memory_type, memory, file, H5P_DEFAULT, values) < 0)
-    status = GS_REFUSE(error, array->place.label,
-                       "rows %" PRId64 " to %" PRId64
-                       " cannot be read (%s); if the file is damaged, copy or save it again",
-                       tile->row, tile->row + tile->rows - 1, gs_h5_cause().text);
+    status = refuse_tile(array, tile, gs_h5_cause().text, error);
   H5Sclose(file);
   H5Sclose(memory);
   return status;

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import scipy.io
 from launch import PROGRAM
-from reading import INDICES, SOURCE, refuses, run
+from reading import INDICES, SOURCE, clean, reads, refuses, run
 from savers import matlab_array, save, virtual
 
 
@@ -237,6 +237,58 @@ def claim(shape, name):
 def test_sizes_that_a_tiny_file_claims(name, shape, options, limit):
     claim(shape, name)
     refuses(f"in.h5 {options}", f"in.h5:/{name}: ", limit, preexec_fn=cap_memory, timeout=20)
+
+
+def test_source_that_leaves_no_room_for_the_program():
+    if b"__asan_init" in PROGRAM.read_bytes():
+        pytest.skip("addresses cannot be capped under ASan")
+    claim((60 * 10**6, 4), "source")
+    refuses("in.h5", "in.h5:/source: ", "memory", preexec_fn=cap_memory, timeout=20)
+
+
+@pytest.mark.parametrize(
+    ("verb", "name", "shape", "options"),
+    [("gram", "indices", (2**50, 0), "--form inner"), ("gemm", "a", (2**50, 0, 3), "")],
+)
+def test_countless_empty_results(verb, name, shape, options):
+    with h5py.File(save("in.h5", source=SOURCE, b=SOURCE.T), "a") as file:
+        file.create_dataset(name, shape, "f4")
+    refuses(f"in.h5 {options}", f"in.h5:/{name}: ", "limit of 2^32", verb=verb, timeout=20)
+
+
+@pytest.mark.parametrize(("rows", "held"), [(5, 3), (5, 6), (2**27, 3)])
+def test_gzip_chunk_of_the_wrong_size(rows, held):
+    with h5py.File(save("in.h5", source=SOURCE), "a") as file:
+        dataset = file.create_dataset(
+            "indices", (5, 4), "i4", chunks=(rows, 4), maxshape=(None, 4), compression=1
+        )
+        dataset.id.write_direct_chunk((0, 0), zlib.compress(bytes(16 * held)))
+    refuses("in.h5", "in.h5:/indices: ", "wrong size", preexec_fn=cap_memory)
+
+
+def test_gaps_are_refused_when_filling_is_off():
+    creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    creation.set_chunk((2, 3))
+    creation.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
+    with h5py.File(save("in.h5", indices=INDICES), "a") as file:
+        space = h5py.h5s.create_simple(SOURCE.shape)
+        h5py.h5d.create(file.id, b"source", h5py.h5t.IEEE_F32LE, space, creation)
+        file["source"][:4] = SOURCE[:4]
+    refuses("in.h5", "in.h5:/source: ", "no fill value")
+    with h5py.File("in.h5", "a") as file:
+        file["source"][4:] = SOURCE[4:]
+    np.testing.assert_array_equal(reads("in.h5").gram, clean())
+
+
+def test_netcdf_default_fill_in_a_product_of_integers():
+    with h5py.File(save("in.h5", b=INDICES.T), "a") as file:
+        file.create_dataset("a", (2, 5, 4), "i4", fillvalue=1 - 2**31)[0] = INDICES
+    refuses("in.h5", "in.h5:/a: ", "page 1 holds -2147483647", verb="gemm")
+    with h5py.File("in.h5", "a") as file:
+        file["a"][1] = INDICES
+    product = reads("in.h5", verb="gemm").c
+    assert product.dtype == "i8"
+    np.testing.assert_array_equal(product, [INDICES @ INDICES.T] * 2)
 
 
 def test_offsets_that_a_tiny_file_claims():

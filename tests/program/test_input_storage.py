@@ -291,3 +291,26 @@ def test_gzip_chunks_that_straddle_blocks(chunks, ranks):
         file.create_dataset("indices", data=indices, chunks=chunks, compression=1, shuffle=True)
     gram = reads("in.h5", ranks).gram
     assert (gram.reshape(repeats, 5, 15, 15) == clean(source, indices[:5])).all()
+
+
+@pytest.mark.parametrize(
+    ("kind", "fill", "unsigned"),
+    [
+        ("i2", 1 - 2**15, False),
+        ("i2", 1 - 2**15, True),
+        ("u2", 2**16 - 1, False),
+        (">i4", 1 - 2**31, False),
+        ("u4", 2**32 - 1, False),
+        ("i8", 2 - 2**63, False),
+        ("u8", 2**64 - 2, False),
+    ],
+)
+def test_netcdf_default_fill_of_integers(kind, fill, unsigned):
+    with h5py.File("in.h5", "w") as file:
+        for name, values in [("source", SOURCE), ("indices", INDICES)]:
+            stored = file.create_dataset(name, values.shape, kind, fillvalue=np.array(fill, kind))
+            stored[:-1] = values[:-1]
+            stored.attrs["_Unsigned"] = str(unsigned)
+    source, indices = SOURCE.copy(), INDICES.copy()
+    source[-1], indices[-1] = np.nan, -1
+    assert_array_equal(reads("in.h5").gram, clean(source, indices))

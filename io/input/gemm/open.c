@@ -34,9 +34,11 @@ static gsyrk_status open_array(gs_pages *pages, gs_term term, gs_error *error) {
   return GS_REFUSE(error, array->place.label, "%s", "holds booleans; save the numbers of pages");
 }
 
-/* An array with a fill value is not, since it may stand for NaN. */
+/* An array with a fill value is not, since it may stand for NaN. Any netCDF variable has the
+ * default one, so there the integers stay exact, and that value is refused. */
 static bool is_integer(const gs_element *element) {
-  return !gs_stored_is_float(element->stored) && !element->scaled && !element->has_fill;
+  return !gs_stored_is_float(element->stored) && !element->scaled &&
+         (!element->has_fill || element->fill_is_default);
 }
 
 static gsyrk_type holding_both(gsyrk_type one, gsyrk_type other) {
@@ -58,7 +60,9 @@ static void choose_types(gs_pages *pages) {
   p->index_type = most_pages <= INT32_MAX ? GSYRK_I32 : GSYRK_I64;
   for (gs_term term = GS_A; term <= GS_B; term++) {
     pages->stacks[term].type = p->type;
-    pages->stacks[term].may_be_refused = integers && pages->arrays[term].element.stored > GS_I32;
+    const gs_element *element = &pages->arrays[term].element;
+    pages->stacks[term].may_be_refused =
+        integers && (element->stored > GS_I32 || element->has_fill);
     pages->stacks[gs_indices_of(term)].type = p->index_type;
     pages->stacks[gs_indices_of(term)].may_be_refused = true;
   }

@@ -35,6 +35,18 @@ static gsyrk_status refuse_wide(const gs_array *array, int64_t page, const void 
                    page, value);
 }
 
+static gsyrk_status check_unfilled(const gs_array *array, int64_t page, const void *stored,
+                                   int64_t count, gs_error *error) {
+  const gs_element *element = &array->element;
+  for (int64_t at = 0; element->has_fill && at < count; at++)
+    if (gs_stored_value(element->stored, stored, at) == element->fill)
+      return GS_REFUSE(error, array->place.label,
+                       "page %" PRId64 " holds %.0Lf, netCDF's mark of an unwritten value; write "
+                       "it, or save the array as floats",
+                       page, element->fill);
+  return GSYRK_OK;
+}
+
 static gsyrk_status read_integers(const gs_array *array, int64_t first, int64_t count,
                                   gsyrk_type type, void *out, int64_t stride, gs_error *error) {
   gs_stored stored = array->element.stored;
@@ -44,6 +56,7 @@ static gsyrk_status read_integers(const gs_array *array, int64_t first, int64_t 
     for (int64_t row = 0; row < tile.rows; row++) {
       const char *from = (char *)array->scratch + row * tile.columns * gs_stored_size(stored);
       int64_t at = (tile.row + row - first) * stride + tile.column;
+      GS_TRY(check_unfilled(array, tile.row + row, from, tile.columns, error));
       if (type == GSYRK_I64)
         convert_to_i64(stored, from, tile.columns, (int64_t *)out + at);
       else if (!gs_convert_to_i32(stored, from, tile.columns, (int32_t *)out + at))
