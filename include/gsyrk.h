@@ -162,6 +162,8 @@ typedef struct gsyrk_product {
   const void *a_indices, *b_indices; /* optional, [batches]: the page that each batch takes */
   int64_t a_pages, b_pages;          /* with indices: how many there are to choose from */
   int64_t index_base;                /* the index of the first page: 0 or 1 */
+
+  int64_t count_overflows; /* add them to gsyrk_counts; on a GPU that can take a pass over out */
 } gsyrk_product;
 
 /* What was worth a warning in the calls since the last gsyrk_synchronize. */

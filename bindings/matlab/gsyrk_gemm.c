@@ -132,6 +132,7 @@ void mexFunction(int nlhs, mxArray *plhs[], int nrhs, const mxArray *prhs[]) {
   p.trans_a = gs_mex_number(options[TRANSPOSE_A], "TransposeA", 0) != 0;
   p.trans_b = gs_mex_number(options[TRANSPOSE_B], "TransposeB", 0) != 0;
   p.alpha = gs_mex_number(options[ALPHA], "Alpha", 1);
+  p.count_overflows = true;
 
   shape of_a = picked(a, options[A_INDICES], "AIndices");
   shape of_b = picked(b, options[B_INDICES], "BIndices");

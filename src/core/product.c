@@ -7,7 +7,7 @@
 #include "core/descriptor.h"
 #include "core/require.h"
 
-#define FIRST_PRODUCT_SIZE GS_SIZE_UP_TO(gsyrk_product, index_base)
+#define FIRST_PRODUCT_SIZE GS_SIZE_UP_TO(gsyrk_product, count_overflows)
 
 /* One of the four arrays as it lies in memory, where a line is a row or a column by the order. */
 typedef struct stack {

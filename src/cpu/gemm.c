@@ -74,7 +74,8 @@ static void write_patch(const gs_team *team, const gemm_call *call, const gs_pat
     gs_team_sum(team, terms, &(gs_sum){compute_part, add_part, &sum, sums, bytes});
     team->kernels->settle(sums, totals, gs_sum_values(patch));
   }
-  if (sums) leader->findings.overflows += call->kernels->finish(patch, sums);
+  int64_t overflows = sums ? call->kernels->finish(patch, sums) : 0;
+  if (call->product->count_overflows) leader->findings.overflows += overflows;
 }
 
 /* Where the pages of the patch's batches are. Ends the patch before a bad index. */

@@ -134,7 +134,8 @@ gsyrk_status gs_gemm_blas(const gs_queue *queue, const gs_gemm_call *call) {
       GS_TRY(in_place ? gs_lt_multiply(queue, &window.p, window.out)
                       : enqueue_pieces(queue, window));
     }
-  if (!gs_blas_needs_no_help(p) || p->out_type == gs_sum_type(p)) return GSYRK_OK;
+  if (!p->count_overflows || !gs_blas_needs_no_help(p) || p->out_type == gs_sum_type(p))
+    return GSYRK_OK;
   gs_gemm_call whole = *call;
   return gs_enqueue_warps(queue, gs_gemm_recount_kernel(p->type),
                           gs_ceil_div(p->batches * p->m * p->n, GS_RECOUNT_VALUES), &whole);

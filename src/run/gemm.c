@@ -94,6 +94,7 @@ static gsyrk_status compute(const gs_job *job, gsyrk_context *context, const gs_
   p.b_indices = rows_of(job, call, GS_B_INDICES).data;
   p.c = c.data;
   p.stride_c = c.stride;
+  p.count_overflows = true;
   return gsyrk_gemm(context, &p, call->results[0]);
 }
 

@@ -183,6 +183,7 @@ void gemm_check_outcome(const gemm_trial *t, const outcome *result) {
          "out[%" PRId64 "][%" PRId64 ", %" PRId64 "]: got %.17g, wanted %.17g within %.3g (%" PRId64
          " values are wrong)%s",
          e->batch, e->row, e->column, e->got, e->wanted, e->slack, found.wrong, what);
+  if (!t->product.count_overflows) found.overflows = 0;
   expect(found.wrong || result->counts.overflows == found.overflows, NULL,
          "%" PRId64 " overflows were counted, not %" PRId64 "%s", result->counts.overflows,
          found.overflows, what);

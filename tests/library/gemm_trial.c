@@ -140,6 +140,7 @@ gemm_trial gemm_make(gemm_recipe r) {
                        r.alpha,   r.beta, r.m,        r.n,     r.k,       r.batches, .a = NULL};
   p->index_type = r.index_type;
   p->index_base = r.index_base;
+  p->count_overflows = true;
   dice random = {~r.seed};
   stack_order a = {.rows = r.m, .columns = r.k, .transposed = r.trans_a, .gaps = 1};
   stack_order b = {.rows = r.k, .columns = r.n, .transposed = r.trans_b, .gaps = 2};

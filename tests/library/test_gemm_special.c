@@ -119,6 +119,9 @@ static void gemm_overflows_are_counted(void) {
     int64_t overflows = gemm_check(&t);
     expect(overflows > 0 && overflows < r.batches * r.m * r.n, NULL, "%d overflows",
            (int)overflows);
+    t = gemm_make(r);
+    t.product.count_overflows = false;
+    expect(gemm_check(&t) == 0, NULL, "overflows were counted unasked");
   }
 }
 

@@ -47,6 +47,7 @@ DEVICE void write_rounded(const gs_gemm_call &call, Out *to, const Pack<Sum, N> 
 template <class Out, class Sum, class Each>
 DEVICE void count_overflows(const gs_gemm_call &call, Each each) {
   if constexpr (sizeof(Out) < sizeof(Sum)) {
+    if (!call.p.count_overflows) return;
     Sum largest = 0;
     each([&](Sum sum) { largest = fmax(largest, fabs(sum)); });
     if (largest < overflow_threshold<Sum>(call.p.out_type)) return;
