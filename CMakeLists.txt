@@ -1,5 +1,11 @@
 cmake_minimum_required(VERSION 3.22)
-project(gsyrk VERSION 0.1.0 LANGUAGES C)
+
+file(STRINGS include/gsyrk.h version REGEX "^#define GSYRK_VERSION_")
+string(REGEX MATCHALL "[0-9]+" version "${version}")
+list(JOIN version . version)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/gsyrk.h)
+project(gsyrk VERSION ${version} LANGUAGES C
+  DESCRIPTION "Batched Gram matrices, solves and products of gathered vectors")
 
 include(CheckLanguage)
 check_language(CUDA)

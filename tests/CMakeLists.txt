@@ -11,6 +11,7 @@ function(gsyrk_add_pytest name path)
 endfunction()
 
 add_subdirectory(library)
+add_subdirectory(compatibility)
 if(TARGET octave_gsyrk_gemm)
   add_subdirectory(matlab)
 endif()

@@ -52,5 +52,6 @@ class Product(ctypes.Structure):
         *fields(c_int64, "ldc stride_c ld_out stride_out"),
         *fields(c_int32, "c_type index_type"),
         *fields(c_void_p, "a_indices b_indices"),
-        *fields(c_int64, "a_pages b_pages index_base count_overflows"),
+        *fields(c_int64, "a_pages b_pages"),
+        *fields(c_int32, "index_base count_overflows"),
     ]

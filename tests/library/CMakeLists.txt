@@ -1,9 +1,10 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 add_library(conformance OBJECT
-  check.c check_solve.c main.c numbers.c options.c reference.c solution.c target.c trial.c
+  check.c check_solve.c graph.c main.c numbers.c options.c reference.c solution.c target.c trial.c
   test_bits.c test_descriptors.c test_faults.c test_known.c test_lengths.c test_shapes.c
   test_small.c test_solve.c test_solve_flags.c test_solve_short.c test_special.c
+  test_streams.c test_threads.c
   gemm_check.c gemm_trial.c test_gemm_descriptors.c test_gemm_shapes.c test_gemm_special.c)
 target_link_libraries(conformance PUBLIC gsyrk_core PkgConfig::CMOCKA)
 
@@ -25,7 +26,7 @@ endfunction()
 set(tests "*")
 set(wide_tests "@(small|shapes|special|solve|gemm_random|gemm_lopsided)_*")
 if(GSYRK_SANITIZE) # the whole suite would take minutes for each instruction set
-  set(tests "@(small|known|descriptors|faults_bad_index|shapes_odd|shapes_with|*all_options|solve_short_with_each)*")
+  set(tests "@(small|known|threads|descriptors|faults_bad_index|shapes_odd|shapes_with|*all_options|solve_short_with_each)*")
   set(wide_tests ${tests})
 endif()
 

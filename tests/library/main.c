@@ -41,11 +41,24 @@ static void run_and_judge(void **state) {
 }
 
 static size_t select_tests(const char *pattern, struct CMUnitTest *selected) {
-  const test *files[] = {known_tests,        small_tests,           shape_tests,
-                         length_tests,       special_tests,         bits_tests,
-                         descriptor_tests,   fault_tests,           solve_tests,
-                         solve_flag_tests,   solve_short_tests,     gemm_shape_tests,
-                         gemm_special_tests, gemm_descriptor_tests, NULL};
+  /* Graphs come first, so that kernels and libraries are loaded during a capture. */
+  const test *files[] = {stream_tests,
+                         thread_tests,
+                         known_tests,
+                         small_tests,
+                         shape_tests,
+                         length_tests,
+                         special_tests,
+                         bits_tests,
+                         descriptor_tests,
+                         fault_tests,
+                         solve_tests,
+                         solve_flag_tests,
+                         solve_short_tests,
+                         gemm_shape_tests,
+                         gemm_special_tests,
+                         gemm_descriptor_tests,
+                         NULL};
   size_t count = 0;
   for (const test **file = files; *file; file++)
     for (const test *t = *file; t->name; t++)

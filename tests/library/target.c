@@ -5,8 +5,9 @@
 #include <string.h>
 
 #include "core/backend.h"
+#include "graph.h"
 
-enum { GUARD_BYTES = 1024, MOST_ARRAYS = 12 };
+enum { GUARD_BYTES = 1024, MOST_ARRAYS = 12, MOST_DELAYED = 2 * MOST_ARRAYS };
 
 /* Repeated, this is a NaN of every float type, and one that no arithmetic makes. */
 static const uint16_t FILLER = 0xfff5;
@@ -41,11 +42,19 @@ void target_close(void) {
 const gsyrk_config *target_config(void) { return &config; }
 gsyrk_context *target_context(void) { return context; }
 
+typedef struct delayed_copy {
+  void *to;
+  const void *from;
+  int64_t bytes;
+} delayed_copy;
+
 /* One run's memory on the target. After a failure the later steps do nothing. */
 typedef struct arena {
   void *arrays[MOST_ARRAYS];
   int count;
-  bool misaligned, failed;
+  delayed_copy delayed[MOST_DELAYED];
+  int delays;
+  bool misaligned, delaying, failed;
   gs_error error;
 } arena;
 
@@ -66,11 +75,19 @@ static char *reserve(arena *memory, int64_t bytes, gsyrk_type type) {
 
 static void copy(arena *memory, void *to, const void *from, int64_t bytes) {
   if (memory->failed || bytes == 0) return;
-  if (device)
+  if (memory->delaying)
+    memory->delayed[memory->delays++] = (delayed_copy){to, from, bytes};
+  else if (device)
     memory->failed = device->copy(to, from, bytes, stream, &memory->error) != GSYRK_OK ||
                      device->stream_wait(stream, &memory->error) != GSYRK_OK;
   else
     memcpy(to, from, bytes);
+}
+
+static void catch_up(arena *memory) {
+  memory->delaying = false;
+  for (const delayed_copy *d = memory->delayed; d < memory->delayed + memory->delays; d++)
+    copy(memory, d->to, d->from, d->bytes);
 }
 
 static void release(arena *memory) {
@@ -164,27 +181,70 @@ static void note(outcome *result, gsyrk_status status) {
   result->status = GS_FAIL(&result->message, status, "%s", gsyrk_last_error());
 }
 
-static gsyrk_context *begin_calls(manner how, outcome *result) {
-  if (!how.threads) return context;
-  gsyrk_context *fresh;
-  gsyrk_config threaded = config;
-  threaded.threads = how.threads;
-  note(result, gsyrk_create(&threaded, &fresh));
-  return fresh;
+static void note_own(outcome *result, gsyrk_status status, const gs_error *error) {
+  if (status != GSYRK_OK && result->status == GSYRK_OK)
+    result->status = GS_FAIL(&result->message, status, "%s", error->text);
 }
 
-static void end_calls(gsyrk_context *used, outcome *result) {
+/* One call of the library, on arrays that are on the target. */
+typedef struct request {
+  const gsyrk_problem *problem;
+  const gsyrk_product *product;
+  void *first, *second;
+} request;
+
+static gsyrk_status submit(gsyrk_context *used, request r, manner how) {
+  if (r.product) return gsyrk_gemm(used, r.product, r.first);
+  return how.solves ? gsyrk_solve(used, r.problem, r.first, r.second)
+                    : gsyrk_gram(used, r.problem, r.first, r.second);
+}
+
+/* The arrays are filled only after the capture, so nothing can be read or written ahead of time. */
+static void capture_and_launch(gsyrk_context *used, request r, manner how, arena *memory,
+                               outcome *result) {
+  gs_error error;
+  void *graph = NULL;
+  note_own(result, graph_begin(stream, &error), &error);
+  if (result->status != GSYRK_OK) return;
+  note(result, submit(used, r, how));
+  if (result->status == GSYRK_OK && gsyrk_synchronize(used, NULL) != GSYRK_INVALID)
+    result->status = GS_FAIL(&result->message, GSYRK_FAILED, "a wait was not refused in a capture");
+  note_own(result, graph_end(stream, &graph, &error), &error);
+  catch_up(memory);
+  if (graph) note_own(result, graph_run(graph, stream, 1 + how.repeats, &error), &error);
+}
+
+static void hop(gsyrk_context *used, request r, manner how, outcome *result) {
+  gs_error error;
+  void *other = NULL;
+  note_own(result, device->stream_create(&other, &error), &error);
+  for (int turn = 0; turn <= how.repeats; turn++) {
+    gsyrk_set_stream(used, turn % 2 ? other : stream);
+    note(result, submit(used, r, how));
+  }
+  note_own(result, device->stream_wait(other, &error), &error);
+  gsyrk_set_stream(used, stream);
+  device->stream_destroy(other);
+}
+
+static void call(request r, manner how, arena *memory, outcome *result) {
+  gsyrk_context *used = context;
+  if (memory->failed) return;
+  if (how.threads || how.captured) {
+    gsyrk_config threaded = config;
+    threaded.threads = how.threads;
+    note(result, gsyrk_create(&threaded, &used));
+    if (how.captured) gsyrk_set_stream(used, stream);
+  }
+  if (how.captured)
+    capture_and_launch(used, r, how, memory, result);
+  else if (how.hops)
+    hop(used, r, how, result);
+  else
+    for (int turn = 0; turn <= how.repeats; turn++) note(result, submit(used, r, how));
+  memory->delaying = false;
   note(result, gsyrk_synchronize(used, &result->counts));
   if (used != context) gsyrk_destroy(used);
-}
-
-static void call(const gsyrk_problem *placed, manner how, void *first, void *second,
-                 outcome *result) {
-  gsyrk_context *used = begin_calls(how, result);
-  for (int turn = 0; turn <= how.repeats; turn++)
-    note(result, how.solves ? gsyrk_solve(used, placed, first, second)
-                            : gsyrk_gram(used, placed, first, second));
-  end_calls(used, result);
 }
 
 static void end_run(arena *memory, outcome *result) {
@@ -195,7 +255,7 @@ static void end_run(arena *memory, outcome *result) {
 
 outcome target_run(const gsyrk_problem *problem, manner how) {
   outcome result = {.counts = {.size = sizeof result.counts}};
-  arena memory = {.misaligned = how.misaligned};
+  arena memory = {.misaligned = how.misaligned, .delaying = how.captured};
   gsyrk_problem placed = upload_problem(&memory, problem, how.spread_stride);
   output first = prepare_output(&memory, problem->batches, problem->out_type,
                                 first_output_bytes(problem, how), how.first_kept),
@@ -203,7 +263,7 @@ outcome target_run(const gsyrk_problem *problem, manner how) {
   if (how.solves || how.wants_rhs)
     second = prepare_output(&memory, problem->batches, how.solves ? GSYRK_I32 : problem->out_type,
                             second_output_bytes(problem, how), how.first_kept);
-  if (!memory.failed) call(&placed, how, first.values, second.values, &result);
+  call((request){&placed, NULL, first.values, second.values}, how, &memory, &result);
   result.guards_intact = fetch_output(&memory, &first) && fetch_output(&memory, &second);
   result.gram = first.host;
   result.rhs = second.host;
@@ -214,7 +274,7 @@ outcome target_run(const gsyrk_problem *problem, manner how) {
 outcome target_gemm(const gsyrk_product *product, host_array a, host_array b, host_array c,
                     host_array out, manner how) {
   outcome result = {.counts = {.size = sizeof result.counts}};
-  arena memory = {.misaligned = how.misaligned};
+  arena memory = {.misaligned = how.misaligned, .delaying = how.captured};
   output written = prepare_output(&memory, 1, out.type, out.count * gs_type_size(out.type), 0);
   copy(&memory, written.values, out.values, written.kept);
   gsyrk_product p = *product;
@@ -224,11 +284,7 @@ outcome target_gemm(const gsyrk_product *product, host_array a, host_array b, ho
   if (p.c) p.c = p.c == out.values ? written.values : upload(&memory, c.values, c.type, c.count);
   p.a_indices = upload(&memory, p.a_indices, index_type, p.batches);
   p.b_indices = upload(&memory, p.b_indices, index_type, p.batches);
-  if (!memory.failed) {
-    gsyrk_context *used = begin_calls(how, &result);
-    note(&result, gsyrk_gemm(used, &p, written.values));
-    end_calls(used, &result);
-  }
+  call((request){NULL, &p, written.values, NULL}, how, &memory, &result);
   result.guards_intact = fetch_output(&memory, &written);
   result.out = written.host;
   end_run(&memory, &result);

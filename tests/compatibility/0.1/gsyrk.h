@@ -1,0 +1,281 @@
+/* gsyrk: Gram matrices of gathered vectors, solves with them, and matrix products, in batches, on
+ * the CPU or a CUDA GPU. For C11 and C++11. The library never prints or exits.
+ *
+ * Descriptors begin with their own size, grow only at the end, and take zero as "the default":
+ *
+ *     gsyrk_problem problem = {.size = sizeof problem, .source = table, ...};
+ *
+ * So a program keeps working with later releases, and with earlier ones if it leaves their unknown
+ * fields at zero. A descriptor is copied during the call; its arrays must last until the work is
+ * done. No output may overlap an input or another output, except as stated for gsyrk_product's c.
+ *
+ * Threads. A context serves one thread at a time, and may pass from one to another. Any number of
+ * contexts may be created, used and destroyed at once, and may read the same arrays.
+ *
+ * Devices. A GPU context works on its own GPU, whichever is current, and every function leaves the
+ * calling thread's current device as it was.
+ *
+ * Streams. gsyrk_gram, gsyrk_solve and gsyrk_gemm only enqueue on the context's stream, and so do
+ * their allocations of scratch memory. There are two exceptions. The first call that needs a
+ * kernel, cuBLAS or cuSOLVER loads it, which may wait for the GPU. And with GSYRK_KERNEL_CUBLAS, a
+ * large solve with offsets waits for the stream to read them, unless it is being captured.
+ *
+ * Graphs. These three can be captured in a CUDA graph, also as a context's first call. The graph
+ * keeps the descriptor's values and addresses, and reads the arrays anew at each launch. It reports
+ * to the context, so it must not be launched after gsyrk_destroy. Scratch memory becomes allocation
+ * nodes, with which CUDA allows one instance of a graph at a time, and no clone or child graph.
+ */
+#ifndef GSYRK_H
+#define GSYRK_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* The release of this header; gsyrk_version gives that of the library. */
+#define GSYRK_VERSION_MAJOR 0
+#define GSYRK_VERSION_MINOR 1
+#define GSYRK_VERSION_PATCH 0
+
+#define GSYRK_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Limits: the side of G, and the bytes of one matrix of a product. */
+#define GSYRK_MAX_GRAM_SIDE 8192
+#define GSYRK_MAX_SOLVE_SIDE 1024
+#define GSYRK_MAX_PAGE_BYTES (INT64_C(1) << 30)
+
+/* After any but GSYRK_OK, gsyrk_last_error names the cause. */
+typedef enum gsyrk_status {
+  GSYRK_OK = 0,
+  GSYRK_INVALID = 1,   /* an argument is wrong or past a limit; nothing was computed */
+  GSYRK_BAD_INDEX = 2, /* an index or an offset is out of range */
+  GSYRK_NO_DEVICE = 3, /* the device, its driver or a library that it needs is missing */
+  GSYRK_NO_MEMORY = 4, /* on the host or the device; the outputs may be partly written */
+  GSYRK_FAILED = 5     /* the device or the system failed; likewise */
+} gsyrk_status;
+
+/* Of an array's values. Each field of this type says which it takes, and its default. */
+typedef enum gsyrk_type {
+  GSYRK_DEFAULT_TYPE = 0,
+  GSYRK_F16 = 1,  /* IEEE binary16 */
+  GSYRK_BF16 = 2, /* bfloat16 */
+  GSYRK_F32 = 3,  /* float */
+  GSYRK_F64 = 4,  /* double */
+  GSYRK_I32 = 5,  /* int32_t */
+  GSYRK_I64 = 6   /* int64_t */
+} gsyrk_type;
+
+typedef enum gsyrk_device {
+  GSYRK_CPU = 0, /* arrays are in host memory, and calls return when they are done */
+  GSYRK_CUDA = 1 /* arrays are in memory that the GPU can reach, and calls only enqueue */
+} gsyrk_device;
+
+typedef enum gsyrk_kernel {
+  GSYRK_KERNEL_AUTO = 0,  /* the fastest: gsyrk's own, and cuBLAS or cuSOLVER for large shapes */
+  GSYRK_KERNEL_CUBLAS = 1 /* gather, then cuBLAS: a baseline and a cross-check; CUDA only */
+} gsyrk_kernel;
+
+/* With a batch's vectors as the columns of A: */
+typedef enum gsyrk_form {
+  GSYRK_OUTER = 0, /* A A', dim by dim */
+  GSYRK_INNER = 1  /* A' A, length by length */
+} gsyrk_form;
+
+/* The point c that is subtracted from a batch's vectors. */
+typedef enum gsyrk_centering {
+  GSYRK_CENTER_NONE = 0, /* the origin */
+  GSYRK_CENTER_MEAN = 1, /* the batch's own weighted mean */
+  GSYRK_CENTER_GIVEN = 2 /* the batch's row of `centers` */
+} gsyrk_centering;
+
+/* The divisor d, from the batch's count n of entries that are not padding, and never below 1. */
+typedef enum gsyrk_divisor {
+  GSYRK_DIVIDE_NONE = 0,     /* 1 */
+  GSYRK_DIVIDE_N = 1,        /* n */
+  GSYRK_DIVIDE_N_MINUS_1 = 2 /* n - 1 */
+} gsyrk_divisor;
+
+/* How a product's matrices are stored. */
+typedef enum gsyrk_order {
+  GSYRK_ROW_MAJOR = 0,   /* as in C and NumPy */
+  GSYRK_COLUMN_MAJOR = 1 /* as in cuBLAS, Fortran and MATLAB */
+} gsyrk_order;
+
+/* Where and how a context computes. */
+typedef struct gsyrk_config {
+  size_t size;         /* sizeof(gsyrk_config) */
+  gsyrk_device device; /* the CPU by default */
+  int32_t ordinal;     /* CUDA: which GPU, as cudaSetDevice counts them */
+  int32_t threads;     /* CPU: how many each call may use, up to 4096; 0 is OpenMP's default */
+  gsyrk_kernel kernel; /* the fastest by default */
+} gsyrk_config;
+
+/* One matrix G per batch. With x_j = source[index_j] - c over the entries that are not padding:
+ *
+ *     outer   S = sum(w_j x_j x_j') / d + B      b = sum(r_j x_j)      side = dim
+ *     inner   S[j,k] = x_j . x_k / d             b = r                 side = length
+ *     both    G = S + (ridge + ridge_trace * t) I,   t = trace(S) if that is positive, else 1
+ *
+ * In the inner form padding keeps its place, as a zero row and column.
+ *
+ * Arithmetic is in f64 if the source or the output is, else in f32; "real" below is that type.
+ * Arrays are row-major, aligned to their element, and in the memory of the context's device.
+ */
+typedef struct gsyrk_problem {
+  size_t size; /* sizeof(gsyrk_problem) */
+
+  const void *source;     /* [vectors, source_stride] */
+  gsyrk_type source_type; /* a float type; f32 by default */
+  gsyrk_type out_type;    /* a float type; by default f64 for an f64 source, else f32 */
+  int64_t vectors;        /* how many the source holds */
+  int64_t dim;            /* values used of each vector */
+  int64_t source_stride;  /* values from one vector to the next; dim by default */
+
+  const void *indices;    /* [batches, length], or [entries] with offsets; repeats count again */
+  gsyrk_type index_type;  /* i32 (the default) or i64 */
+  int32_t index_base;     /* the index of the first vector: 0 or 1 */
+  int64_t batches;        /* how many lists there are; with none, a call does nothing */
+  int64_t length;         /* of each list. With offsets: no list is longer; the outer form takes 0
+                             for "unknown", at some cost in speed */
+  const int64_t *offsets; /* optional, [batches + 1], counting from 0 whatever index_base is:
+                             list l is indices[offsets[l]:offsets[l+1]] */
+  int64_t entries;        /* with offsets: the size of indices */
+  int64_t pad;            /* the stored index that means "no entry" */
+  int32_t custom_pad;     /* if 0, pad is ignored and -1 serves */
+
+  gsyrk_form form;     /* outer by default */
+  const void *weights; /* optional w, real, shaped like indices, of any sign; outer only */
+
+  gsyrk_centering centering; /* c; none by default */
+  gsyrk_type center_type;    /* f32 or f64, whatever the arithmetic; real by default */
+  const void *centers;       /* [batches, center_stride], with GSYRK_CENTER_GIVEN; else null */
+  int64_t center_stride;     /* values from one centre to the next; dim by default */
+
+  gsyrk_divisor divisor; /* d; 1 by default */
+  int32_t packed;     /* if not 0, write lower triangles, row by row: side (side + 1) / 2 values */
+  const void *base;   /* optional B, real, [dim, dim]; its lower triangle is read; outer only */
+  double ridge;       /* for every batch, unless ridges is given */
+  const void *ridges; /* optional, real, [batches] */
+  double ridge_trace; /* a further ridge, as a share of the trace */
+
+  const void *rhs;  /* optional r, real, shaped like indices */
+  double rhs_value; /* r of every entry, unless rhs is given */
+} gsyrk_problem;
+
+/* One product per batch: out = alpha op(a) op(b) + beta c, with op(a) m by k and op(b) k by n.
+ *
+ * An array's layout counts values, as in cuBLAS: a leading dimension leads from one row of a stored
+ * matrix to the next (from column to column in column-major order), and a stride from one matrix,
+ * or page, to the next. A leading dimension of 0 means no gaps. A stride of 0 gives every batch
+ * the same page of an input, and leaves no gaps in the output.
+ *
+ * The output's pages must not overlap: they follow one another, or lie side by side in wider rows.
+ *
+ * Floats are summed as in gsyrk_problem. i32 is summed and written as i64, wrapping round.
+ */
+typedef struct gsyrk_product {
+  size_t size; /* sizeof(gsyrk_product) */
+
+  gsyrk_type type;          /* of a and b: a float type or i32; f32 by default */
+  gsyrk_type out_type;      /* a float type, by default f64 for f64 and else f32; i64 for i32 */
+  gsyrk_order order;        /* of all four arrays; row-major by default */
+  int32_t trans_a, trans_b; /* if not 0, op transposes the stored matrix */
+  int32_t scaled;           /* if 0, alpha and beta must be 0, and count as 1 and 0 */
+  double alpha, beta;       /* finite, and whole for i32; a and b are not read if alpha is 0 */
+  int64_t m, n, k, batches; /* any of them may be 0 */
+
+  const void *a;              /* pages of m by k, or of k by m with trans_a */
+  int64_t lda, stride_a;      /* its layout */
+  const void *b;              /* pages of k by n, or of n by k with trans_b */
+  int64_t ldb, stride_b;      /* its layout */
+  const void *c;              /* pages of m by n; not read if beta is 0; may be the output itself */
+  int64_t ldc, stride_c;      /* its layout; if c is the output, 0 or the output's */
+  int64_t ld_out, stride_out; /* the layout of the output's pages of m by n */
+  gsyrk_type c_type;          /* out_type (the default), or the type of the arithmetic */
+
+  gsyrk_type index_type;             /* i32 (the default) or i64 */
+  const void *a_indices, *b_indices; /* optional, [batches]: the page that each batch takes */
+  int64_t a_pages, b_pages;          /* with indices: how many there are to choose from */
+  int32_t index_base;                /* the index of the first page: 0 or 1 */
+
+  int32_t count_overflows; /* if not 0, gsyrk_counts includes them; on a GPU this can cost a further
+                              pass over a 16-bit output */
+} gsyrk_product;
+
+/* What was worth a warning in the calls since the last gsyrk_synchronize. */
+typedef struct gsyrk_counts {
+  size_t size;             /* sizeof(gsyrk_counts), which the caller sets */
+  int64_t overflows;       /* written values that were finite until rounded to the output type;
+                              of products, only with count_overflows */
+  int64_t undefined_means; /* non-empty batches that are NaN because their weights sum to 0 */
+  int64_t failed_solves;   /* batches whose info is not 0 */
+} gsyrk_counts;
+
+/* A device, a stream, scratch memory, and what the calls so far have found. */
+typedef struct gsyrk_context gsyrk_context;
+
+/* The library's version, as "major.minor.patch". */
+GSYRK_API const char *gsyrk_version(void);
+
+/* Why this thread's latest failed call failed, in English; "" before any. The text is the thread's
+ * own, and stays until its next failure.
+ */
+GSYRK_API const char *gsyrk_last_error(void);
+
+/* Sets *context to a new context, or to null on failure. A null config means the CPU, with every
+ * default. GSYRK_NO_DEVICE means that there is no such GPU, no driver or no CUDA plug-in.
+ */
+GSYRK_API gsyrk_status gsyrk_create(const gsyrk_config *config, gsyrk_context **context);
+
+/* Waits for the context's work on any stream, then frees it, with the scratch memory that it has
+ * kept for later calls. Takes null.
+ */
+GSYRK_API void gsyrk_destroy(gsyrk_context *context);
+
+/* The cudaStream_t, of the context's GPU, that later calls enqueue on; at first null, the legacy
+ * default stream. The CPU ignores it.
+ *
+ * A change neither waits nor orders the new stream after the old. Pending work goes on, and keeps
+ * its scratch memory to itself. But all streams report to one place, so the work on the others,
+ * graphs included, must have ended or be ordered before the stream that gsyrk_synchronize waits
+ * for.
+ */
+GSYRK_API void gsyrk_set_stream(gsyrk_context *context, void *stream);
+
+/* Writes G to gram, [batches, side, side] of out_type and exactly symmetric, and, in the outer form
+ * and unless rhs is null, b to rhs, [batches, dim] of out_type.
+ *
+ * On the CPU the work is done, and a bad index reported, when the call returns. On a GPU the call
+ * only enqueues, and gsyrk_synchronize reports. A bad index is never read through: its batch is
+ * NaN and the others are right. Bad offsets are as safe, but leave no result to be trusted.
+ */
+GSYRK_API gsyrk_status gsyrk_gram(gsyrk_context *context, const gsyrk_problem *problem, void *gram,
+                                  void *rhs);
+
+/* Solves G x = b by Cholesky's method, writing x to solution, [batches, side] of out_type, and 0 to
+ * info, [batches]. Where G is not positive definite beyond rounding, or G or b is not finite, info
+ * is not 0 and x is NaN. An empty batch, and the inner form's padding, solve to 0. The problem must
+ * not be packed. Waiting and bad indices are as for gsyrk_gram.
+ */
+GSYRK_API gsyrk_status gsyrk_solve(gsyrk_context *context, const gsyrk_problem *problem,
+                                   void *solution, int32_t *info);
+
+/* Writes each batch's product to out. Waiting and bad indices are as for gsyrk_gram; a batch with a
+ * bad index is NaN, or 0 for i32.
+ */
+GSYRK_API gsyrk_status gsyrk_gemm(gsyrk_context *context, const gsyrk_product *product, void *out);
+
+/* Waits for the stream, then reports and clears what earlier calls found: the warnings in counts,
+ * which may be null, and one of the bad indices as GSYRK_BAD_INDEX. The context stays usable. While
+ * the stream is being captured this is GSYRK_INVALID, and the capture goes on.
+ */
+GSYRK_API gsyrk_status gsyrk_synchronize(gsyrk_context *context, gsyrk_counts *counts);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

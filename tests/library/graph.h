@@ -1,0 +1,12 @@
+/* CUDA graphs through the driver alone, as a caller with a CUDA runtime of its own would use them.
+ */
+#pragma once
+
+#include "core/error.h"
+
+/* In the strictest mode, where any call that is unsafe during a capture spoils it. */
+gsyrk_status graph_begin(void *stream, gs_error *error);
+gsyrk_status graph_end(void *stream, void **graph, gs_error *error);
+
+/* Launches the graph, waits for it, and destroys it. */
+gsyrk_status graph_run(void *graph, void *stream, int launches, gs_error *error);
