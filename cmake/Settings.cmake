@@ -1,5 +1,5 @@
 # How all host code is compiled, and where it goes.
-if(NOT CMAKE_BUILD_TYPE)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
@@ -27,4 +27,6 @@ if(GSYRK_SANITIZE)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_flags}>")
 
-find_package(PkgConfig)
+if(GSYRK_PROGRAM OR GSYRK_TESTS OR GSYRK_BENCH)
+  find_package(PkgConfig REQUIRED)
+endif()

@@ -18,6 +18,9 @@ endif()
 if(GSYRK_PROGRAM)
   add_subdirectory(program)
   add_subdirectory(fuzz)
+  if(GSYRK_INSTALL)
+    add_subdirectory(package)
+  endif()
   gsyrk_add_pytest(examples ${CMAKE_CURRENT_SOURCE_DIR}/examples)
 
   # Each has a cluster of its own. They mostly wait for Slurm, so they start first.

@@ -8,9 +8,7 @@
 %!endfunction
 
 %!function path = matlab_file ()
-%!  folder = getenv ("GSYRK_DATA");
-%!  if (isempty (folder)) folder = "../../../shared/data"; end
-%!  path = fullfile (folder, "matlab_array.mat");
+%!  path = fullfile (getenv ("GSYRK_DATA"), "matlab_array.mat");
 %!endfunction
 
 %!shared a, b

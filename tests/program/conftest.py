@@ -24,6 +24,6 @@ def own_mpi_folder(tmp_path_factory):
 @pytest.fixture
 def data():
     """The folder of real files, written by others."""
-    if not launch.DATA.is_dir():
-        pytest.skip(f"{launch.DATA} is absent; set GSYRK_DATA")
+    if not launch.DATA:
+        pytest.skip("GSYRK_DATA is not set")
     return launch.DATA

@@ -12,13 +12,14 @@ ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("GSYRK_BIN_DIR", ROOT / "build/bin")).resolve()
 PROGRAM = BIN / "gsyrk"
 TESTING = BIN.parent / "lib/testing"
-DATA = Path(os.environ.get("GSYRK_DATA", ROOT.parent / "shared/data")).resolve()
+DATA = Path(os.environ["GSYRK_DATA"]).resolve() if os.environ.get("GSYRK_DATA") else None
 DIGITS = ROOT / "examples/digits.h5"
 
 MPI_SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",  # the same, for Open MPI 5
     "OMPI_MCA_mpi_yield_when_idle": "1",
     # Shared memory only, and no grace period after a non-zero exit: each saves most of a run.
     "OMPI_MCA_pml": "ob1",
