@@ -7,6 +7,7 @@ function(gsyrk_add_pytest name path)
   # MPI and HDF5 keep memory until the process ends.
   set_tests_properties(${name} PROPERTIES
     ENVIRONMENT "GSYRK_BIN_DIR=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};ASAN_OPTIONS=detect_leaks=0"
+    ENVIRONMENT_MODIFICATION PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/python
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in " SKIP_RETURN_CODE 77)
 endfunction()
 
@@ -14,6 +15,12 @@ add_subdirectory(library)
 add_subdirectory(compatibility)
 if(TARGET octave_gsyrk_gemm)
   add_subdirectory(matlab)
+endif()
+if(TARGET gsyrk_python)
+  gsyrk_add_pytest(python "${CMAKE_CURRENT_SOURCE_DIR}/python;-m;not gpu")
+  gsyrk_add_pytest(python.gpu "${CMAKE_CURRENT_SOURCE_DIR}/python;-m;gpu")
+  set_tests_properties(python.gpu PROPERTIES LABELS gpu
+    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped, [0-9]+ deselected in ")
 endif()
 if(GSYRK_PROGRAM)
   add_subdirectory(program)

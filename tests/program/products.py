@@ -61,9 +61,8 @@ def check(path, **options):
     expected = product(wide=reference.WIDE, **options)
     allowed = (1e-14 if in_f64 else 4e-6) * product(wide=float, size=np.abs, **options)
     if out_type != ("f64" if in_f64 else "f32"):
-        allowed += np.maximum(np.abs(got), 2.0**-14) * 2.0 ** -(
-            reference.FRACTION_BITS[out_type] + 1
-        )
+        sizes = np.maximum(np.abs(got.astype(float)), 2.0**-14)
+        allowed += sizes * 2.0 ** -(reference.FRACTION_BITS[out_type] + 1)
     assert got.shape == expected.shape
     assert np.all(np.abs(got - expected) <= allowed)
 

@@ -1,0 +1,31 @@
+# The Python package. An ordinary build leaves it in python/gsyrk, and pip installs it.
+find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND)
+  if(SKBUILD)
+    message(FATAL_ERROR "The package needs Python.h (python3-dev on Debian and Ubuntu)")
+  endif()
+  return()
+endif()
+
+# On the stable ABI, so that one build serves every Python from 3.10. It holds the CPU library.
+set(folder ${PROJECT_BINARY_DIR}/python/gsyrk)
+Python_add_library(gsyrk_python MODULE dlpack.c fields.c native.c)
+target_compile_definitions(gsyrk_python PRIVATE Py_LIMITED_API=0x030A0000)
+target_link_libraries(gsyrk_python PRIVATE gsyrk_core)
+target_link_options(gsyrk_python PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(gsyrk_python PROPERTIES OUTPUT_NAME _native SUFFIX .abi3.so
+  LIBRARY_OUTPUT_DIRECTORY ${folder} BUILD_RPATH $ORIGIN/../../lib INSTALL_RPATH $ORIGIN)
+
+file(GLOB modules CONFIGURE_DEPENDS gsyrk/*.py*)
+foreach(module ${modules} gsyrk/py.typed)
+  cmake_path(GET module FILENAME name)
+  configure_file(${module} ${folder}/${name} COPYONLY)
+endforeach()
+
+if(GSYRK_CUDA)
+  add_dependencies(gsyrk_python gsyrk_cuda)
+  set(plugin gsyrk_cuda)
+endif()
+if(SKBUILD)
+  install(TARGETS gsyrk_python ${plugin} LIBRARY DESTINATION gsyrk COMPONENT python)
+endif()

@@ -1,0 +1,52 @@
+#include "dlpack.h"
+
+/* DLPack's DLTensor, with which a capsule named "dltensor" begins. */
+typedef struct tensor {
+  char *data;
+  int32_t device_type, device;
+  int32_t axes;
+  uint8_t type_code, bits;
+  uint16_t lanes;
+  const int64_t *shape, *strides;
+  uint64_t byte_offset;
+} tensor;
+
+static const tensor *tensor_in(PyObject *capsule) {
+  return PyCapsule_GetPointer(capsule, "dltensor");
+}
+
+static char *first_value(const tensor *array) {
+  return array->data ? array->data + array->byte_offset : NULL;
+}
+
+bool gs_dlpack_address(PyObject *capsule, void **address) {
+  const tensor *array = tensor_in(capsule);
+  if (array) *address = first_value(array);
+  return array;
+}
+
+static PyObject *strides_of(const tensor *array) {
+  PyObject *strides = PyTuple_New(array->axes);
+  for (int axis = 0; strides && axis < array->axes; axis++) {
+    PyObject *stride = PyLong_FromLongLong(array->strides[axis]);
+    if (!stride || PyTuple_SetItem(strides, axis, stride) < 0) Py_CLEAR(strides);
+  }
+  return strides;
+}
+
+PyObject *gs_dlpack_layout(PyObject *Py_UNUSED(module), PyObject *capsule) {
+  const tensor *array = tensor_in(capsule);
+  if (!array) return NULL;
+  int64_t values = 1, reach = 1;
+  bool dense = true;
+  for (int axis = array->axes - 1; axis >= 0; axis--) {
+    int64_t extent = array->shape[axis], stride = array->strides ? array->strides[axis] : values;
+    dense &= extent == 1 || stride == values;
+    reach += (extent - 1) * stride;
+    values *= extent;
+  }
+  long long begin = (intptr_t)first_value(array);
+  long long end = values ? begin + reach * (array->bits / 8) : begin;
+  return Py_BuildValue("LLN", begin, end,
+                       dense || !values ? Py_NewRef(Py_None) : strides_of(array));
+}

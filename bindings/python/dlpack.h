@@ -1,0 +1,13 @@
+/* Reading arrays out of DLPack capsules. A capsule is only looked into and never consumed, so its
+   array lives for as long as it does. */
+#pragma once
+
+#include <Python.h>
+#include <stdbool.h>
+
+/* Finds the first value of a capsule's array. False, with an exception, for any other object. */
+bool gs_dlpack_address(PyObject *capsule, void **address);
+
+/* layout(capsule): the address of the first value, the address past the last, and the strides in
+   values, or None where the array is row-major with no gaps. */
+PyObject *gs_dlpack_layout(PyObject *module, PyObject *capsule);

@@ -1,0 +1,74 @@
+#include "fields.h"
+
+#include "dlpack.h"
+
+typedef enum field_kind { INT32, INT64, NUMBER, ARRAY } field_kind;
+
+typedef struct field {
+  const char *name;
+  size_t offset;
+  field_kind kind;
+} field;
+
+/* clang-format off */
+#define FIELD(descriptor, name)                                                                    \
+  {#name, offsetof(descriptor, name),                                                              \
+   _Generic(((descriptor *)0)->name, int32_t: INT32, uint32_t: INT32, int64_t: INT64,              \
+            double: NUMBER, const void *: ARRAY, const int64_t *: ARRAY)}
+
+#define F(name) FIELD(gsyrk_problem, name)
+static const field problem_fields[] = {
+    F(source), F(source_type), F(out_type), F(vectors), F(dim), F(source_stride),
+    F(indices), F(index_type), F(index_base), F(batches), F(length), F(offsets), F(entries),
+    F(pad), F(custom_pad), F(form), F(weights),
+    F(centering), F(center_type), F(centers), F(center_stride),
+    F(divisor), F(packed), F(base), F(ridge), F(ridges), F(ridge_trace), F(rhs), F(rhs_value), {0}};
+#undef F
+
+#define F(name) FIELD(gsyrk_product, name)
+static const field product_fields[] = {
+    F(type), F(out_type), F(order), F(trans_a), F(trans_b), F(scaled), F(alpha), F(beta),
+    F(m), F(n), F(k), F(batches),
+    F(a), F(lda), F(stride_a), F(b), F(ldb), F(stride_b), F(c), F(ldc), F(stride_c), F(c_type),
+    F(index_type), F(a_indices), F(b_indices), F(a_pages), F(b_pages), F(index_base),
+    F(count_overflows), {0}};
+#undef F
+/* clang-format on */
+
+static const field *find(const field *fields, PyObject *key) {
+  const char *name = PyUnicode_AsUTF8AndSize(key, NULL);
+  if (!name) return NULL;
+  for (; fields->name; fields++)
+    if (strcmp(fields->name, name) == 0) return fields;
+  PyErr_SetObject(PyExc_KeyError, key);
+  return NULL;
+}
+
+static bool store(field_kind kind, PyObject *value, void *slot) {
+  switch (kind) {
+  case INT32: *(int32_t *)slot = (int32_t)PyLong_AsLong(value); break;
+  case INT64: *(int64_t *)slot = PyLong_AsLongLong(value); break;
+  case NUMBER: *(double *)slot = PyFloat_AsDouble(value); break;
+  case ARRAY: return gs_dlpack_address(value, slot);
+  }
+  return !PyErr_Occurred();
+}
+
+static bool fill(const field *fields, PyObject *values, void *descriptor) {
+  PyObject *key, *value;
+  for (Py_ssize_t at = 0; PyDict_Next(values, &at, &key, &value);) {
+    const field *found = find(fields, key);
+    if (!found || !store(found->kind, value, (char *)descriptor + found->offset)) return false;
+  }
+  return true;
+}
+
+bool gs_fill_problem(PyObject *values, gsyrk_problem *problem) {
+  *problem = (gsyrk_problem){.size = sizeof *problem};
+  return fill(problem_fields, values, problem);
+}
+
+bool gs_fill_product(PyObject *values, gsyrk_product *product) {
+  *product = (gsyrk_product){.size = sizeof *product};
+  return fill(product_fields, values, product);
+}

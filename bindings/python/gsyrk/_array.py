@@ -1,0 +1,41 @@
+"""An argument that is an array."""
+
+from typing import Any
+
+from ._places import place_of
+from ._types import type_of
+
+
+class Array:
+    """The caller's values, still in their own type, layout and place."""
+
+    __slots__ = ("data", "name", "place", "shape", "type")
+
+    def __init__(self, name: str, value: Any) -> None:
+        try:
+            self.place = place_of(value)
+            self.data = self.place.adopt(value)
+        except (TypeError, ValueError) as error:
+            raise named(name, error) from None
+        element = type_of(self.data.dtype)
+        if element is None:
+            held = f"a {type(value).__name__} of {self.data.dtype}"
+            raise TypeError(f"{name} must be an array of real numbers, not {held}")
+        self.name, self.type = name, element
+        self.shape: tuple[int, ...] = tuple(self.data.shape)
+
+    def refusal(self, rule: str) -> ValueError:
+        return ValueError(f"{self.name} has shape {list(self.shape)}, but {rule}")
+
+    def require_shape(self, shape: tuple[int, ...], rule: str) -> "Array":
+        if self.shape != shape:
+            raise self.refusal(f"{rule}: {list(shape)}")
+        return self
+
+    def trimmed(self, columns: int) -> "Array":
+        """The first values of each row."""
+        return self if columns == self.shape[1] else Array(self.name, self.data[:, :columns])
+
+
+def named(name: str, error: Exception) -> Exception:
+    return (TypeError if isinstance(error, TypeError) else ValueError)(f"{name}: {error}")

@@ -1,0 +1,188 @@
+"""gemm."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, overload
+
+from . import _native
+from ._array import Array
+from ._call import Call, Strides, View, chosen_out_type, has_rows
+from ._options import ORDERS, choice, flag, number, whole
+from ._types import AS_FLOAT, CODES, INTEGERS, SIZES, real_type
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+    from typing_extensions import Unpack
+
+    from ._typing import AnyArray, GemmOptions, HostArray, Kernel, Order, TensorT
+
+_LEAST_F32 = 2.0**-126
+
+
+@overload
+def gemm(a: HostArray, b: AnyArray, **options: Unpack[GemmOptions]) -> NDArray[Any]: ...
+@overload
+def gemm(a: TensorT, b: AnyArray, **options: Unpack[GemmOptions]) -> TensorT: ...
+def gemm(
+    a: AnyArray,
+    b: AnyArray,
+    *,
+    order: Order = "row",
+    trans_a: bool = False,
+    trans_b: bool = False,
+    alpha: float = 1,
+    beta: float = 0,
+    c: AnyArray = None,
+    a_indices: AnyArray = None,
+    b_indices: AnyArray = None,
+    index_base: int = 0,
+    out_type: object = None,
+    threads: int | None = None,
+    kernel: Kernel = "auto",
+    out: AnyArray = None,
+    check: bool = True,
+) -> Any:
+    """alpha·op(a[l])·op(b[l]) + beta·c[l] for each batch l, as [L, m, n].
+
+    An operand that is 2-D, or has one page, serves every batch. Operands of different types are
+    read as the type that holds both. If all are integers, a and b must fit int32, and the result
+    is int64 and wraps round.
+
+    Args:
+        a: [L, m, k]. The result is an array of its kind, on its device.
+        b: [L, k, n].
+        order: "row", or "column" if every page, the result's too, is stored transposed.
+        trans_a: transpose each page of a first.
+        trans_b: the same for b.
+        alpha: with 0, no NaN in a or b shows.
+        beta: with 0, c is not read.
+        c: [L, m, n]. It may also be `out`.
+        a_indices: [L], the page of a that each batch takes.
+        b_indices: the same for b.
+        index_base: the index of the first page, 0 or 1.
+        out_type, threads, kernel, out, check: as for `gram`.
+    """
+    call = Call(Array("a", a), threads, kernel, check)
+    fields = call.fields
+    fields["alpha"], fields["beta"] = factors = number("alpha", alpha), number("beta", beta)
+    if beta and c is None:
+        raise ValueError("beta is not 0, so c is needed")
+    operands = [call.leader, Array("b", b), *([Array("c", c)] if beta else [])]
+    fields["order"], fields["scaled"] = choice("order", order, ORDERS), 1
+    fields["trans_a"], fields["trans_b"] = flag("trans_a", trans_a), flag("trans_b", trans_b)
+    fields["index_base"] = whole("index_base", index_base, 0, 1)
+    fields["count_overflows"] = call.check
+
+    page = _set_sides(call, operands)
+    batches = _set_batches(call, operands, {"a": a_indices, "b": b_indices})
+    result_type = _give_operands(call, operands, out_type, out, factors)
+    if page[0] * page[1] * SIZES[result_type] > _native.MAX_PAGE_BYTES:
+        raise ValueError(f"a and b have products of shape {list(page)}; the limit is 1 GiB each")
+    result = call.output("out", out, (batches, *page), result_type)
+    if batches and all(page):  # empty arrays may all have one address, which reads as aliasing
+        call.run(_native.gemm)
+    return result
+
+
+def _set_sides(call: Call, operands: list[Array]) -> tuple[int, int]:
+    """Returns the shape in which a page of the result is stored."""
+    fields, (a, b, *addend) = call.fields, operands
+    for operand in operands:
+        if len(operand.shape) not in (2, 3):
+            raise operand.refusal("it must be a matrix, or a 3-D array of them")
+    by_columns = bool(fields["order"])
+    m, k = a.shape[:-3:-1] if fields["trans_a"] != by_columns else a.shape[-2:]
+    rows, n = b.shape[:-3:-1] if fields["trans_b"] != by_columns else b.shape[-2:]
+    if rows != k:
+        sides = f"op(a) has {k} columns and op(b) {rows} rows; check order, trans_a and trans_b"
+        raise b.refusal(f"a has {list(a.shape)}: {sides}")
+    fields["m"], fields["n"], fields["k"] = m, n, k
+    page = (n, m) if by_columns else (m, n)
+    for c in addend:
+        c.require_shape((*c.shape[:-2], *page), "its pages must be like the result's")
+    return page
+
+
+def _set_batches(call: Call, operands: list[Array], picks: dict[str, Any]) -> int:
+    counters, lists = [], []
+    for operand in operands:
+        name, pages = operand.name, _pages(operand)
+        if picks.get(name) is not None:
+            indices = Array(f"{name}_indices", picks[name])
+            if len(indices.shape) != 1:
+                raise indices.refusal("it must be [L], a page for each batch")
+            call.fields[f"{name}_pages"] = pages
+            counters.append(indices)
+            lists.append(call.indices(indices))
+        elif pages != 1:
+            counters.append(operand)
+    call.fields["batches"] = batches = counters[0].shape[0] if counters else 1
+    for other in counters:
+        if other.shape[0] != batches:
+            raise other.refusal(f"{counters[0].name} makes {batches} batches")
+
+    element = "i64" if any(needs == "i64" for _, needs in lists) else "i32"
+    call.fields["index_type"] = CODES[element]
+    for indices, _ in lists:
+        call.give(indices.name, indices, element)
+    return batches
+
+
+def _give_operands(
+    call: Call, operands: list[Array], out_type: object, out: Any, factors: tuple[float, float]
+) -> str:
+    """Chooses the types, and returns the result's."""
+    a, b, *addend = operands
+    if all(operand.type in INTEGERS for operand in operands):
+        if out_type is not None:
+            raise ValueError("out_type must be left out: integers are summed and written as i64")
+        element, sums, result = "i32", "i64", "i64"
+        a, b = call.exactly(a, "i32"), call.exactly(b, "i32")
+        addend = [call.exactly(c, "i64") for c in addend]
+    else:
+        floats = [AS_FLOAT[operand.type] for operand in operands]
+        element = floats[0] if floats[0] == floats[1] else real_type(*floats[:2])
+        result = chosen_out_type(out_type, out) or real_type(*floats)
+        sums = real_type(element, result)
+    _check_factors(factors, sums)
+    call.fields["type"], call.fields["out_type"] = CODES[element], CODES[result]
+    _give_pages(call, a, element)
+    _give_pages(call, b, element)
+    for c in addend:
+        c_type = result if c.type == result else sums
+        call.fields["c_type"] = CODES[c_type]
+        view = _give_pages(call, c, c_type)
+        if c_type == result and view.strides is None:
+            call.replaceable = view
+    return result
+
+
+def _check_factors(factors: tuple[float, float], sums: str) -> None:
+    """Refuses what would be rounded to another meaning. The library checks the rest."""
+    for name, factor in zip(("alpha", "beta"), factors, strict=True):
+        if sums == "i64" and abs(factor) >= 2**53:
+            raise ValueError(f"{name} is {factor:g}; for integers it must be below 2^53")
+        if sums == "f32" and 0 < abs(factor) < _LEAST_F32:
+            raise ValueError(f"{name} is {factor:g}, too small for f32; pass out_type='f64'")
+
+
+def _give_pages(call: Call, operand: Array, element: str) -> View:
+    fields, name = call.fields, operand.name
+    view = call.give(name, operand, element, has_rows if name == "c" else _has_rows_or_columns)
+    rows, columns = operand.shape[-2:]
+    strides = view.strides or (rows * columns, columns, 1)
+    fields[f"stride_{name}"] = 0 if _pages(operand) == 1 else strides[0]
+    if view.strides is None or has_rows(operand.shape, strides):
+        fields[f"ld{name}"] = strides[-2] if rows > 1 else 0
+    else:  # a transposed view
+        fields[f"ld{name}"] = strides[-1] if columns > 1 else 0
+        fields[f"trans_{name}"] = not fields[f"trans_{name}"]
+    return view
+
+
+def _pages(operand: Array) -> int:
+    return operand.shape[0] if len(operand.shape) == 3 else 1
+
+
+def _has_rows_or_columns(shape: tuple[int, ...], strides: Strides) -> bool:
+    return has_rows(shape, strides) or has_rows(shape[:-3:-1], strides[:-3:-1])

@@ -1,0 +1,169 @@
+"""gram and solve."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, overload
+
+from . import _native
+from ._array import Array
+from ._call import Call, chosen_out_type, pair
+from ._options import flag
+from ._problem import Problem
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+    from typing_extensions import Unpack
+
+    from ._typing import (
+        AnyArray,
+        Divisor,
+        Form,
+        GramOptions,
+        HostArray,
+        Kernel,
+        Rhs,
+        SolveOptions,
+        TensorT,
+    )
+
+
+# fmt: off
+@overload
+def gram(source: HostArray, indices: AnyArray, offsets: AnyArray = ..., *, rhs: None = ...,
+         **options: Unpack[GramOptions]) -> NDArray[Any]: ...
+@overload
+def gram(source: HostArray, indices: AnyArray, offsets: AnyArray = ..., *, rhs: Rhs,
+         **options: Unpack[GramOptions]) -> tuple[NDArray[Any], NDArray[Any]]: ...
+@overload
+def gram(source: TensorT, indices: AnyArray, offsets: AnyArray = ..., *, rhs: None = ...,
+         **options: Unpack[GramOptions]) -> TensorT: ...
+@overload
+def gram(source: TensorT, indices: AnyArray, offsets: AnyArray = ..., *, rhs: Rhs,
+         **options: Unpack[GramOptions]) -> tuple[TensorT, TensorT]: ...
+# fmt: on
+def gram(
+    source: AnyArray,
+    indices: AnyArray,
+    offsets: AnyArray = None,
+    form: Form = "outer",
+    weights: AnyArray = None,
+    center: AnyArray = None,
+    *,
+    dim: int | None = None,
+    index_base: int = 0,
+    pad: int | None = None,
+    divide: Divisor = None,
+    base: AnyArray = None,
+    ridge: AnyArray = 0,
+    ridge_trace: float = 0,
+    rhs: Rhs | None = None,
+    packed: bool = False,
+    out_type: object = None,
+    threads: int | None = None,
+    kernel: Kernel = "auto",
+    out: AnyArray = None,
+    check: bool = True,
+) -> Any:
+    """One Gram matrix G for each list of indices, as [L, s, s]; with `rhs`, the pair (G, b).
+
+    With x_j = source[index_j] − c over a list's entries that are not padding::
+
+        outer   S = Σ w_j x_j x_jᵀ / d + B     b = Σ r_j x_j     s = M
+        inner   S[j,k] = x_j·x_k / d                             s = the longest list's length
+        both    G = S + (λ + τ·t)·I            t = trace(S) if that is positive, else 1
+
+    Args:
+        source: [K, M], a vector in each row. The result is an array of its kind, on its device.
+        indices: [L, n]; or 1-D with `offsets`; or a CSR matrix, [L, K], whose values are not used.
+        offsets: [L + 1], from 0: list l is ``indices[offsets[l]:offsets[l + 1]]``.
+        form: "outer" or "inner", where padding keeps its place as a zero row and column.
+        weights: w, shaped like the indices, of any sign. Outer only.
+        center: c: "mean" for each list's weighted mean, or [L, M].
+        dim: use only the first so many values of each vector and centre.
+        index_base: the index of the first vector, 0 or 1.
+        pad: the index that means "no entry", in place of -1.
+        divide: d: "n" or "n-1", from each list's count of entries, and at least 1.
+        base: B, symmetric [M, M]. Outer only.
+        ridge: λ, a number or [L].
+        ridge_trace: τ.
+        rhs: r, a number or shaped like the indices. Outer only.
+        packed: give each G as one triangle, in the order of ``numpy.tril_indices(s)``.
+        out_type: "f16", "bf16", "f32", "f64" or a dtype. By default that of `out`; else f64 for
+            an f64 source; else f32. Arithmetic is f64 if the source or the result is, else f32.
+        threads: how many to use on the CPU, in place of OpenMP's default.
+        kernel: "auto", or on a GPU "cublas" to gather and then call cuBLAS, as a cross-check.
+        out: the array to write and return, or with `rhs` a tuple of two.
+        check: wait for the result, raise IndexError on a bad index, and warn of overflows and
+            undefined means. With False a GPU call only enqueues, and a bad index gives NaN.
+    """
+    outs = (out, None) if rhs is None else pair(out, "gram, rhs")
+    call = Call(Array("source", source), threads, kernel, check)
+    problem = Problem(call, dim, form, chosen_out_type(out_type, outs[0]))
+    if problem.inner and rhs is not None:
+        raise ValueError("gram's rhs goes with form='outer' only")
+    problem.set_lists(indices, offsets, index_base, pad, _native.MAX_GRAM_SIDE)
+    problem.set_terms(weights, center, divide, base, rhs)
+    problem.set_ridge(ridge, ridge_trace)
+    call.fields["packed"] = flag("packed", packed)
+
+    batches, side = problem.batches, problem.side
+    shape = (batches, side * (side + 1) // 2) if packed else (batches, side, side)
+    result = call.output("out" if rhs is None else "out[0]", outs[0], shape, problem.out_type)
+    if rhs is not None:
+        result = result, call.output("out[1]", outs[1], (batches, side), problem.out_type)
+    call.run(_native.gram)
+    return result
+
+
+# fmt: off
+@overload
+def solve(source: HostArray, indices: AnyArray, offsets: AnyArray = ..., *, rhs: Rhs,
+          **options: Unpack[SolveOptions]) -> tuple[NDArray[Any], NDArray[Any]]: ...
+@overload
+def solve(source: TensorT, indices: AnyArray, offsets: AnyArray = ..., *, rhs: Rhs,
+          **options: Unpack[SolveOptions]) -> tuple[TensorT, TensorT]: ...
+# fmt: on
+def solve(
+    source: AnyArray,
+    indices: AnyArray,
+    offsets: AnyArray = None,
+    *,
+    rhs: Rhs,
+    form: Form = "outer",
+    weights: AnyArray = None,
+    center: AnyArray = None,
+    dim: int | None = None,
+    index_base: int = 0,
+    pad: int | None = None,
+    divide: Divisor = None,
+    base: AnyArray = None,
+    ridge: AnyArray = 0,
+    ridge_trace: float = 0,
+    out_type: object = None,
+    threads: int | None = None,
+    kernel: Kernel = "auto",
+    out: AnyArray = None,
+    check: bool = True,
+) -> Any:
+    """Solves G x = b for each list of indices, and returns the pair (solution, info).
+
+    G and the arguments are those of `gram`. In the outer form b = Σ r_j x_j, and in the inner
+    form b = r. `out` is a tuple of two arrays.
+
+    The solution is [L, s], and is 0 for an empty list and in the places of the inner form's
+    padding. info is int32 [L]. Where G is not positive definite it is not 0, the solution is NaN,
+    and `check` gives a warning.
+    """
+    if rhs is None:
+        raise TypeError("rhs must be a number, or an array shaped like the indices")
+    solution, info = pair(out, "solution, info")
+    call = Call(Array("source", source), threads, kernel, check)
+    problem = Problem(call, dim, form, chosen_out_type(out_type, solution))
+    problem.set_lists(indices, offsets, index_base, pad, _native.MAX_SOLVE_SIDE)
+    problem.set_terms(weights, center, divide, base, rhs)
+    problem.set_ridge(ridge, ridge_trace)
+
+    solution = call.output("out[0]", solution, (problem.batches, problem.side), problem.out_type)
+    info = call.output("out[1]", info, (problem.batches,), "i32")
+    call.run(_native.solve)
+    return solution, info

@@ -1,0 +1,98 @@
+"""The three ways to give the batches: a matrix of indices, indices with offsets, a CSR matrix."""
+
+import warnings
+from typing import Any
+
+from ._array import Array
+from ._call import Call
+from ._options import whole
+from ._types import CODES
+
+
+class Lists:
+    """Sets a call's fields for the indices."""
+
+    def __init__(
+        self, call: Call, indices: Any, offsets: Any, index_base: object, pad: object, inner: bool
+    ) -> None:
+        self.call, fields = call, call.fields
+        fields["index_base"] = whole("index_base", index_base, 0, 1)
+        if pad is not None:
+            fields["pad"], fields["custom_pad"] = whole("pad", pad, -(2**63), 2**63 - 1), 1
+        if sparse := _csr_arrays(indices):
+            _check_sparse(call, indices, offsets)
+            indices, offsets = sparse
+
+        array = Array("indices", indices)
+        self.shape = array.shape
+        if offsets is None:
+            if len(self.shape) != 2 and self.shape != (0,):
+                raise array.refusal("they must be [L, n], or else 1-D with offsets")
+            self.batches, self.length = self.shape[0], self.shape[-1]
+        else:
+            if len(self.shape) != 1:
+                raise array.refusal("with offsets they must be 1-D")
+            self._set_offsets(Array("offsets", offsets), inner)
+        fields["batches"], fields["length"] = self.batches, self.length
+
+        # pad is signed, so its negative values name the largest of u64.
+        wraps = array.type == "u64" and pad is not None
+        array, element = (array, "i64") if wraps else call.indices(array)
+        call.give("indices", array, element)
+        fields["index_type"] = CODES[element]
+
+    def _set_offsets(self, offsets: Array, inner: bool) -> None:
+        call = self.call
+        if len(offsets.shape) != 1 or offsets.shape == (0,):
+            raise offsets.refusal("they must be [L + 1]: 0, then the end of each list")
+        offsets, _ = call.indices(offsets)
+        self.batches, self.length = offsets.shape[0] - 1, 0
+        call.give("offsets", offsets, "i64")
+        call.fields["entries"] = entries = self.shape[0]
+        if call.check:
+            _check_ends(offsets, entries)
+        if inner and self.batches:
+            with call.reading(offsets, "the longest list is looked for; pad to [L, n]") as data:
+                wide = offsets.place.convert(data, "i64")
+                self.length = min(max(int((wide[1:] - wide[:-1]).max()), 0), entries)
+
+
+def _check_ends(offsets: Array, entries: int) -> None:
+    """The library checks each list, but takes any run of them."""
+    ends = offsets.place.to_numpy(offsets.data[:: max(offsets.shape[0] - 1, 1)])
+    if ends[0] != 0:
+        raise IndexError(f"offsets begin at {ends[0]}; they must be 0, then the end of each list")
+    if ends[-1] < entries:
+        unused = (
+            f"indices has {entries} entries, but offsets end at {ends[-1]}; the rest are unused"
+        )
+        warnings.warn(unused, RuntimeWarning, stacklevel=6)
+
+
+def _csr_arrays(matrix: Any) -> tuple[Any, Any] | None:
+    """The indices and offsets of a sparse matrix of SciPy, CuPy or PyTorch. None for others."""
+    if hasattr(matrix, "tocsr"):
+        if matrix.format == "csr":
+            return matrix.indices, matrix.indptr
+        raise _not_csr(matrix.format.upper(), "tocsr")
+    if hasattr(matrix, "crow_indices") and (layout := str(matrix.layout)) != "torch.strided":
+        if layout == "torch.sparse_csr":
+            return matrix.col_indices(), matrix.crow_indices()
+        raise _not_csr(layout, "to_sparse_csr")
+    return None
+
+
+def _not_csr(layout: str, remedy: str) -> TypeError:
+    # Converting here would reorder the entries, but not the weights that go with them.
+    return TypeError(f"indices is a {layout} matrix, but a batch is a row of CSR; use .{remedy}()")
+
+
+def _check_sparse(call: Call, matrix: Any, offsets: Any) -> None:
+    if offsets is not None:
+        raise ValueError("offsets must be left out: a sparse matrix has its own")
+    if call.fields["index_base"]:
+        raise ValueError("index_base must be left out: a sparse matrix counts from 0")
+    vectors = call.leader.shape[0]
+    if matrix.shape[1:] != (vectors,):
+        rule = f"needs a row for each batch and a column for each of the source's {vectors} vectors"
+        raise ValueError(f"indices has shape {list(matrix.shape)}, but a sparse matrix {rule}")

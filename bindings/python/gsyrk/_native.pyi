@@ -1,0 +1,20 @@
+"""Arrays are DLPack capsules, and `fields` holds a descriptor by the names in gsyrk.h."""
+
+_Counts = tuple[int, int, int]  # overflows, undefined means, failed solves
+
+VERSION: str
+MAX_GRAM_SIDE: int
+MAX_SOLVE_SIDE: int
+MAX_PAGE_BYTES: int
+
+def layout(array: object, /) -> tuple[int, int, tuple[int, ...] | None]: ...
+def create(cuda: bool, ordinal: int, threads: int, kernel: int, /) -> object: ...
+def gram(
+    context: object, stream: int, check: bool, fields: dict[str, object], /, *outputs: object
+) -> _Counts: ...
+def solve(
+    context: object, stream: int, check: bool, fields: dict[str, object], /, *outputs: object
+) -> _Counts: ...
+def gemm(
+    context: object, stream: int, check: bool, fields: dict[str, object], /, *outputs: object
+) -> _Counts: ...

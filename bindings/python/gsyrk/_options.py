@@ -1,0 +1,67 @@
+"""Checking the arguments that are not arrays. Choices map to the numbers in gsyrk.h."""
+
+import math
+import operator
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ._types import FLOATS, type_of
+
+FORMS = {"outer": 0, "inner": 1}
+DIVISORS = {None: 0, 1: 0, "n": 1, "n-1": 2}
+ORDERS = {"row": 0, "column": 1}
+KERNELS = {"auto": 0, "cublas": 1}
+CENTER_MEAN, CENTER_GIVEN = 1, 2
+NUMBERS = (int, float, np.integer, np.floating)
+
+
+def choice(name: str, value: Any, choices: Mapping[Any, int]) -> int:
+    try:
+        return choices[value]
+    except (KeyError, TypeError):
+        allowed = ", ".join(map(repr, choices))
+        raise ValueError(f"{name} is {value!r}; it must be one of {allowed}") from None
+
+
+def flag(name: str, value: object) -> bool:
+    """Not by truth, since trans_a="N" is true."""
+    if isinstance(value, int | np.bool_) and value in (False, True):
+        return bool(value)
+    raise TypeError(f"{name} is {value!r}; it must be True or False")
+
+
+def whole(name: str, value: Any, least: int, most: int) -> int:
+    try:
+        integer = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} is {value!r}; it must be an integer") from None
+    if not least <= integer <= most:
+        raise ValueError(f"{name} is {integer}; it must be from {least} to {most}")
+    return integer
+
+
+def number(name: str, value: object) -> float:
+    if not isinstance(value, NUMBERS):
+        raise TypeError(f"{name} is {value!r}; it must be a number")
+    try:
+        if math.isfinite(value):
+            return float(value)
+    except OverflowError:
+        pass
+    raise ValueError(f"{name} is {value}; it must be finite")
+
+
+def float_type(name: str, value: Any) -> str:
+    """From the program's name for a type, or from a dtype."""
+    found = value if isinstance(value, str) else type_of(_as_dtype(value))
+    if found is None or found not in FLOATS:
+        raise ValueError(f"{name} is {value!r}; it must be f16, bf16, f32 or f64, or such a dtype")
+    return found
+
+
+def _as_dtype(value: Any) -> object:
+    if isinstance(value, type):
+        return np.dtype(value)
+    return value if isinstance(value, np.dtype) else str(value)

@@ -1,0 +1,124 @@
+"""The arguments that gram and solve share, as a gsyrk_problem."""
+
+from typing import Any
+
+import numpy as np
+
+from ._array import Array
+from ._call import Call, has_rows
+from ._lists import Lists
+from ._options import CENTER_GIVEN, CENTER_MEAN, DIVISORS, FORMS, NUMBERS, choice, number, whole
+from ._types import AS_FLOAT, CODES, real_type
+
+# What computing a symmetric matrix in each type may leave, as the program allows it.
+_ASYMMETRY = {"bf16": 2**-6, "f16": 2**-9, "f32": 1e-5}
+
+
+class Problem:
+    """Sets a call's fields: first the source, then the lists, then the terms."""
+
+    def __init__(self, call: Call, dim: object, form: object, out_type: str | None) -> None:
+        self.call, fields, source = call, call.fields, call.leader
+        if len(source.shape) != 2:
+            raise source.refusal("it must be [K, M], a vector in each row")
+        self.trims = dim is not None
+        self.dim = whole("dim", dim, 1, source.shape[1]) if self.trims else source.shape[1]
+        fields["form"] = choice("form", form, FORMS)
+        self.inner = form == "inner"
+        element = AS_FLOAT[source.type]
+        self.real = real_type(element, out_type)
+        self.out_type = out_type or self.real
+        fields["source_type"], fields["out_type"] = CODES[element], CODES[self.out_type]
+        fields["vectors"], fields["dim"] = source.shape[0], self.dim
+        fields["source_stride"] = self._give_rows("source", source, element)
+
+    def set_lists(
+        self, indices: Any, offsets: Any, index_base: object, pad: object, most: int
+    ) -> None:
+        lists = Lists(self.call, indices, offsets, index_base, pad, self.inner)
+        self.batches, self.entries = lists.batches, lists.shape
+        self.side = lists.length if self.inner else self.dim
+        if self.side > most:  # before any memory is asked for
+            cause = "indices has a list" if self.inner else "source has vectors"
+            raise ValueError(f"{cause} of length {self.side}; the limit is {most}")
+
+    def set_terms(self, weights: Any, center: Any, divide: object, base: Any, rhs: Any) -> None:
+        fields = self.call.fields
+        fields["divisor"] = choice("divide", divide, DIVISORS)
+        if self.inner and (weights is not None or base is not None):
+            name = "base" if weights is None else "weights"
+            raise ValueError(f"{name} goes with form='outer' only")
+        if weights is not None:
+            self._give_entries(Array("weights", weights))
+        if center is not None:
+            self._set_center(center)
+        if base is not None:
+            self._set_base(Array("base", base))
+        if isinstance(rhs, NUMBERS):
+            fields["rhs_value"] = number("rhs", rhs)
+        elif rhs is not None:
+            array = Array("rhs", rhs)
+            self._give_entries(array if array.shape else _spread(array, self.entries, self.real))
+
+    def set_ridge(self, ridge: Any, ridge_trace: object) -> None:
+        fields = self.call.fields
+        fields["ridge_trace"] = number("ridge_trace", ridge_trace)
+        if isinstance(ridge, NUMBERS):
+            fields["ridge"] = number("ridge", ridge)
+            return
+        array, shape = Array("ridge", ridge), (self.batches,)
+        if array.shape in ((), (1,)):
+            array = _spread(array, shape, self.real)
+        array.require_shape(shape, "it needs one value, or one for each batch")
+        self.call.give("ridges", array, self.real)
+
+    def _give_rows(self, field: str, array: Array, element: str) -> int:
+        """Returns the stride."""
+        strides = self.call.give(field, array.trimmed(self.dim), element, has_rows).strides
+        return strides[0] if strides else self.dim
+
+    def _give_entries(self, array: Array) -> None:
+        array.require_shape(self.entries, "it needs a value for each of the indices")
+        self.call.give(array.name, array, self.real)
+
+    def _set_center(self, center: Any) -> None:
+        fields = self.call.fields
+        if isinstance(center, str) and center == "mean":
+            fields["centering"] = CENTER_MEAN
+        elif isinstance(center, str):
+            raise ValueError(f"center is {center!r}; it must be 'mean' or an array")
+        elif not (isinstance(center, NUMBERS) and center == 0):
+            array = Array("center", center)
+            columns = max((self.dim, *array.shape[1:])) if self.trims else self.dim
+            array.require_shape((self.batches, columns), "it needs a vector for each batch")
+            element = real_type(AS_FLOAT[array.type])
+            fields["centering"], fields["center_type"] = CENTER_GIVEN, CODES[element]
+            fields["center_stride"] = self._give_rows("centers", array, element)
+
+    def _set_base(self, base: Array) -> None:
+        base.require_shape((self.dim, self.dim), "it must be [M, M]")
+        if self.call.check:
+            tolerance = _ASYMMETRY.get(base.type) or _ASYMMETRY.get(self.real, 1e-13)
+            _check_symmetry(base.place.to_numpy(base.data).astype(np.float64), tolerance)
+        self.call.give("base", base, self.real)
+
+
+def _spread(array: Array, shape: tuple[int, ...], element: str) -> Array:
+    """One value, repeated where it lies: reading it from a GPU would mean waiting."""
+    return Array(array.name, array.place.convert(array.data, element, shape))
+
+
+def _check_symmetry(base: Any, tolerance: float) -> None:
+    if (base == base.T).all():
+        return
+    with np.errstate(all="ignore"):
+        roots, gaps = np.sqrt(np.abs(np.diag(base))), np.abs(base - base.T)
+        allowed = tolerance * np.fmax(np.outer(roots, roots), np.abs(base))
+    close = (base == base.T) | (np.isfinite(gaps) & (gaps <= allowed))
+    wrong = np.argwhere(np.tril(~close & ~(np.isnan(base) & np.isnan(base.T))))
+    if len(wrong):
+        j, k = wrong[0]
+        raise ValueError(
+            f"base is not symmetric: [{j}, {k}] is {base[j, k]:.9g}, but [{k}, {j}] is "
+            f"{base[k, j]:.9g}; if that is noise, pass (base + base.T) / 2"
+        )

@@ -1,0 +1,59 @@
+"""Types for the public signatures. Only type checkers import this."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, Protocol, TypedDict, TypeVar
+
+from numpy.typing import NDArray
+
+
+class Tensor(Protocol):
+    """A PyTorch or CuPy array."""
+
+    def __dlpack_device__(self) -> Any: ...
+
+
+AnyArray = Any  # of any of the three libraries, or whatever numpy.asarray takes
+HostArray = NDArray[Any] | Sequence[Any]
+TensorT = TypeVar("TensorT", bound=Tensor)
+Rhs = float | HostArray | Tensor
+
+Form = Literal["outer", "inner"]
+Divisor = Literal[1, "n", "n-1"] | None
+Order = Literal["row", "column"]
+Kernel = Literal["auto", "cublas"]
+
+
+class CallOptions(TypedDict, total=False):
+    index_base: int
+    out_type: object
+    threads: int | None
+    kernel: Kernel
+    out: AnyArray
+    check: bool
+
+
+class SolveOptions(CallOptions, total=False):
+    form: Form
+    weights: AnyArray
+    center: AnyArray
+    dim: int | None
+    pad: int | None
+    divide: Divisor
+    base: AnyArray
+    ridge: AnyArray
+    ridge_trace: float
+
+
+class GramOptions(SolveOptions, total=False):
+    packed: bool
+
+
+class GemmOptions(CallOptions, total=False):
+    order: Order
+    trans_a: bool
+    trans_b: bool
+    alpha: float
+    beta: float
+    c: AnyArray
+    a_indices: AnyArray
+    b_indices: AnyArray
