@@ -38,15 +38,17 @@ PyObject *gs_dlpack_layout(PyObject *Py_UNUSED(module), PyObject *capsule) {
   const tensor *array = tensor_in(capsule);
   if (!array) return NULL;
   int64_t values = 1, reach = 1;
-  bool dense = true;
+  bool dense = true, forwards = true;
   for (int axis = array->axes - 1; axis >= 0; axis--) {
     int64_t extent = array->shape[axis], stride = array->strides ? array->strides[axis] : values;
     dense &= extent == 1 || stride == values;
+    forwards &= extent == 1 || stride >= 0;
     reach += (extent - 1) * stride;
     values *= extent;
   }
-  long long begin = (intptr_t)first_value(array);
-  long long end = values ? begin + reach * (array->bits / 8) : begin;
+  long long begin = (intptr_t)first_value(array), size = array->bits / 8;
+  if ((values && !forwards) || begin % size) Py_RETURN_NONE;
+  long long end = values ? begin + reach * size : begin;
   return Py_BuildValue("LLN", begin, end,
                        dense || !values ? Py_NewRef(Py_None) : strides_of(array));
 }

@@ -9,5 +9,6 @@
 bool gs_dlpack_address(PyObject *capsule, void **address);
 
 /* layout(capsule): the address of the first value, the address past the last, and the strides in
-   values, or None where the array is row-major with no gaps. */
+   values, or None for them where the array is row-major with no gaps. Just None for an array that
+   is not aligned or that runs backwards. */
 PyObject *gs_dlpack_layout(PyObject *module, PyObject *capsule);

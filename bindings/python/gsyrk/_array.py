@@ -22,7 +22,7 @@ class Array:
             held = f"a {type(value).__name__} of {self.data.dtype}"
             raise TypeError(f"{name} must be an array of real numbers, not {held}")
         self.name, self.type = name, element
-        self.shape: tuple[int, ...] = tuple(self.data.shape)
+        self.shape: tuple[int, ...] = self.data.shape
 
     def refusal(self, rule: str) -> ValueError:
         return ValueError(f"{self.name} has shape {list(self.shape)}, but {rule}")

@@ -3,7 +3,7 @@
 import contextlib
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,26 +11,19 @@ from . import _contexts, _native
 from ._array import Array, named
 from ._options import KERNELS, choice, flag, float_type, whole
 from ._places import NUMPY
-from ._types import FITS_I32, FITS_I64, FLOATS, SIZES, type_of
+from ._types import FITS_I32, FITS_I64, FLOATS, type_of
 
 Strides = tuple[int, ...]
+# Where an array begins and ends, and its strides in values unless it is row-major with no gaps.
+Layout = tuple[int, int, Strides | None]
 # Whether the kernels take an array of this shape with these strides, none of them negative.
-Layout = Callable[[tuple[int, ...], Strides], bool]
+Rule = Callable[[tuple[int, ...], Strides], bool]
 
 _WARNINGS = (
     "{} values overflowed out_type",
     "{} batches are NaN, because their weights sum to 0 and so give no mean",
     "{} systems are not positive definite; their info is not 0 and their solutions are NaN",
 )
-
-
-class View(NamedTuple):
-    """Memory that the library can use. The capsule keeps it alive."""
-
-    capsule: object
-    begin: int
-    end: int
-    strides: Strides | None  # in values; None if row-major with no gaps
 
 
 class Call:
@@ -42,23 +35,29 @@ class Call:
         self.threads = 0 if threads is None else whole("threads", threads, 1, 2**31 - 1)
         self.kernel, self.check = choice("kernel", kernel, KERNELS), flag("check", check)
         self.fields: dict[str, object] = {}
-        self.views: list[View] = []
-        self.replaceable: View | None = None  # an input that an output may be, whole
+        self.used: list[Layout] = []  # the caller's memory
+        self.replaceable: Layout | None = None  # an input that an output may be, whole
         self.outputs: list[object] = []
         self.staged: list[tuple[Array, Any]] = []
         if self.check and self.place.is_capturing():
             raise ValueError("check=True waits, so it cannot be captured in a graph; pass False")
 
-    def give(self, field: str, array: Array, element: str, takes: Layout | None = None) -> View:
-        """Sets a field to the array, or to a copy if its type, place or layout will not do."""
+    def give(
+        self, field: str, array: Array, element: str, takes: Rule | None = None
+    ) -> Layout | None:
+        """Sets a field to the array and returns its layout; or, if its type or layout will not do,
+        sets it to a row-major copy and returns None."""
         if array.place is not self.place:
             array = self._fetch(array, element)
-        view = _view(array, takes) if array.type == element else None
-        if view is None:
-            view = _dense_view(array, array.place.convert(array.data, element))
-        self.fields[field] = view.capsule
-        self.views.append(view)
-        return view
+        place = array.place
+        capsule = place.export(array.data) if array.type == element else None
+        layout = None if capsule is None else _native.layout(capsule)
+        if layout and (layout[2] is None or (takes and takes(array.shape, layout[2]))):
+            self.fields[field] = capsule
+            self.used.append(layout)
+            return layout
+        self.fields[field] = place.export(place.convert(array.data, element))
+        return None
 
     def _fetch(self, array: Array, element: str) -> Array:
         """The same values, in memory that the call's stream may read."""
@@ -103,25 +102,36 @@ class Call:
 
     def output(self, name: str, given: Any, shape: tuple[int, ...], element: str) -> Any:
         """Adds an output, after all inputs, and returns what the caller is to get."""
-        target = None if given is None else self._target(name, given, shape, element)
-        view = None if target is None else _view(target, None)
-        if view is None or self._overlaps(view):
-            fresh = self.place.empty(shape, element)
-            self.outputs.append(self.place.export(fresh))
-            if target is None:
-                return fresh
-            self.staged.append((target, fresh))
+        place = self.place
+        if given is None:
+            given = place.empty(shape, element)
+            capsule = place.export(given)
         else:
-            self.outputs.append(view.capsule)
-            self.views.append(view)
+            target = self._target(name, given, shape, element)
+            capsule = place.export(target.data)
+            layout = None if capsule is None else _native.layout(capsule)
+            if layout and layout[2] is None and not self._overlaps(layout):
+                self.used.append(layout)
+            else:
+                capsule = place.export(self._stage(target))
+        self.outputs.append(capsule)
         return given
 
-    def _overlaps(self, view: View) -> bool:
-        for other in self.views:
-            in_place = other is self.replaceable and other[1:] == view[1:]
-            if other.begin < view.end and view.begin < other.end and not in_place:
+    def _overlaps(self, layout: Layout) -> bool:
+        for other in self.used:
+            in_place = other is self.replaceable and other == layout
+            if other[0] < layout[1] and layout[0] < other[1] and not in_place:
                 return True
         return False
+
+    def _stage(self, target: Array) -> Any:
+        """An array to write in the target's stead, and to copy to it afterwards."""
+        steps = zip(target.shape, self.place.strides(target.data), strict=True)
+        if any(extent > 1 and not stride for extent, stride in steps):
+            raise ValueError(f"{target.name} is broadcast, so its values share memory")
+        fresh = self.place.empty(target.shape, target.type)
+        self.staged.append((target, fresh))
+        return fresh
 
     def _target(self, name: str, given: Any, shape: tuple[int, ...], element: str) -> Array:
         target = Array(name, given)
@@ -132,13 +142,6 @@ class Call:
         target.require_shape(shape, "it must be that of the result")
         if target.type != element:
             raise TypeError(f"{name} holds {target.type}, but the result is {element}")
-        strides = self.place.strides(target.data)
-        if (
-            0 in strides
-            and 0 not in shape
-            and any(shape[a] > 1 for a, s in enumerate(strides) if not s)
-        ):
-            raise ValueError(f"{name} is broadcast, so its values share memory")
         try:
             self.place.claim(given)
         except ValueError as error:
@@ -176,18 +179,3 @@ def pair(out: object, names: str) -> tuple[Any, Any]:
     if not isinstance(out, tuple) or len(out) != 2:
         raise TypeError(f"out must be a tuple, ({names})")
     return out
-
-
-def _view(array: Array, takes: Layout | None) -> View | None:
-    capsule = array.place.export(array.data)
-    if capsule is None:
-        return None
-    view = View(capsule, *_native.layout(capsule))
-    strides = view.strides
-    laid_out = strides is None or (takes and min(strides) >= 0 and takes(array.shape, strides))
-    return view if laid_out and view.begin % SIZES[array.type] == 0 else None
-
-
-def _dense_view(array: Array, data: Any) -> View:
-    capsule = array.place.export(data)
-    return View(capsule, *_native.layout(capsule))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from . import _native
 from ._array import Array
-from ._call import Call, Strides, View, chosen_out_type, has_rows
+from ._call import Call, Layout, Strides, chosen_out_type, has_rows
 from ._options import ORDERS, choice, flag, number, whole
 from ._types import AS_FLOAT, CODES, INTEGERS, SIZES, real_type
 
@@ -64,7 +64,8 @@ def gemm(
     """
     call = Call(Array("a", a), threads, kernel, check)
     fields = call.fields
-    fields["alpha"], fields["beta"] = factors = number("alpha", alpha), number("beta", beta)
+    factors = {"alpha": number("alpha", alpha), "beta": number("beta", beta)}
+    fields.update(factors)
     if beta and c is None:
         raise ValueError("beta is not 0, so c is needed")
     operands = [call.leader, Array("b", b), *([Array("c", c)] if beta else [])]
@@ -129,7 +130,7 @@ def _set_batches(call: Call, operands: list[Array], picks: dict[str, Any]) -> in
 
 
 def _give_operands(
-    call: Call, operands: list[Array], out_type: object, out: Any, factors: tuple[float, float]
+    call: Call, operands: list[Array], out_type: object, out: Any, factors: dict[str, float]
 ) -> str:
     """Chooses the types, and returns the result's."""
     a, b, *addend = operands
@@ -151,33 +152,32 @@ def _give_operands(
     for c in addend:
         c_type = result if c.type == result else sums
         call.fields["c_type"] = CODES[c_type]
-        view = _give_pages(call, c, c_type)
-        if c_type == result and view.strides is None:
-            call.replaceable = view
+        layout = _give_pages(call, c, c_type)
+        call.replaceable = layout if c_type == result else None
     return result
 
 
-def _check_factors(factors: tuple[float, float], sums: str) -> None:
+def _check_factors(factors: dict[str, float], sums: str) -> None:
     """Refuses what would be rounded to another meaning. The library checks the rest."""
-    for name, factor in zip(("alpha", "beta"), factors, strict=True):
+    for name, factor in factors.items():
         if sums == "i64" and abs(factor) >= 2**53:
             raise ValueError(f"{name} is {factor:g}; for integers it must be below 2^53")
         if sums == "f32" and 0 < abs(factor) < _LEAST_F32:
             raise ValueError(f"{name} is {factor:g}, too small for f32; pass out_type='f64'")
 
 
-def _give_pages(call: Call, operand: Array, element: str) -> View:
-    fields, name = call.fields, operand.name
-    view = call.give(name, operand, element, has_rows if name == "c" else _has_rows_or_columns)
-    rows, columns = operand.shape[-2:]
-    strides = view.strides or (rows * columns, columns, 1)
-    fields[f"stride_{name}"] = 0 if _pages(operand) == 1 else strides[0]
-    if view.strides is None or has_rows(operand.shape, strides):
-        fields[f"ld{name}"] = strides[-2] if rows > 1 else 0
-    else:  # a transposed view
-        fields[f"ld{name}"] = strides[-1] if columns > 1 else 0
-        fields[f"trans_{name}"] = not fields[f"trans_{name}"]
-    return view
+def _give_pages(call: Call, operand: Array, element: str) -> Layout | None:
+    fields, name, shape = call.fields, operand.name, operand.shape
+    layout = call.give(name, operand, element, has_rows if name == "c" else _has_rows_or_columns)
+    strides = layout[2] if layout else None
+    if _pages(operand) > 1:
+        fields["stride_" + name] = strides[0] if strides else shape[1] * shape[2]
+    if strides:
+        across = -2
+        if not has_rows(shape, strides):  # a transposed view
+            across, fields["trans_" + name] = -1, not fields["trans_" + name]
+        fields["ld" + name] = strides[across] if shape[across] > 1 else 0
+    return layout
 
 
 def _pages(operand: Array) -> int:

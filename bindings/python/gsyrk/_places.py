@@ -132,7 +132,8 @@ class _Torch(Place):
         return self.torch.tensor(data, device=self.device)
 
     def stream(self) -> int:
-        return 0 if self.gpu < 0 else int(self.torch.cuda.current_stream(self.gpu).cuda_stream)
+        # What Triton and torch.compile call: torch.cuda.current_stream takes microseconds.
+        return 0 if self.gpu < 0 else int(self.torch._C._cuda_getCurrentRawStream(self.gpu))
 
     def is_capturing(self) -> bool:
         if self.gpu < 0:

@@ -74,8 +74,8 @@ class Problem:
 
     def _give_rows(self, field: str, array: Array, element: str) -> int:
         """Returns the stride."""
-        strides = self.call.give(field, array.trimmed(self.dim), element, has_rows).strides
-        return strides[0] if strides else self.dim
+        layout = self.call.give(field, array.trimmed(self.dim), element, has_rows)
+        return layout[2][0] if layout and layout[2] else self.dim
 
     def _give_entries(self, array: Array) -> None:
         array.require_shape(self.entries, "it needs a value for each of the indices")
