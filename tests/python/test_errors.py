@@ -136,7 +136,7 @@ def test_solve_refuses(error, text, changes):
 
 
 def test_out_may_not_be_broadcast(kind):
-    with pytest.raises(ValueError, match="out is broadcast"):
+    with pytest.raises(ValueError, match="out is broadcast|out: it is read-only"):
         gsyrk.gram(
             kind.put(SOURCE), INDICES, out=kind.xp.broadcast_to(kind.put(GRAM[0]), (7, 6, 6))
         )

@@ -127,7 +127,7 @@ class Call:
     def _stage(self, target: Array) -> Any:
         """An array to write in the target's stead, and to copy to it afterwards."""
         steps = zip(target.shape, self.place.strides(target.data), strict=True)
-        if any(extent > 1 and not stride for extent, stride in steps):
+        if all(target.shape) and any(extent > 1 and not stride for extent, stride in steps):
             raise ValueError(f"{target.name} is broadcast, so its values share memory")
         fresh = self.place.empty(target.shape, target.type)
         self.staged.append((target, fresh))

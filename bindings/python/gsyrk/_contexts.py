@@ -14,7 +14,7 @@ from ._places import Place
 Counts = tuple[int, int, int]
 Operation = Callable[..., Counts]
 
-_idle: defaultdict[tuple[int, int, int, bool], list[object]] = defaultdict(list)
+_idle: defaultdict[tuple[tuple[int, ...], bool], list[object]] = defaultdict(list)
 _forked = False
 
 
@@ -31,27 +31,15 @@ def run(
 ) -> Counts:
     if _forked:  # OpenMP would wait for ever for the parent's threads
         threads = 1
-    config = place.gpu, threads if place.gpu < 0 else 0, kernel
-    idle = _idle[(*config, check)]
+    gpu = place.gpu
+    config = gpu >= 0, max(gpu, 0), threads if gpu < 0 else 0, kernel
+    idle = _idle[config, check]
     try:
         context = idle.pop()
     except IndexError:
         context = None
-    if context is None:
-        context = _create(place, *config)
+    context = context or _native.create(*config)
     try:
         return operation(context, place.stream(), check, *arguments)
     finally:
         idle.append(context)
-
-
-def _create(place: Place, gpu: int, threads: int, kernel: int) -> object:
-    if place.is_capturing():
-        raise RuntimeError(
-            "gsyrk cannot start while a graph is captured; make the call once before"
-        )
-    config = gpu >= 0, max(gpu, 0), threads, kernel
-    unchecked = _idle[gpu, threads, kernel, False]
-    if gpu >= 0 and not unchecked:  # so that any call prepares for a capture
-        unchecked.append(_native.create(*config))
-    return _native.create(*config)
