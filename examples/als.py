@@ -1,24 +1,23 @@
-"""Trains a recommender by alternating least squares. Each half step is one gsyrk solve.
+"""Trains a recommender by alternating least squares. Each half step is one gsyrk.solve.
 
-With no RATINGS it makes some up. Needs gsyrk on the PATH, NumPy, SciPy and h5py.
+With no RATINGS it makes some up. Needs the gsyrk package, SciPy and h5py.
 """
 
 import argparse
-import subprocess
 import sys
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import gsyrk
 import h5py
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
-from solving import Floats, solve
 
-
-def lists(ratings: csr_matrix, y: Floats) -> dict[str, Floats]:
-    """Each row of the ratings picks the factors of the columns that it has rated."""
-    return {"source": y, "indices": ratings.indices, "offsets": ratings.indptr}
+Floats = NDArray[np.floating[Any]]
 
 
 def predictions(ratings: csr_matrix, x: Floats, y: Floats) -> Floats:
@@ -35,13 +34,15 @@ class Implicit:
 
     def step(self, ratings: csr_matrix, y: Floats) -> Floats:
         """The best factors for the rows, given those of the columns."""
-        return solve(
-            **lists(ratings, y),
+        x, _ = gsyrk.solve(
+            y,
+            ratings,  # each row picks the factors of the columns that it has rated
             base=y.T @ y,  # every pair with confidence 1
             weights=ratings.data,  # what the rated pairs have beyond that
             rhs=1 + ratings.data,
             ridge=self.ridge,
         )
+        return x
 
     def loss(self, ratings: csr_matrix, x: Floats, y: Floats) -> float:
         x, y = x.astype(float), y.astype(float)
@@ -58,7 +59,8 @@ class Explicit:
     ridge: float
 
     def step(self, ratings: csr_matrix, y: Floats) -> Floats:
-        return solve(**lists(ratings, y), rhs=ratings.data, ridge=self.ridge * ratings.getnnz(1))
+        x, _ = gsyrk.solve(y, ratings, rhs=ratings.data, ridge=self.ridge * ratings.getnnz(1))
+        return x
 
     def loss(self, ratings: csr_matrix, x: Floats, y: Floats) -> float:
         misfit = np.sum((ratings.data - predictions(ratings, x, y)) ** 2)
@@ -122,7 +124,8 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("error", RuntimeWarning)  # a failed solve would spread its NaN
     try:
         main()
-    except (OSError, subprocess.CalledProcessError, np.linalg.LinAlgError) as error:
+    except (OSError, RuntimeWarning) as error:
         sys.exit(str(error))

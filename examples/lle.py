@@ -1,20 +1,23 @@
 """The weights of locally linear embedding: each digit as a mix of its nearest neighbours.
 
-Needs gsyrk on the PATH, NumPy and h5py.
+Needs the gsyrk package and h5py.
 """
 
 from pathlib import Path
+from typing import Any
 
+import gsyrk
 import h5py
 import numpy as np
 from numpy.typing import NDArray
-from solving import Floats, solve
+
+Floats = NDArray[np.floating[Any]]
 
 
 def barycentric_weights(points: Floats, neighbors: NDArray[np.int32], reg: float = 1e-3) -> Floats:
     """For each point, the weights that sum to 1 and best rebuild it from its neighbours."""
-    unscaled = solve(
-        source=points, indices=neighbors, form="inner", center=points, ridge_trace=reg, rhs=1
+    unscaled, _ = gsyrk.solve(
+        points, neighbors, form="inner", center=points, ridge_trace=reg, rhs=1
     )
     return np.asarray(unscaled / unscaled.sum(axis=1, keepdims=True))
 

@@ -1,15 +1,14 @@
 """Surface normals of a point cloud, from the covariance of each point's neighbours.
 
 With no CLOUD it makes a scene whose normals are known, and prints how far off the estimates are.
-Needs gsyrk on the PATH, NumPy, SciPy and h5py, and Matplotlib for --picture.
+Needs the gsyrk package, SciPy and h5py, and Matplotlib for --picture.
 """
 
 import argparse
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
+import gsyrk
 import h5py
 import numpy as np
 from numpy.typing import NDArray
@@ -22,14 +21,7 @@ def covariances(points: Floats, neighbors: int, radius: float) -> Floats:
     """The 3 × 3 covariance of the nearest points within the radius, the point itself included."""
     # Where it finds too few, the tree pads a list with the number of points.
     _, indices = KDTree(points).query(points, neighbors, distance_upper_bound=radius, workers=-1)
-    with tempfile.TemporaryDirectory() as folder:
-        job, result = Path(folder, "job.h5"), Path(folder, "covariances.h5")
-        with h5py.File(job, "w") as file:
-            file["source"], file["indices"] = points, indices
-        options = ["--pad", str(len(points)), "--center", "mean", "--divide", "n", "--quiet"]
-        subprocess.run(["gsyrk", "gram", job, "-o", result, *options], check=True)
-        with h5py.File(result) as file:
-            return np.asarray(file["gram"])
+    return gsyrk.gram(points, indices, pad=len(points), center="mean", divide="n")
 
 
 def estimate_normals(points: Floats, neighbors: int, radius: float) -> Floats:
@@ -134,5 +126,5 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (OSError, subprocess.CalledProcessError) as error:
+    except OSError as error:
         sys.exit(str(error))

@@ -28,7 +28,9 @@ if(GSYRK_PROGRAM)
   if(GSYRK_INSTALL)
     add_subdirectory(package)
   endif()
-  gsyrk_add_pytest(examples ${CMAKE_CURRENT_SOURCE_DIR}/examples)
+  if(TARGET gsyrk_python)
+    gsyrk_add_pytest(examples ${CMAKE_CURRENT_SOURCE_DIR}/examples)
+  endif()
 
   # Each has a cluster of its own. They mostly wait for Slurm, so they start first.
   foreach(name hosts slurm)

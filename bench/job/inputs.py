@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 
 DIM, LENGTH = 64, 32
-DATA = Path(os.environ.get("GSYRK_DATA", Path(__file__).resolve().parents[3] / "shared/data"))
+DATA = os.environ.get("GSYRK_DATA")
 
 
 def random_lists(file: h5py.File, vectors: int, batches: int) -> None:
@@ -21,10 +21,9 @@ def random_lists(file: h5py.File, vectors: int, batches: int) -> None:
 
 
 def skewed_lists(file: h5py.File) -> None:
-    """The raters of each film of MovieTweetings, or without that file lengths with a heavy tail."""
-    ratings = DATA / "movietweetings.h5"
-    if ratings.exists():
-        with h5py.File(ratings) as real:
+    """The raters of each film of MovieTweetings, or without GSYRK_DATA a heavy tail."""
+    if DATA:
+        with h5py.File(Path(DATA, "movietweetings.h5")) as real:
             offsets = real["films/indptr"][...]
         print("MovieTweetings films")
     else:

@@ -5,11 +5,9 @@ import re
 
 import h5py
 import numpy as np
-import pytest
-from conftest import DATA, run_example
+from conftest import real_file, run_example
 from scipy.spatial import KDTree
 
-AUTZEN = DATA / "autzen.h5"
 example = functools.partial(run_example, "normals.py")
 
 
@@ -41,10 +39,10 @@ def test_plane_is_exact_and_points_with_no_plane_get_no_normal():
     np.testing.assert_allclose(normals[7:], [[-0.6, 0, 0.8]] * 400, rtol=0, atol=1e-12)
 
 
-@pytest.mark.skipif(not AUTZEN.exists(), reason=f"no {AUTZEN}")
 def test_lidar_agrees_with_a_singular_value_decomposition():
-    normals = normals_of(AUTZEN)[::50]
-    with h5py.File(AUTZEN) as file:
+    cloud = real_file("autzen.h5")
+    normals = normals_of(cloud)[::50]
+    with h5py.File(cloud) as file:
         points = file["points"][:].astype("f8")
     near = points[KDTree(points).query(points[::50], 30)[1]]
     expected = np.linalg.svd(near - near.mean(axis=1, keepdims=True))[2][:, 2]

@@ -7,22 +7,17 @@ import h5py
 import lle
 import numpy as np
 import pytest
-from conftest import DATA, run_example
-from solving import solve
-
-REAL = DATA / "movietweetings.h5"
+from conftest import real_file, run_example
 
 
 @pytest.fixture(params=["made up", "real"])
 def file_argument(request):
-    if request.param == "real" and not REAL.exists():
-        pytest.skip(f"no {REAL}")
-    return [REAL] if request.param == "real" else []
+    return [real_file("movietweetings.h5")] if request.param == "real" else []
 
 
 @pytest.fixture
 def ratings(file_argument):
-    return als.read_ratings(REAL, "users") if file_argument else als.make_ratings()
+    return als.read_ratings(*file_argument, "users") if file_argument else als.make_ratings()
 
 
 def assert_rows_close(got, expected, tolerance):
@@ -90,6 +85,8 @@ def test_lle_weights_rebuild_the_digits_better_than_a_mean():
     assert weighted < mean
 
 
-def test_a_flagged_batch_is_an_error():
-    with pytest.raises(np.linalg.LinAlgError, match="1 systems"):
-        solve(source=np.eye(2), indices=np.array([[0, 1], [0, 0]]), rhs=1)
+def test_a_failed_solve_ends_the_training():
+    done = run_example("als.py", "--explicit", "--ridge", 0)
+    assert done.returncode == 1
+    assert "systems are not positive definite" in done.stderr
+    assert "Traceback" not in done.stderr
