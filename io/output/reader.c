@@ -10,7 +10,7 @@
 #include "io/output/matlab.h"
 #include "kernels/problem.h"
 
-enum { MOST_ARGUMENTS = 1 << 16, MARKS_AT_ONCE = 512 };
+enum { MOST_ARGUMENTS = 1024, MARKS_AT_ONCE = 512 };
 
 struct gs_reader {
   const char *path;

@@ -31,6 +31,7 @@ static void make_sound_file(void) {
   char path[PATH_MAX];
   gs_error error = {""};
   gs_h5_start();
+  H5set_free_list_limits(-1, -1, -1, -1, -1, -1); /* else each file maps a new cache */
   ENSURE(mkdtemp(folder) && atexit(clean_up) == 0);
   snprintf(path, sizeof path, "%s/out.h5", folder);
   ENSURE(gs_names_make(path, &names, &error) == GSYRK_OK);
