@@ -91,6 +91,8 @@ const gs_option gs_options[GS_OPTION_COUNT] = {
 
     [GS_OPT_SAMPLE] = {"sample", GS_VERIFY, GS_THIS_RUN, GS_INTEGER, "N", .preset = "0",
                        .most = INT64_MAX, .help = "also recompute N batches from the inputs"},
+    [GS_OPT_INPUT] = {"input", GS_VERIFY, GS_THIS_RUN, GS_NAME, "INPUT",
+                      .help = "with --sample: the job's INPUT, if it was moved or renamed"},
     [GS_OPT_REPAIR] = {"repair", GS_VERIFY, GS_THIS_RUN, GS_FLAG,
                        .help = "reopen the job, so that it recomputes what is damaged"},
 

@@ -56,6 +56,7 @@ typedef enum gs_option_id {
   GS_OPT_DRY_RUN,
   GS_OPT_RANKS,
   GS_OPT_SAMPLE,
+  GS_OPT_INPUT,
   GS_OPT_REPAIR,
   GS_OPT_JSON,
   GS_OPT_QUIET,

@@ -90,6 +90,8 @@ static gsyrk_status check_together(const gs_settings *settings, gs_error *error)
   if (value[GS_OPT_RANKS].given && !value[GS_OPT_DRY_RUN].given)
     return GS_FAIL(error, GSYRK_INVALID,
                    "--ranks goes with --dry-run only; a job's ranks come from mpirun or srun");
+  if (value[GS_OPT_INPUT].given && !value[GS_OPT_SAMPLE].integer)
+    return GS_FAIL(error, GSYRK_INVALID, "--input goes with --sample only");
   const char *output = value[GS_OPT_OUTPUT].text;
   if (output && gs_is_partial_name(output))
     return GS_FAIL(error, GSYRK_INVALID, "-o %s: leave out " GS_PARTIAL_SUFFIX ", also to continue",

@@ -2,6 +2,8 @@
 #include "run/verify.h"
 
 #include <inttypes.h>
+#include <libgen.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -17,30 +19,40 @@ static const struct {
                 [GS_CORRUPT] = {"checksum", "wrong checksum"},
                 [GS_UNMARKED] = {"mark", "no valid mark in the ledger"}};
 
-/* The inputs are sought where the job was started, and else beside the output. */
-static gsyrk_status open_recorded_job(const gs_audit *audit, gs_settings *settings, gs_job **job,
-                                      gs_error *error) {
+/* Names that are relative are sought where the job was started, and else beside `input`, or
+ * without one beside the output. */
+static gsyrk_status open_recorded_job(const gs_audit *audit, const char *input,
+                                      gs_settings *settings, gs_job **job, gs_error *error) {
   const gs_record *record = &audit->contents->record;
   GS_TRY(gs_parse(record->argument_count, record->arguments, settings, error));
   if (!settings->command->open) return GS_FAIL(error, GSYRK_INVALID, "the record names no job");
+  if (input) settings->file = input;
   bool found = chdir(record->directory) == 0 && gs_exists(settings->file);
-  if (!found && chdir(audit->claim.names.folder) != 0)
-    return GS_FAIL(error, GSYRK_INVALID, "the output's folder cannot be entered");
-  return settings->command->open(settings, job, error);
+  gsyrk_status status = found ? settings->command->open(settings, job, error) : GSYRK_INVALID;
+  if (status == GSYRK_OK) return status;
+  char beside[PATH_MAX];
+  snprintf(beside, sizeof beside, "%s", input ? input : audit->claim.path);
+  bool beside_too = chdir(dirname(beside)) == 0 && gs_exists(settings->file);
+  return found && !beside_too ? status : settings->command->open(settings, job, error);
 }
 
-static gsyrk_status check_samples(gs_audit *audit, int64_t count, gs_error *error) {
+static gsyrk_status check_samples(gs_audit *audit, const gs_settings *settings, gs_error *error) {
+  const gs_value *moved = &settings->value[GS_OPT_INPUT];
+  int64_t count = settings->value[GS_OPT_SAMPLE].integer;
+  char *input = moved->given ? gs_absolute_path(moved->text) : NULL;
   gs_settings recorded;
   gs_job *job = NULL;
-  gsyrk_status status = gs_agree(open_recorded_job(audit, &recorded, &job, error), error);
+  gsyrk_status status = gs_agree(open_recorded_job(audit, input, &recorded, &job, error), error);
   if (status == GSYRK_OK)
     status = gs_audit_samples(audit, job, gs_batches_of(&recorded), count, error);
   if (job) job->operations->close(job);
+  free(input);
   if (status == GS_OTHER_JOB)
     return GS_FAIL(error, GSYRK_FAILED, "the inputs have changed since %s was made: %s",
                    gs_shown(audit->claim.path).text, error->text);
   if (status == GSYRK_INVALID)
-    return GS_FAIL(error, status, "--sample needs the job's inputs: %s", error->text);
+    return GS_FAIL(error, status, "--sample needs the job's inputs%s: %s",
+                   moved->given ? "" : " (name a moved one with --input)", error->text);
   return status;
 }
 
@@ -107,7 +119,7 @@ gsyrk_status gs_verify_command(gs_settings *settings, gs_error *error) {
   gs_audit audit;
   gsyrk_status status = gs_audit_open(absolute ? absolute : settings->file, repair, &audit, error);
   if (status == GSYRK_OK) status = gs_audit_checksums(&audit, error);
-  if (status == GSYRK_OK && samples) status = check_samples(&audit, samples, error);
+  if (status == GSYRK_OK && samples) status = check_samples(&audit, settings, error);
   if (status == GSYRK_OK) status = conclude(&audit, repair, error);
   if (status == GS_STOPPED) gs_summarise("stopped before everything was verified");
   gs_audit_close(&audit);

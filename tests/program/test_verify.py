@@ -124,6 +124,20 @@ def test_samples_find_inputs_from_another_folder_or_moved_along():
     gsyrk("verify", "moved/out.h5", "--sample", 2)
 
 
+def test_samples_are_told_of_a_renamed_input():
+    job = jobs.plain()
+    job.save()
+    shutil.copy("in.h5", "lists.h5")
+    gsyrk("gram", "in.h5", "--indices", "lists.h5:/indices", "-o", "out.h5", "--device", "cpu")
+    Path("moved").mkdir()
+    shutil.move("in.h5", "moved/renamed.h5")
+    sample = "verify", "out.h5", "--sample", 2
+    assert "--input" in gsyrk(*sample, code=2).error
+    gsyrk(*sample, "--input", "moved/renamed.h5")
+    shutil.move("lists.h5", "moved")
+    gsyrk(*sample, "--input", "moved/renamed.h5")
+
+
 def test_the_file_is_as_documented():
     job = jobs.plain(rhs=2, packed=True, length=5000, batches=6)
     job.run()
