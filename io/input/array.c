@@ -79,7 +79,7 @@ gsyrk_status gs_array_open(gs_array *array, const gs_place *place, gs_file_set *
 
 void gs_array_close(gs_array *array) {
   free(array->scratch);
-  gs_inflater_destroy(array->inflater);
+  gs_band_destroy(array->band);
   gs_element_close(&array->element);
   close_dataset(array);
   gs_place_close(&array->place);
@@ -137,16 +137,8 @@ void gs_array_to_axes(const gs_array *array, int64_t for_rows, int64_t for_lines
     if (array->axis[direction] >= 0) axes[array->axis[direction]] = (hsize_t)numbers[direction];
 }
 
-/* As HDF5 holds it: whole, also where it reaches past the array, and in the file's type. */
 static int64_t chunk_bytes(const gs_array *array) {
-  hid_t type = H5Dget_type(array->dataset);
-  int64_t bytes = (int64_t)H5Tget_size(type);
-  H5Tclose(type);
-  for (int axis = 0; axis < GS_MAX_RANK; axis++) {
-    int64_t extent = gs_max(array->storage.chunk[axis], 1);
-    bytes = gs_min(bytes, UINT32_MAX / extent) * extent; /* HDF5's own limit */
-  }
-  return gs_max(bytes, 1);
+  return gs_chunk_bytes(array->dataset, &array->storage);
 }
 
 static gsyrk_status reopen(gs_array *array, hid_t access, gs_error *error) {
@@ -170,20 +162,21 @@ static int64_t chunks_to_hold(const gs_array *array) {
   return chunks_fit(array, gs_array_line_chunks(array)) ? gs_array_line_chunks(array) : 1;
 }
 
-/* Reading by rows decompresses each chunk once only if the cache holds a whole band: the chunks
- * that one row crosses. HDF5's default holds 1 MiB, and can be changed only by opening the dataset
- * anew. */
-static gsyrk_status size_cache(gs_array *array, int64_t keep, gs_error *error) {
+/* Reading by rows decodes each chunk once only if a whole band is held: the chunks that one row
+ * crosses. */
+static gsyrk_status hold_chunks(gs_array *array, gs_error *error) {
   const gs_storage *storage = &array->storage;
-  int64_t bytes = chunk_bytes(array);
+  int64_t bytes = chunk_bytes(array), chunks = chunks_to_hold(array);
   if (!storage->compressed && gs_array_line_chunks(array) > LARGEST_BAND_BYTES / bytes)
     return GSYRK_OK;
   array->band_too_large =
       storage->compressed && !band_fits(array) && gs_array_chunk(array, GS_ROWS) > 1;
-  int64_t chunks = chunks_to_hold(array);
-  /* Each source of a virtual dataset gets a cache of this size. */
-  keep /= gs_max(storage->sources, 1);
-  if (storage->compressed) chunks = gs_max(chunks, gs_min(keep / bytes, MOST_CHUNKS_KEPT));
+  array->identity.cache_bytes = chunks * bytes;
+  if (storage->compressed && !storage->sources) {
+    array->band = gs_band_create(array, chunks);
+    return array->band ? GSYRK_OK : GS_OUT_OF_MEMORY(error);
+  }
+  /* HDF5's own cache holds 1 MiB, and can be changed only by opening the dataset anew. */
   hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
   H5Pset_chunk_cache(access, (size_t)(4 * chunks + 1), (size_t)(chunks * bytes), 0);
   gsyrk_status status = reopen(array, access, error);
@@ -194,11 +187,11 @@ static gsyrk_status size_cache(gs_array *array, int64_t keep, gs_error *error) {
 static int64_t tile_bytes(const gs_array *array) {
   bool chunked = array->storage.chunk[0] > 0;
   int64_t bytes =
-      array->storage.sources || (chunked && !array->inflater) ? LARGE_TILE_BYTES : SMALL_TILE_BYTES;
+      array->storage.sources || (chunked && !array->band) ? LARGE_TILE_BYTES : SMALL_TILE_BYTES;
   return chunked ? gs_min(bytes, MOST_CHUNKS_IN_TILE * chunk_bytes(array)) : bytes;
 }
 
-gsyrk_status gs_array_prepare(gs_array *array, gs_file_set *files, int64_t keep, gs_error *error) {
+gsyrk_status gs_array_prepare(gs_array *array, gs_file_set *files, gs_error *error) {
   array->storage.written = true;
   if (is_left_out(&array->place)) return GSYRK_OK;
   GS_TRY(reopen(array, H5P_DEFAULT, error));
@@ -209,14 +202,11 @@ gsyrk_status gs_array_prepare(gs_array *array, gs_file_set *files, int64_t keep,
                      "claims the shape %s, but more than 2^36 of those values were never written; "
                      "write them, or resize it",
                      gs_shape_text(&array->shape).text);
-  if (array->storage.chunk[0]) {
-    GS_TRY(size_cache(array, keep, error));
-    if (band_fits(array)) array->inflater = gs_inflater_create(array, chunk_bytes(array));
-  }
+  if (array->storage.chunk[0]) GS_TRY(hold_chunks(array, error));
   int64_t size = gs_stored_size(array->element.stored);
   if (array->storage.compressed) {
     array->identity.compressed_rows = gs_array_chunk(array, GS_ROWS);
-    array->identity.slow_to_reread = !array->inflater && array->shape.values > keep / size;
+    array->identity.slow_to_reread = !array->band || !array->band->decoder.fast;
   }
   array->tile_values = tile_bytes(array) / size;
   array->scratch = malloc((size_t)(array->tile_values * size));

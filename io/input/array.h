@@ -1,8 +1,8 @@
 /* A numeric dataset, whoever saved it: opened, seen as a matrix, made ready, then read by rows. */
 #pragma once
 
+#include "io/input/band.h"
 #include "io/input/element.h"
-#include "io/input/inflate.h"
 #include "io/input/place.h"
 #include "io/input/shape.h"
 #include "io/input/storage.h"
@@ -26,8 +26,8 @@ typedef struct gs_array {
   int axis[GS_DIRECTIONS]; /* the stored axis of each; -1 for none */
 
   gs_storage storage;
-  bool band_too_large;   /* a row of compressed chunks does not fit the cache */
-  gs_inflater *inflater; /* optional */
+  bool band_too_large; /* a row of compressed chunks is not to be held in memory */
+  gs_band *band;       /* null unless the dataset itself has filters */
   int64_t tile_values;
   void *scratch; /* for one tile */
 } gs_array;
@@ -48,9 +48,8 @@ bool gs_array_view(gs_array *array, int64_t rows, int64_t columns);
 /* The same for [pages, lines, line]. */
 bool gs_array_view_pages(gs_array *array, int64_t pages, int64_t lines, int64_t line);
 
-/* Checks that the values are there, and sets up the reading. To spare a second pass the
- * decompression, up to `keep` bytes of chunks stay in memory. */
-gsyrk_status gs_array_prepare(gs_array *array, gs_file_set *files, int64_t keep, gs_error *error);
+/* Checks that the values are there, and sets up the reading. */
+gsyrk_status gs_array_prepare(gs_array *array, gs_file_set *files, gs_error *error);
 
 /* For a prepared array. */
 gsyrk_status gs_array_check_written(const gs_array *array, gs_error *error);

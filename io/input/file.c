@@ -1,5 +1,6 @@
 #include "io/input/file.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,7 +74,20 @@ bool gs_file_is_jld2(const char *path) {
 }
 
 #define CUT_SHORT "is truncated; copy or save it again"
+#define OLD_MATLAB "is a MATLAB file from before v7.3, not HDF5; save it again with save -v7.3"
 #define SAVE_WITH_H5PY "h5py.File('in.h5', 'w')['source'] = array"
+
+/* It has no signature, but begins with five 32-bit numbers in either byte order: a type, rows,
+ * columns, whether it is complex, and the length of the name that follows. */
+static bool is_matlab_4(const file_start *start) {
+  enum { TYPE, COMPLEX = 3, NAME_LENGTH, FIELDS, LAST_TYPE = 4052, LONGEST_NAME = 64 };
+  uint32_t header[FIELDS];
+  memcpy(header, start->bytes, sizeof header);
+  for (int at = 0; at < FIELDS; at++) /* the last is swapped last */
+    if (header[NAME_LENGTH] > LONGEST_NAME) header[at] = __builtin_bswap32(header[at]);
+  return header[TYPE] <= LAST_TYPE && header[COMPLEX] <= 1 && header[NAME_LENGTH] > 1 &&
+         header[NAME_LENGTH] <= LONGEST_NAME && isalpha((unsigned char)start->bytes[sizeof header]);
+}
 
 static const char *what_instead_of_hdf5(const char *path) {
   static const struct {
@@ -81,7 +95,7 @@ static const char *what_instead_of_hdf5(const char *path) {
   } formats[] = {
       {"MATLAB 7.3", CUT_SHORT},
       {"\x89HDF", CUT_SHORT},
-      {"MATLAB ", "is a MATLAB file from before v7.3, not HDF5; save it again with save -v7.3"},
+      {"MATLAB ", OLD_MATLAB},
       {"CDF", "is classic netCDF, not HDF5; convert it with nccopy -k nc4"},
       {"\x93NUMPY", "is a NumPy .npy file, not HDF5; save it with " SAVE_WITH_H5PY},
       {"PK\x03\x04",
@@ -94,6 +108,7 @@ static const char *what_instead_of_hdf5(const char *path) {
   if (start.length == 0) return "is empty, not HDF5; copy or save it again";
   for (size_t at = 0; at < sizeof formats / sizeof *formats; at++)
     if (starts_with(&start, formats[at].magic)) return formats[at].verdict;
+  if (is_matlab_4(&start)) return OLD_MATLAB;
   return "is not an HDF5 file; save the arrays with h5py, MATLAB's save -v7.3, JLD2 or netCDF-4";
 }
 

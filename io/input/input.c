@@ -6,10 +6,6 @@
 #include "io/input/state.h"
 #include "kernels/problem.h"
 
-/* Of decompressed chunks, for all the arrays that are read twice: once to check, once to compute.
- */
-enum { KEPT_BYTES = 256 << 20 };
-
 const gs_wanted *gs_role_wanted(gs_role role) {
   static const gs_wanted roles[GS_ROLES] = {
       [GS_SOURCE] = {"source", 2, false},   [GS_BASE] = {"base", 2, false},
@@ -107,23 +103,11 @@ static gsyrk_status open_terms(gs_input *input, gs_error *error) {
   return GSYRK_OK;
 }
 
-static double stored_bytes(const gs_array *array) {
-  return (double)array->shape.values * (double)gs_stored_size(array->element.stored);
-}
-
-/* Arrays share the kept bytes by their size, so that all hold the same run of batches. */
-static int64_t kept_bytes(const gs_input *input, gs_role role) {
-  double total = 1;
-  for (gs_role other = GS_OFFSETS; other < GS_ROLES; other++)
-    total += stored_bytes(&input->arrays[other]);
-  return role < GS_OFFSETS ? 0 : (int64_t)(KEPT_BYTES * stored_bytes(&input->arrays[role]) / total);
-}
-
 static gsyrk_status prepare_arrays(gs_input *input, gs_error *error) {
   for (gs_role role = 0; role < GS_ROLES; role++) {
     if (!gs_input_has(input, role)) continue;
     gs_array *array = &input->arrays[role];
-    GS_TRY(gs_array_prepare(array, &input->files, kept_bytes(input, role), error));
+    GS_TRY(gs_array_prepare(array, &input->files, error));
     if (!input->options.shapes_only || role == GS_OFFSETS)
       GS_TRY(gs_array_check_written(array, error));
   }

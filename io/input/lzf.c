@@ -9,6 +9,9 @@ enum {
   SLACK_BYTES = 64 /* for the header of a filter that ran before */
 };
 
+/* Until then, a stream must give exactly one chunk. It has no checksum, and HDF5 does not look. */
+static bool any_resized;
+
 /* A byte below 32 announces that many literal bytes and one more. Any other holds 3 bits of a
  * repeat's length and the top 5 of its distance; the rest of each follows. Returns 0 for a damaged
  * stream. */
@@ -39,6 +42,7 @@ static size_t filter(unsigned flags, size_t setting_count, const unsigned settin
   size_t out_room = (size_t)settings[CHUNK_BYTES_SETTING] + SLACK_BYTES;
   void *out = H5allocate_memory(out_room, true);
   size_t written = out ? expand(*buffer, bytes, out, out_room) : 0;
+  if (written != settings[CHUNK_BYTES_SETTING] && !any_resized) written = 0;
   H5free_memory(written ? *buffer : out);
   if (written) {
     *buffer = out;
@@ -47,7 +51,8 @@ static size_t filter(unsigned flags, size_t setting_count, const unsigned settin
   return written;
 }
 
-void gs_lzf_register(void) {
+void gs_lzf_register(bool resized) {
+  any_resized |= resized;
   static const H5Z_class2_t lzf = {.version = H5Z_CLASS_T_VERS,
                                    .id = GS_LZF_FILTER,
                                    .decoder_present = 1,

@@ -52,6 +52,20 @@ void gs_mapping_close(gs_mapping *mapping) {
   H5Sclose(mapping->to);
 }
 
+/* A source that is mapped whole has no shape on record, and HDF5 pours in whatever has the right
+ * count of values. That may be meant, but not where its columns have become its rows. */
+static bool is_transposed(const gs_mapping *mapping, hid_t source) {
+  hsize_t extent[H5S_MAX_RANK], first[H5S_MAX_RANK], last[H5S_MAX_RANK];
+  int rank = H5Sget_simple_extent_dims(source, extent, NULL);
+  int axis = H5Sget_simple_extent_ndims(mapping->to) - 1;
+  if (H5Sget_select_type(source) != H5S_SEL_ALL || rank < 2 || axis < 1 ||
+      H5Sget_select_bounds(mapping->to, first, last) < 0)
+    return false;
+  hsize_t width = last[axis] - first[axis] + 1;
+  return width > 1 && extent[rank - 2] == width && extent[rank - 1] != width &&
+         extent[rank - 1] > 1;
+}
+
 bool gs_mapping_fits(const gs_mapping *mapping, hid_t source, bool series) {
   if (mapping->values == 0) return true;
   hssize_t wanted = series ? mapping->values / mapping->blocks : mapping->values;
@@ -59,7 +73,8 @@ bool gs_mapping_fits(const gs_mapping *mapping, hid_t source, bool series) {
   bool fits = take_extent(part, source);
   if (fits) {
     clip(part);
-    fits = H5Sselect_valid(part) > 0 && H5Sget_select_npoints(part) == wanted;
+    fits = H5Sselect_valid(part) > 0 && H5Sget_select_npoints(part) == wanted &&
+           !is_transposed(mapping, part);
   }
   H5Sclose(part);
   return fits;

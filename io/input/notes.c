@@ -8,9 +8,12 @@
 #include "io/input/attribute.h"
 #include "io/input/refuse.h"
 #include "io/input/state.h"
+#include "io/input/tiles.h"
 
 /* Random indices then miss a given vector in one job of 3,000. */
 enum { MANY_PER_VECTOR = 8 };
+
+enum { MANY_BLANKS = 1 << 24 };
 
 const char *gs_origin_remark(gs_origin origin) {
   static const char *const remarks[] = {
@@ -112,17 +115,45 @@ static void note_lists(const gs_input *input, const gs_input_tally *tally, gs_in
          label, input->problem.entries, input->last_offset);
 }
 
-void gs_note_storage(const gs_array *array, gs_input_notes *notes) {
+/* How many values, from the first on, are the dataset's fill value. It gives up after many. */
+static int64_t count_blank(const gs_array *array) {
+  char fill[sizeof(double)] = {0};
+  hid_t creation = H5Dget_create_plist(array->dataset);
+  H5Pget_fill_value(creation, array->element.memory_type, fill);
+  H5Pclose(creation);
+  int64_t size = gs_stored_size(array->element.stored), blank = 0;
+  for (gs_tile tile = gs_first_tile(array, 0, array->rows, array->columns);
+       tile.rows && blank < MANY_BLANKS; tile = gs_next_tile(array, tile)) {
+    if (gs_read_tile(array, &tile, array->scratch, &(gs_error){0}) != GSYRK_OK) break;
+    for (int64_t at = 0; at < tile.rows * tile.columns; at++, blank++)
+      if (memcmp((const char *)array->scratch + at * size, fill, (size_t)size) != 0) return blank;
+  }
+  return blank;
+}
+
+static void note_blank(const gs_array *array, bool vital, gs_input_notes *notes) {
+  if (array->shape.values < 2 || !(vital || array->storage.allocated_early)) return;
+  int64_t blank = count_blank(array);
+  if (blank == array->shape.values || blank >= MANY_BLANKS)
+    SLIP(notes, "%s %s nothing but its fill value, %" PRId64 " times; was it ever written?",
+         array->place.label, blank == array->shape.values ? "holds" : "begins with", blank);
+}
+
+void gs_note_storage(const gs_array *array, bool vital, gs_input_notes *notes) {
   const char *label = array->place.label;
   if (!array->storage.written)
     SLIP(notes, "%s was never written, so a real run will refuse it", label);
   else if (array->storage.has_gaps)
     SLIP(notes, "%s has unwritten chunks or unmapped parts, which read as its fill value", label);
+  else
+    note_blank(array, vital, notes);
   if (array->band_too_large)
     SLIP(notes,
-         "%s has chunks too tall to cache, so they are decompressed repeatedly; save it with "
-         "chunks of fewer rows",
-         label);
+         "%s has chunks too tall to hold in memory, so they are %s; save it with chunks of fewer "
+         "rows",
+         label,
+         array->band ? "kept in TMPDIR, or without room there decompressed repeatedly"
+                     : "decompressed repeatedly");
   long double missing = 0;
   if (array->dataset > 0 &&
       gs_attribute_numbers(array->dataset, "missing_value", &missing, 1) == 1 &&
@@ -139,5 +170,5 @@ void gs_input_describe(const gs_input *input, const gs_input_tally *tally, gs_in
   note_unused(input, GS_OFFSETS, notes);
   note_lists(input, tally, notes);
   for (gs_role role = 0; role < GS_ROLES; role++)
-    if (gs_input_has(input, role)) gs_note_storage(&input->arrays[role], notes);
+    if (gs_input_has(input, role)) gs_note_storage(&input->arrays[role], role == GS_SOURCE, notes);
 }

@@ -9,7 +9,7 @@ const char *gs_origin_remark(gs_origin origin);
 /* Adds the netCDF attributes that were applied to how the input was read. */
 void gs_note_attributes(const gs_element *element, const char *option, gs_input_notes *notes);
 
-/* Both add what looks like a slip. */
+/* Both add what looks like a slip. A job makes no sense if a vital array is blank. */
 void gs_note_index_base(const gs_array *indices, const gs_index_rule *rule,
                         const gs_input_tally *tally, gs_input_notes *notes);
-void gs_note_storage(const gs_array *array, gs_input_notes *notes);
+void gs_note_storage(const gs_array *array, bool vital, gs_input_notes *notes);

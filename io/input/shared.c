@@ -17,7 +17,7 @@ gsyrk_status gs_input_read_source(gs_input *input, int64_t first, int64_t count,
   const gsyrk_problem *p = &input->problem;
   const gs_array *source = &input->arrays[GS_SOURCE];
   GS_TRY(gs_read_floats(source, first, count, p->dim, p->source_type, vectors, stride, error));
-  if (first + count == p->vectors) gs_inflater_rest(source->inflater);
+  if (first + count == p->vectors) gs_band_rest(source->band);
   return GSYRK_OK;
 }
 

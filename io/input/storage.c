@@ -5,6 +5,7 @@
 #include "io/input/lzf.h"
 #include "io/input/refuse.h"
 #include "io/input/shape.h"
+#include "io/output/reader.h"
 #include "kernels/problem.h"
 
 #define IN_HDF5PLUGIN "hdf5plugin from PyPI or conda-forge"
@@ -38,18 +39,31 @@ static gsyrk_status refuse_filter(H5Z_filter_t id, const char *stored_name, cons
 }
 
 static gsyrk_status check_filters(hid_t creation, const char *label, gs_error *error) {
+  bool resized = false;
   for (int at = 0; at < H5Pget_nfilters(creation); at++) {
     char name[64] = "";
     H5Z_filter_t id =
         H5Pget_filter2(creation, (unsigned)at, NULL, NULL, NULL, sizeof name, name, NULL);
-    if (id == GS_LZF_FILTER) gs_lzf_register();
+    if (id == GS_LZF_FILTER) gs_lzf_register(resized);
+    resized |= id != H5Z_FILTER_SHUFFLE;
     if (H5Zfilter_avail(id) <= 0) return refuse_filter(id, name, label, error);
   }
   return GSYRK_OK;
 }
 
-static void inspect_chunks(hid_t dataset, hid_t creation, const gs_shape *shape,
-                           gs_storage *storage) {
+int64_t gs_chunk_bytes(hid_t dataset, const gs_storage *storage) {
+  hid_t type = H5Dget_type(dataset);
+  int64_t bytes = (int64_t)H5Tget_size(type);
+  H5Tclose(type);
+  for (int axis = 0; axis < GS_MAX_RANK; axis++) {
+    int64_t extent = gs_max(storage->chunk[axis], 1);
+    bytes = gs_min(bytes, (INT64_C(1) << 40) / extent) * extent; /* short of any overflow */
+  }
+  return gs_max(bytes, 1);
+}
+
+static gsyrk_status inspect_chunks(hid_t dataset, hid_t creation, const char *label,
+                                   const gs_shape *shape, gs_storage *storage, gs_error *error) {
   hsize_t chunk[GS_MAX_RANK] = {0}, written = 0;
   H5Pget_chunk(creation, GS_MAX_RANK, chunk);
   int64_t chunks = 1;
@@ -65,6 +79,10 @@ static void inspect_chunks(hid_t dataset, hid_t creation, const gs_shape *shape,
   storage->has_gaps = written < (hsize_t)chunks;
   storage->gap_values = (double)shape->values * (1 - (double)written / (double)chunks);
   storage->compressed = H5Pget_nfilters(creation) > 0;
+  if (storage->compressed ||
+      H5Dget_storage_size(dataset) == written * (hsize_t)gs_chunk_bytes(dataset, storage))
+    return GSYRK_OK;
+  return GS_REFUSE(error, label, "%s", "is damaged (a chunk has the wrong size); save it again");
 }
 
 /* Without a fill value, HDF5 reads an unwritten chunk by leaving the buffer as it was. */
@@ -115,20 +133,35 @@ static gsyrk_status check_raw_files(hid_t dataset, hid_t creation, const char *l
   return GSYRK_OK;
 }
 
+/* Its results have their room in the file from the start, and read as zeros until they are done. */
+static gsyrk_status check_finished(hid_t dataset, const char *label, gs_error *error) {
+  hid_t file = H5Iget_file_id(dataset);
+  bool unfinished = gs_is_unfinished_output(file);
+  H5Fclose(file);
+  if (!unfinished) return GSYRK_OK;
+  return GS_REFUSE(error, label, "%s",
+                   "is in the output of a gsyrk job that has not finished; finish that job first, "
+                   "with the command that gsyrk status prints");
+}
+
 static gsyrk_status inspect(hid_t dataset, hid_t creation, const char *label, int depth,
                             gs_file_set *files, gs_storage *storage, gs_error *error) {
   gs_shape shape;
   GS_TRY(gs_shape_read(dataset, label, &shape, error));
+  H5D_alloc_time_t allocation = H5D_ALLOC_TIME_LATE;
+  H5Pget_alloc_time(creation, &allocation);
+  storage->allocated_early = allocation == H5D_ALLOC_TIME_EARLY;
   H5D_layout_t layout = H5Pget_layout(creation);
   if (layout == H5D_VIRTUAL)
     return gs_virtual_inspect(dataset, creation, label, depth, files, storage, error);
   if (shape.values == 0) return GSYRK_OK;
   if (layout == H5D_CHUNKED) {
-    inspect_chunks(dataset, creation, &shape, storage);
+    GS_TRY(inspect_chunks(dataset, creation, label, &shape, storage, error));
     GS_TRY(check_gaps(creation, storage, label, error));
     return check_filters(creation, label, error);
   }
   storage->written = H5Dget_storage_size(dataset) > 0;
+  GS_TRY(check_finished(dataset, label, error));
   return check_raw_files(dataset, creation, label, files, error);
 }
 

@@ -5,14 +5,18 @@
 #include "io/input/identity.h"
 
 typedef struct gs_storage {
-  bool written;      /* at least in part */
-  bool has_gaps;     /* parts that read as the fill value */
-  double gap_values; /* about how many those hold */
-  bool compressed;   /* or filtered in another way */
-  int64_t sources;   /* of a virtual dataset */
+  bool written;         /* at least in part */
+  bool has_gaps;        /* parts that read as the fill value */
+  double gap_values;    /* about how many those hold */
+  bool allocated_early; /* so that nothing tells whether it was written */
+  bool compressed;      /* or filtered in another way */
+  int64_t sources;      /* of a virtual dataset */
   int64_t
       chunk[GS_MAX_RANK]; /* zeros if there are none; of a virtual dataset, its sources' largest */
 } gs_storage;
+
+/* As HDF5 holds it: whole, also where it reaches past the array, and in the file's type. */
+int64_t gs_chunk_bytes(hid_t dataset, const gs_storage *storage);
 
 /* Refuses missing filters, raw data files and virtual sources, and adds the files that it finds to
  * the set. `depth` counts the virtual datasets on the way here. */

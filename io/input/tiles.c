@@ -58,9 +58,10 @@ static gsyrk_status refuse_tile(const gs_array *array, const gs_tile *tile, cons
 
 gsyrk_status gs_read_tile(const gs_array *array, const gs_tile *tile, void *values,
                           gs_error *error) {
-  if (array->inflater && gs_inflate_tile(array, tile, values)) return GSYRK_OK;
-  if (gs_inflater_met_misfit(array->inflater))
-    return refuse_tile(array, tile, "a gzip chunk inflates to the wrong size", error);
+  if (array->band) {
+    if (gs_band_read(array, tile, values, error) == GSYRK_OK) return GSYRK_OK;
+    return refuse_tile(array, tile, error->text, error);
+  }
   hsize_t start[GS_MAX_RANK] = {0}, count[GS_MAX_RANK] = {1, 1, 1};
   int64_t line = array->line;
   gs_array_to_axes(array, tile->row, tile->column / line, tile->column % line, start);

@@ -6,14 +6,21 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "io/input/chunk.h"
 #include "io/input/element.h"
 #include "io/input/mapping.h"
 #include "io/input/place.h"
 #include "io/input/refuse.h"
+#include "io/input/shape.h"
 #include "io/input/storage.h"
 #include "kernels/problem.h"
 
-enum { DEEPEST_NESTING = 8, SPARE_DESCRIPTORS = 128, LONGEST_GAP_IN_SERIES = 100 };
+enum {
+  DEEPEST_NESTING = 8,
+  SPARE_DESCRIPTORS = 128,
+  LONGEST_GAP_IN_SERIES = 100,
+  MOST_PROBED_BYTES = 64 << 20
+};
 
 typedef struct walk {
   hid_t dataset, creation;
@@ -104,6 +111,25 @@ static gsyrk_status check_attributes(const walk *w, hid_t source, const char *la
                    lost);
 }
 
+/* HDF5 decodes the sources' chunks out of our sight. A writer that gets their size wrong does so
+ * for all or for those at the edge, and the last chunk is among both. */
+static gsyrk_status check_last_chunk(const walk *w, hid_t source, const gs_storage *part,
+                                     const char *label) {
+  if (!part->compressed || part->sources ||
+      gs_chunk_bytes(source, part) > MOST_PROBED_BYTES / (w->storage->sources + 1))
+    return GSYRK_OK;
+  gs_shape shape;
+  GS_TRY(gs_shape_read(source, label, &shape, w->error));
+  hsize_t corner[GS_MAX_RANK] = {0};
+  for (int axis = 0; axis < shape.rank; axis++)
+    corner[axis] = (hsize_t)((shape.extent[axis] - 1) / part->chunk[axis] * part->chunk[axis]);
+  gs_decoder decoder = gs_decoder_open(source, H5T_NATIVE_DOUBLE, (hsize_t[]){1, 1, 1});
+  gsyrk_status status = gs_decode(&decoder, corner, &(double){0}, w->error);
+  gs_decoder_rest(&decoder);
+  if (status == GSYRK_OK) return GSYRK_OK;
+  return GS_REFUSE(w->error, label, "is damaged (%s); save it again", w->error->text);
+}
+
 static gsyrk_status check_source(const walk *w, hid_t source, const char *label) {
   if (H5Iget_type(source) != H5I_DATASET || !gs_mapping_fits(&w->mapping, source, w->series))
     return GS_REFUSE(w->error, label, "%s",
@@ -116,9 +142,11 @@ static gsyrk_status check_source(const walk *w, hid_t source, const char *label)
   gs_storage part;
   GS_TRY(gs_storage_inspect(source, label, w->depth + 1, w->files, &part, w->error));
   if (!part.written) return GS_REFUSE(w->error, label, "%s", "was never written; write its values");
+  GS_TRY(check_last_chunk(w, source, &part, label));
   w->storage->sources += gs_max(part.sources, 1);
   w->storage->has_gaps |= part.has_gaps;
   w->storage->gap_values += part.gap_values;
+  w->storage->allocated_early |= part.allocated_early;
   w->storage->compressed |= part.compressed;
   for (int axis = 0; axis < GS_MAX_RANK; axis++)
     w->storage->chunk[axis] = gs_max(w->storage->chunk[axis], part.chunk[axis]);

@@ -230,6 +230,25 @@ gsyrk_status gs_reader_totals(gs_reader *reader, gs_ledger_totals *totals, bool 
   return GSYRK_OK;
 }
 
+bool gs_is_unfinished_output(hid_t file) {
+  if (H5Aexists(file, "gsyrk_version") <= 0) return false;
+  hid_t ledger = H5Dopen2(file, GS_LEDGER_DATASET, H5P_DEFAULT), type = gs_ledger_type(file);
+  gs_reader reader = {0};
+  H5Fget_filesize(file, &reader.file_bytes);
+  int64_t blocks = count_rows(&reader, ledger, type, sizeof(gs_mark));
+  gs_mark marks[MARKS_AT_ONCE];
+  bool done = true;
+  for (int64_t b = 0; b < blocks && done; b++) {
+    if (b % MARKS_AT_ONCE == 0)
+      done = gs_rows_read(ledger, type, b, gs_min(MARKS_AT_ONCE, blocks - b), marks,
+                          &(gs_error){0}) == GSYRK_OK;
+    done = done && gs_mark_is_sealed(&marks[b % MARKS_AT_ONCE], b);
+  }
+  H5Tclose(type);
+  H5Dclose(ledger);
+  return !done;
+}
+
 gsyrk_status gs_reader_results(gs_reader *reader, int64_t first, int64_t batches,
                                void *const *results, gs_error *error) {
   for (int d = 0; d < reader->contents.dataset_count; d++) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/error.h"
+#include "io/h5.h"
 #include "io/output/format.h"
 
 typedef struct gs_reader gs_reader;
@@ -37,3 +38,6 @@ gsyrk_status gs_reader_totals(gs_reader *reader, gs_ledger_totals *totals, bool 
 /* Reads the batches of each dataset into its buffer in `results`. */
 gsyrk_status gs_reader_results(gs_reader *reader, int64_t first, int64_t batches,
                                void *const *results, gs_error *error);
+
+/* For any open HDF5 file: whether it has a ledger in which a block is not marked as done. */
+bool gs_is_unfinished_output(hid_t file);

@@ -77,7 +77,7 @@ static gsyrk_status prepare(runner *run, gs_error *error) {
   GS_TRY(gs_fingerprint_parts(&run->plan, run->claim.path, &run->print, error));
   run->report->seconds.read += gs_now() - began;
   GS_TRY(recognise(run, error));
-  run->job->operations->describe(run->job);
+  if (gs_world.rank == 0) run->job->operations->describe(run->job);
   GS_TRY(load_operands(run, error));
   run->report->seconds.read += run->operands.read_seconds;
   run->report->seconds.broadcast += run->operands.broadcast_seconds;

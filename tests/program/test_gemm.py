@@ -125,15 +125,19 @@ def test_layouts(shape, chunks, dtype, filters):
     assert np.array_equal(gemm("in.h5").c, a @ b)
 
 
-def test_chunks_too_tall_to_cache():
+def test_chunks_too_tall_to_cache(monkeypatch):
     a, b = whole(3, 7, 10), whole(10, 2)
     with h5py.File("in.h5", "w") as file:
-        tall = {"chunks": (1 << 20, 2, 2), "maxshape": (None, 7, 10), "compression": "lzf"}
+        tall = {"chunks": (1 << 19, 2, 2), "maxshape": (None, 7, 10), "compression": "lzf"}
         file.create_dataset("a", data=a, **tall)
         file["b"] = b
-    result = gemm("in.h5")
-    assert np.array_equal(result.c, a @ b)
-    assert "too tall" in result.summary
+    monkeypatch.setenv("OMPI_MCA_orte_tmpdir_base", str(Path.cwd()))
+    for folder in ".", "absent":  # with a temporary file, and without
+        monkeypatch.setenv("TMPDIR", folder)
+        result = gemm("in.h5")
+        assert np.array_equal(result.c, a @ b)
+        assert "too tall" in result.summary
+        Path("out.h5").unlink()
 
 
 def test_virtual_dataset_and_another_file():

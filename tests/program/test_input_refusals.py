@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import zlib
 from pathlib import Path
 
@@ -23,6 +24,8 @@ def save_classic_netcdf(file):
     ("write", "advice"),
     [
         (lambda file: scipy.io.savemat(file, {"source": SOURCE}), "save -v7.3"),
+        (lambda file: scipy.io.savemat(file, {"source": SOURCE}, format="4"), "save -v7.3"),
+        (lambda file: file.write(np.array([1000, 0, 0, 0, 2], ">i4").tobytes() + b"a\0"), "-v7.3"),
         (save_classic_netcdf, "nccopy"),
         (lambda file: np.save(file, SOURCE), ".npy file"),
         (lambda file: np.savez(file, source=SOURCE), ".npz"),
@@ -134,6 +137,31 @@ def test_never_written(chunks):
     refuses("in.h5", "in.h5:/indices: ", "never written")
 
 
+@pytest.mark.parametrize("name", ["first.h5", "first.mat"])
+def test_output_of_an_unfinished_job(name):
+    save("in.h5", source=SOURCE, indices=INDICES)
+    run(f"in.h5 -o {name} --time-limit 0", code=75)
+    shutil.copy(f"{name}.partial", "copy.h5")
+    refuses("copy.h5 --a gram --b gram", "copy.h5:/gram: ", "not finished", verb="gemm")
+    run(f"in.h5 -o {name}")
+    np.testing.assert_array_equal(
+        reads(f"{name} --a gram --b gram", verb="gemm").c, clean() @ clean()
+    )
+
+
+def test_arrays_that_hold_only_their_fill_value_are_noted():
+    early = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    early.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+    with h5py.File(save("in.h5", source=0 * SOURCE, ridge=np.zeros(5)), "a") as file:
+        file.create_dataset("indices", INDICES.shape, "i4", dcpl=early, fillvalue=-1)
+        file.create_dataset("w", INDICES.shape, "f4", dcpl=early)[-1, -1] = 1
+    notes = run("in.h5 -o out.h5 --weights w --ridge ridge").messages("note")
+    assert [note.split(" holds nothing but its fill value")[0] for note in notes] == [
+        "in.h5:/source",
+        "in.h5:/indices",
+    ]
+
+
 def never_write(path):
     with h5py.File(path, "w") as file:
         file.create_dataset("part", (2, 4), "i4")
@@ -146,6 +174,7 @@ def never_write(path):
         (lambda path: save(path, other=INDICES[3:]), "part.h5:/part: is missing", 1),
         (lambda path: Path(path).write_text("text"), "not an HDF5 file", 1),
         (lambda path: save(path, part=INDICES[4:]), "shape", 1),
+        (lambda path: save(path, part=INDICES[3:].T), "shape", 1),
         (lambda path: save(path, part=INDICES[3:] + 0.7), "cannot hold", 1),
         (never_write, "never written", 1),
     ],
@@ -256,14 +285,13 @@ def test_countless_empty_results(verb, name, shape, options):
     refuses(f"in.h5 {options}", f"in.h5:/{name}: ", "limit of 2^32", verb=verb, timeout=20)
 
 
-@pytest.mark.parametrize(("rows", "held"), [(5, 3), (5, 6), (2**27, 3)])
-def test_gzip_chunk_of_the_wrong_size(rows, held):
+def test_chunk_that_a_tiny_file_claims():
     with h5py.File(save("in.h5", source=SOURCE), "a") as file:
         dataset = file.create_dataset(
-            "indices", (5, 4), "i4", chunks=(rows, 4), maxshape=(None, 4), compression=1
+            "indices", (5, 4), "i4", chunks=(2**27, 4), maxshape=(None, 4), compression=1
         )
-        dataset.id.write_direct_chunk((0, 0), zlib.compress(bytes(16 * held)))
-    refuses("in.h5", "in.h5:/indices: ", "wrong size", preexec_fn=cap_memory)
+        dataset.id.write_direct_chunk((0, 0), zlib.compress(bytes(48)))
+    refuses("in.h5", "in.h5:/indices: ", "chunk", preexec_fn=cap_memory)
 
 
 def test_gaps_are_refused_when_filling_is_off():
@@ -280,13 +308,16 @@ def test_gaps_are_refused_when_filling_is_off():
     np.testing.assert_array_equal(reads("in.h5").gram, clean())
 
 
-def test_netcdf_default_fill_in_a_product_of_integers():
-    with h5py.File(save("in.h5", b=INDICES.T), "a") as file:
-        file.create_dataset("a", (2, 5, 4), "i4", fillvalue=1 - 2**31)[0] = INDICES
-    refuses("in.h5", "in.h5:/a: ", "page 1 holds -2147483647", verb="gemm")
+@pytest.mark.parametrize("name", ["a", "c"])
+def test_netcdf_default_fill_in_a_product_of_integers(name):
+    pages = {"a": np.array([INDICES] * 2), "c": np.zeros((2, 5, 5), "i4")}
+    values = pages.pop(name)
+    with h5py.File(save("in.h5", b=INDICES.T, **pages), "a") as file:
+        file.create_dataset(name, values.shape, "i4", fillvalue=1 - 2**31)[0] = values[0]
+    refuses("in.h5 --c c --beta 1", f"in.h5:/{name}: ", "page 1 holds -2147483647", verb="gemm")
     with h5py.File("in.h5", "a") as file:
-        file["a"][1] = INDICES
-    product = reads("in.h5", verb="gemm").c
+        file[name][1] = values[1]
+    product = reads("in.h5 --c c --beta 1", verb="gemm").c
     assert product.dtype == "i8"
     np.testing.assert_array_equal(product, [INDICES @ INDICES.T] * 2)
 

@@ -8,9 +8,6 @@
 #include "io/input/refuse.h"
 #include "kernels/product.h"
 
-/* Of decompressed chunks, for each array that is read twice: once to check, once to compute. */
-enum { KEPT_BYTES = 64 << 20 };
-
 static const gs_wanted wanted[GS_TERMS] = {[GS_A] = {"a", 3, false},
                                            [GS_B] = {"b", 3, false},
                                            [GS_C] = {"c", 3, false},
@@ -67,6 +64,7 @@ static void choose_types(gs_pages *pages) {
     pages->stacks[gs_indices_of(term)].may_be_refused = true;
   }
   pages->stacks[GS_C].type = p->c_type;
+  pages->stacks[GS_C].may_be_refused = integers && c->has_fill;
 }
 
 static gsyrk_status refuse_for_integers(const gs_pages *pages, const char *option, const char *rule,
@@ -127,9 +125,7 @@ static gsyrk_status check_limits(const gs_pages *pages, gs_error *error) {
 }
 
 static gsyrk_status prepare_array(gs_pages *pages, gs_term term, gs_error *error) {
-  const gs_stack *stack = &pages->stacks[term];
-  int64_t keep = stack->may_be_refused && !stack->shared ? KEPT_BYTES : 0;
-  GS_TRY(gs_array_prepare(&pages->arrays[term], &pages->files, keep, error));
+  GS_TRY(gs_array_prepare(&pages->arrays[term], &pages->files, error));
   return pages->options.shapes_only ? GSYRK_OK
                                     : gs_array_check_written(&pages->arrays[term], error);
 }

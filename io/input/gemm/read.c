@@ -73,7 +73,7 @@ gsyrk_status gs_pages_read(gs_pages *pages, gs_term term, int64_t first, int64_t
   GS_TRY(type >= GSYRK_I32
              ? read_integers(array, first, count, type, values, stride, error)
              : gs_read_floats(array, first, count, array->columns, type, values, stride, error));
-  if (first + count == array->rows) gs_inflater_rest(array->inflater);
+  if (first + count == array->rows) gs_band_rest(array->band);
   return GSYRK_OK;
 }
 
@@ -156,6 +156,6 @@ void gs_pages_describe(const gs_pages *pages, const gs_input_tally tallies[2],
       gs_note_index_base(array, &rule, &tallies[gs_picked_by(term)], notes);
     }
     gs_note_attributes(&array->element, pages->stacks[term].name, notes);
-    gs_note_storage(array, notes);
+    gs_note_storage(array, term <= GS_B, notes);
   }
 }
