@@ -12,7 +12,7 @@ static void show_sizes(const gs_plan *plan, int64_t ranks) {
   int64_t output = gs_plan_output_bytes(plan);
   int64_t ledger = plan->blocks * (int64_t)(sizeof(gs_mark) + sizeof *plan->firsts);
   int64_t node = gs_host_operand_bytes(job);
-  int64_t rank = gs_slot_count(plan) * gs_slot_bytes(plan) + plan->blocks * GS_PLAN_BYTES_PER_BLOCK;
+  int64_t rank = gs_host_buffer_bytes(plan);
   int64_t gpu = gs_unstaged_device_bytes(plan);
   gs_answer("output: %s, %s\n", gs_datasets_text(job->datasets, job->dataset_count).text,
             gs_bytes_text((double)output).text);

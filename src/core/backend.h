@@ -27,6 +27,9 @@ typedef struct gs_backend {
 
 extern const gs_backend gs_cpu_backend;
 
+/* The scratch memory that each of its threads takes for gram, or for solve. */
+double gs_cpu_thread_bytes(const gsyrk_problem *problem, bool solves);
+
 /* The one symbol that the plug-in exports: a gs_backend. */
 #define GS_CUDA_PLUGIN "libgsyrk_cuda.so"
 #define GS_CUDA_SYMBOL "gsyrk_cuda_backend"

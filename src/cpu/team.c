@@ -5,39 +5,54 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/backend.h"
+
 static void *take(char **memory, int64_t bytes) {
   *memory += bytes;
   return *memory - bytes;
 }
 
+/* The bytes of a worker's arrays: sized for f64, and each a whole number of cache lines. */
+typedef struct sizes {
+  int64_t panels, block, vector, row, system, total;
+} sizes;
+
+static sizes sizes_for(const gsyrk_problem *p, gs_operation operation) {
+  int64_t value = sizeof(double);
+  sizes of = {.panels = value * 2 * GS_PANEL_VALUES,
+              .block = value * gs_block_stride(p) * gs_block_stride(p)};
+  if (p->form == GSYRK_OUTER || (p->centering && p->vectors > 0))
+    of.vector = value * gs_round_up(p->dim + 1, GS_MOST_LANES);
+  if (operation == GS_SOLVE) of.row = gs_type_size(gs_real_type(p)) * gs_system_stride(gs_side(p));
+  of.system = of.row * gs_system_rows(gs_side(p));
+  if (__builtin_mul_overflow(of.vector, 4, &of.total) ||
+      __builtin_add_overflow(of.total, of.panels + 5 * of.block + of.system + of.row, &of.total))
+    of.total = INT64_MAX & -GS_CACHE_LINE;
+  return of;
+}
+
+double gs_cpu_thread_bytes(const gsyrk_problem *problem, bool solves) {
+  sizes of = sizes_for(problem, solves ? GS_SOLVE : GS_GRAM);
+  return (double)of.total + (double)gs_max(of.block, of.vector); /* a slot of sum_together's */
+}
+
 static gsyrk_status equip(gs_worker *worker, const gsyrk_problem *p, gs_operation operation,
                           gs_error *error) {
-  /* Sized for f64, and each a whole number of cache lines. */
-  int64_t value = sizeof(double), panels = value * 2 * GS_PANEL_VALUES;
-  int64_t block = value * gs_block_stride(p) * gs_block_stride(p);
-  bool has_vectors = p->form == GSYRK_OUTER || (p->centering && p->vectors > 0);
-  int64_t vector = has_vectors ? value * gs_round_up(p->dim + 1, GS_MOST_LANES) : 0;
-  int64_t row =
-      operation == GS_SOLVE ? gs_type_size(gs_real_type(p)) * gs_system_stride(gs_side(p)) : 0;
-  int64_t system = row * gs_system_rows(gs_side(p)), bytes;
-  if (__builtin_mul_overflow(vector, 4, &bytes) ||
-      __builtin_add_overflow(bytes, panels + 5 * block + system + row, &bytes))
-    bytes = INT64_MAX & -GS_CACHE_LINE;
-
-  GS_TRY(gs_worker_reserve(worker, bytes, error));
+  sizes of = sizes_for(p, operation);
+  GS_TRY(gs_worker_reserve(worker, of.total, error));
   char *memory = worker->memory;
-  worker->panels = take(&memory, panels);
-  worker->block = take(&memory, block);
-  worker->image = take(&memory, block);
-  worker->block_totals = take(&memory, block);
-  worker->trays[0] = take(&memory, block);
-  worker->trays[1] = take(&memory, block);
-  worker->system = take(&memory, system);
-  worker->solution = take(&memory, row);
-  worker->center_high = take(&memory, vector);
-  worker->center_low = take(&memory, vector);
-  worker->vector = take(&memory, vector);
-  worker->vector_totals = take(&memory, vector);
+  worker->panels = take(&memory, of.panels);
+  worker->block = take(&memory, of.block);
+  worker->image = take(&memory, of.block);
+  worker->block_totals = take(&memory, of.block);
+  worker->trays[0] = take(&memory, of.block);
+  worker->trays[1] = take(&memory, of.block);
+  worker->system = take(&memory, of.system);
+  worker->solution = take(&memory, of.row);
+  worker->center_high = take(&memory, of.vector);
+  worker->center_low = take(&memory, of.vector);
+  worker->vector = take(&memory, of.vector);
+  worker->vector_totals = take(&memory, of.vector);
   return GSYRK_OK;
 }
 

@@ -7,6 +7,8 @@
 
 #define MIB (INT64_C(1) << 20)
 #define RING_BYTES (32 * MIB)
+#define RANK_BYTES (896 * MIB) /* of 1 GiB; the rest is the program's, MPI's and HDF5's */
+#define LEAST_SCRATCH_BYTES (128 * MIB)
 #define STAGING_BYTES (16 * MIB)
 #define LIBRARY_BYTES (512 * MIB) /* what NCCL, cuBLAS and the kernels' code may still take */
 
@@ -26,6 +28,27 @@ int64_t gs_slot_bytes(const gs_plan *plan) {
 
 int64_t gs_slot_count(const gs_plan *plan) {
   return gs_min(gs_max(RING_BYTES / gs_slot_bytes(plan), FEWEST_SLOTS), plan->blocks);
+}
+
+int64_t gs_host_buffer_bytes(const gs_plan *plan) {
+  int64_t bytes =
+      gs_slot_count(plan) * gs_slot_bytes(plan) + plan->blocks * GS_PLAN_BYTES_PER_BLOCK;
+  for (const gs_part *part = plan->job->parts; part < plan->job->parts + GS_MAX_PARTS; part++)
+    if (part->array) bytes += part->array->cache_bytes;
+  return bytes;
+}
+
+/* Results do not depend on the count of threads, so it gives way to the bound on memory. */
+static int affordable_threads(const gs_plan *plan, int wanted) {
+  double room = (double)gs_max(RANK_BYTES - gs_host_buffer_bytes(plan), LEAST_SCRATCH_BYTES);
+  if (plan->job->thread_scratch * wanted <= room) return wanted;
+  int threads = (int)gs_max((int64_t)(room / plan->job->thread_scratch), 1);
+  if (threads < wanted)
+    gs_say(GS_NOTE,
+           "only %d of %d threads compute, to keep a rank's memory within 1 GiB; start more ranks "
+           "to use more cores",
+           threads, wanted);
+  return threads;
 }
 
 int64_t gs_host_operand_bytes(const gs_job *job) {
@@ -99,8 +122,11 @@ static gsyrk_status fit_staging(const gs_plan *plan, int64_t allowance, gs_budge
 
 gsyrk_status gs_budget_make(const gs_plan *plan, const gs_placement *placement, gs_budget *budget,
                             gs_error *error) {
-  *budget = (gs_budget){.lanes = 1};
-  if (!placement->device) return GSYRK_OK;
+  *budget = (gs_budget){.lanes = 1, .threads = placement->config.threads};
+  if (!placement->device) {
+    budget->threads = affordable_threads(plan, budget->threads);
+    return GSYRK_OK;
+  }
   int64_t allowance = 0;
   GS_TRY(gs_agree(find_allowance(placement, &allowance, error), error));
   int64_t picked = needs_of(plan->job).picked;

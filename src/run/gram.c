@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/backend.h"
 #include "core/descriptor.h"
 #include "core/device.h"
 #include "kernels/problem.h"
@@ -48,6 +49,7 @@ static void shape_results(gs_job *job) {
   const gsyrk_problem *p = gs_input_problem(input_of(job));
   job->length = p->length;
   job->entry_flops = (double)p->dim * (double)gs_side(p);
+  job->thread_scratch = gs_cpu_thread_bytes(p, solves(job));
   (solves(job) ? shape_solutions : shape_matrices)(job, p);
 }
 

@@ -71,7 +71,7 @@ typedef struct gs_operations {
   /* Reads and checks a block that has been laid out. */
   gsyrk_status (*read_block)(gs_job *job, const gs_block *block, gs_reading reading, void *inputs,
                              gs_error *error);
-  /* Says how the input was read, once the tallies of all ranks are summed. */
+  /* Says how the input was read, once the tallies of all ranks are summed. It may read a little. */
   void (*describe)(const gs_job *job);
   /* Refuses a path that names one of the job's input files. */
   gsyrk_status (*check_output)(const gs_job *job, const char *path, gs_error *error);
@@ -94,6 +94,7 @@ struct gs_job {
   double batch_flops, entry_flops;
   bool large_blocks;     /* its batches write so little that it takes many to fill a GPU */
   int64_t extra_scratch; /* bytes that a call may take on a GPU, beyond those of gram */
+  double thread_scratch; /* bytes that each thread takes on the CPU; 0 if they are few */
   bool shapes_count; /* the same values in other shapes could give other results of this shape */
 
   gs_operand operands[GS_MAX_OPERANDS];

@@ -25,15 +25,16 @@ gsyrk_status gs_lane_open(const gs_workshop *shop, gs_lane *lane, gs_error *erro
   const gs_device_ops *device = shop->placement->device;
   *lane = (gs_lane){.shop = shop, .device = device};
   if (device) GS_TRY(device->select(shop->placement->config.ordinal, error));
-  GS_TRY(from_library(gsyrk_create(&shop->placement->config, &lane->context), error));
+  gsyrk_config config = shop->placement->config;
+  config.threads = shop->budget->threads;
+  GS_TRY(from_library(gsyrk_create(&config, &lane->context), error));
   if (!device) return GSYRK_OK;
   GS_TRY(device->stream_create(&lane->stream, error));
   gsyrk_set_stream(lane->context, lane->stream);
   GS_TRY(allocate(lane, shop->plan->input_bytes, &lane->inputs, error));
   GS_TRY(allocate(lane, shop->plan->result_bytes, &lane->results, error));
   /* Half of the rank's cores are left to write and to sync. */
-  lane->gathering_threads =
-      (int)gs_max(shop->placement->config.threads / shop->budget->lanes / 2, 1);
+  lane->gathering_threads = (int)gs_max(config.threads / shop->budget->lanes / 2, 1);
   const gs_job *job = shop->plan->job;
   for (int o = 0; o < job->operand_count; o++) {
     if (!is_staged(lane, o)) continue;

@@ -155,3 +155,11 @@ def test_a_solve_of_format_1_stays_usable():
     report = gsyrk("solve", "in.h5", "-o", "solved.h5", *options).report
     assert report["computed"] == 0
     assert 0 < report["failed"] == np.count_nonzero(load("solved.h5", "info")) < 120
+
+
+def test_threads_give_way_to_the_bound_on_memory():
+    reference.save("in.h5", source=np.ones((1, 1024)), indices=[[0]])
+    job = "solve", "in.h5", "-o", "out.h5", "--rhs", 1, "--device", "cpu", "--time-limit", 0
+    [note] = gsyrk(*job, "--threads", 128, code=75).messages("note")[-1:]
+    assert 32 <= int(note.split()[1]) <= 64  # each takes about 15 MiB
+    assert "of 128 threads" in note
