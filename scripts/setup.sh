@@ -7,8 +7,6 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 # For new build folders only; one that exists keeps its own generator.
 ! command -v apt-get >/dev/null || export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}
-# NVIDIA's installers leave nvcc off the path.
-PATH+=:/usr/local/cuda/bin
 
 # require LIST...: installs the packages in scripts/packages.txt that belong to these lists.
 require() {
@@ -65,8 +63,9 @@ build_tests() {
 
 # run_tests FOLDER [CTEST OPTION...]
 run_tests() {
-  # Tests start more ranks than there are cores, and a waiting rank would spin.
+  # Tests start more ranks than there are cores, and a waiting rank would spin. They wait so much
+  # that there is room for one more.
   OMPI_MCA_mpi_yield_when_idle=1 \
-    ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error \
+    ctest --test-dir "$1" --parallel $(($(nproc) + 1)) --output-on-failure --no-tests=error \
     --timeout 600 "${@:2}"
 }

@@ -33,7 +33,7 @@ def test_nccl_root_wins_over_the_systems_nccl():
     headers = Path("my nccl/include").resolve()
     headers.mkdir(parents=True)
     (headers / "nccl.h").touch()
-    alone = "GSYRK_PROGRAM=OFF", "GSYRK_MEX=OFF", "GSYRK_CUDA=ON"
+    alone = "GSYRK_PROGRAM=OFF", "GSYRK_MEX=OFF", "GSYRK_PYTHON_PACKAGE=OFF", "GSYRK_CUDA=ON"
     configure(ROOT, *alone, f"NCCL_ROOT={headers.parent}")
     assert f"{headers}/../lib" in Path("build/compile_commands.json").read_text()
 

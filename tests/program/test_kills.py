@@ -22,6 +22,11 @@ SLOW_WRITES = 6000  # microseconds, so that a job lasts through several syncs
 CALLS = [("write", 1), ("write", 3), ("reserve", 1), ("sync", 1), ("rename", 1), ("rename", 2)]
 
 
+def orphans_carry_on():
+    """Open MPI 4 ends them within a second. Since 5, a rank may finish the job without mpirun."""
+    return "MPI) 4." not in subprocess.check_output(["mpirun", "--version"], text=True)
+
+
 def kill_once(job, rng):
     """Runs the job on some ranks and kills something. Returns whether the kill came in time."""
     ranks, victim = rng.randint(1, 3), rng.choice(["launcher", "rank", "rank", "call"])
@@ -36,7 +41,9 @@ def kill_once(job, rng):
     if process.poll() is None:
         launch.send(rng.choice(pids) if pids and victim == "rank" else process.pid, signal.SIGKILL)
     if victim == "launcher" and rng.random() < 0.5:
-        job.run()  # at once, while the ranks that outlive their launcher hold the lock
+        # At once, while the ranks that outlive their launcher hold the lock.
+        again = job.run(code=None)
+        assert again.code == 0 or (orphans_carry_on() and "holds its lock" in again.error)
     wait_until(lambda: all(launch.state_of(pid) in "ZX" for pid in pids))
     # Every rank has ended. mpirun 4.1 itself can deadlock if one died while connecting to it.
     with contextlib.suppress(subprocess.TimeoutExpired):
