@@ -44,9 +44,8 @@ void gs_band_destroy(gs_band *band) {
 
 /* A nameless file, whose pages the system can put away when memory runs short. It takes no more
  * than half of a disk's room, and nothing of a folder that is itself memory. */
-static void *map_temporary_file(int64_t bytes) {
-  const char *folder = getenv("TMPDIR");
-  int file = open(folder ? folder : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+static void *map_temporary_file(const char *folder, int64_t bytes) {
+  int file = folder ? open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600) : -1;
   if (file < 0) return MAP_FAILED;
   struct statfs disk;
   bool reserved = fstatfs(file, &disk) == 0 && disk.f_type != TMPFS_MAGIC &&
@@ -60,8 +59,11 @@ static void *map_temporary_file(int64_t bytes) {
 
 static bool make_slots(gs_band *band, bool too_large) {
   void *mapped = MAP_FAILED;
-  if (too_large && band->across <= MOST_SLOTS_ON_DISK)
-    mapped = map_temporary_file(band->across * band->decoder.bytes);
+  if (too_large && band->across <= MOST_SLOTS_ON_DISK) {
+    int64_t bytes = band->across * band->decoder.bytes;
+    mapped = map_temporary_file(getenv("TMPDIR"), bytes);
+    if (mapped == MAP_FAILED) mapped = map_temporary_file("/var/tmp", bytes);
+  }
   band->slots = mapped == MAP_FAILED ? band->slots_in_memory : band->across;
   if (mapped == MAP_FAILED)
     mapped = mmap(NULL, (size_t)(band->slots * band->decoder.bytes), PROT_READ | PROT_WRITE,

@@ -132,7 +132,9 @@ static int64_t count_blank(const gs_array *array) {
 }
 
 static void note_blank(const gs_array *array, bool vital, gs_input_notes *notes) {
-  if (array->shape.values < 2 || !(vital || array->storage.allocated_early)) return;
+  /* MATLAB and JLD2 write every array whole. */
+  bool doubtful = array->storage.allocated_early && array->origin == GS_PLAIN;
+  if (array->shape.values < 2 || !(vital || doubtful)) return;
   int64_t blank = count_blank(array);
   if (blank == array->shape.values || blank >= MANY_BLANKS)
     SLIP(notes, "%s %s nothing but its fill value, %" PRId64 " times; was it ever written?",

@@ -33,7 +33,8 @@ static gsyrk_status refuse_filter(H5Z_filter_t id, const char *stored_name, cons
     package = known[at].package;
   }
   return GS_REFUSE(error, label,
-                   "needs the HDF5 filter %s (%d), which is not installed; install %s and point "
+                   "needs the HDF5 filter %s (%d), which is not installed or does not load; "
+                   "install %s and point "
                    "HDF5_PLUGIN_PATH at the plug-in's folder, or save it with gzip",
                    gs_shown(name).text, id, package);
 }

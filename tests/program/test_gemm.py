@@ -1,6 +1,8 @@
 """The gemm command: its results, its inputs, and its way through the runner."""
 
+import resource
 import shutil
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -125,16 +127,15 @@ def test_layouts(shape, chunks, dtype, filters):
     assert np.array_equal(gemm("in.h5").c, a @ b)
 
 
-def test_chunks_too_tall_to_cache(monkeypatch):
+def test_chunks_too_tall_to_cache():
     a, b = whole(3, 7, 10), whole(10, 2)
     with h5py.File("in.h5", "w") as file:
         tall = {"chunks": (1 << 19, 2, 2), "maxshape": (None, 7, 10), "compression": "lzf"}
         file.create_dataset("a", data=a, **tall)
         file["b"] = b
-    monkeypatch.setenv("OMPI_MCA_orte_tmpdir_base", str(Path.cwd()))
-    for folder in ".", "absent":  # with a temporary file, and without
-        monkeypatch.setenv("TMPDIR", folder)
-        result = gemm("in.h5")
+    no_temporary_file = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (1 << 26, 1 << 26))
+    for limit in None, no_temporary_file:
+        result = gemm("in.h5", preexec_fn=limit)
         assert np.array_equal(result.c, a @ b)
         assert "too tall" in result.summary
         Path("out.h5").unlink()
