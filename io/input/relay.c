@@ -7,9 +7,8 @@ enum { CHECK_FILTER = 65000 /* HDF5 leaves these numbers for private use */, MOS
 /* The check's settings. */
 enum { CHUNK_BYTES, SKIPPED, INPUT_LOW, INPUT_HIGH, SETTINGS };
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): HDF5 fixes the signature */
 static size_t check(unsigned flags, size_t count, const unsigned settings[], size_t bytes,
-                    size_t *room, void **buffer) {
+                    size_t *room, void **buffer) { /* NOLINT(readability-non-const-parameter) */
   (void)flags, (void)count, (void)room, (void)buffer;
   if ((unsigned)bytes == settings[CHUNK_BYTES]) return bytes;
   H5Epush2(H5E_DEFAULT, __FILE__, __func__, __LINE__, H5E_ERR_CLS, H5E_PLINE, H5E_BADSIZE,

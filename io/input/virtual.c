@@ -122,7 +122,7 @@ static gsyrk_status check_last_chunk(const walk *w, hid_t source, const gs_stora
   GS_TRY(gs_shape_read(source, label, &shape, w->error));
   hsize_t corner[GS_MAX_RANK] = {0};
   for (int axis = 0; axis < shape.rank; axis++)
-    corner[axis] = (hsize_t)((shape.extent[axis] - 1) / part->chunk[axis] * part->chunk[axis]);
+    corner[axis] = gs_round_up(shape.extent[axis], part->chunk[axis]) - part->chunk[axis];
   gs_decoder decoder = gs_decoder_open(source, H5T_NATIVE_DOUBLE, (hsize_t[]){1, 1, 1});
   gsyrk_status status = gs_decode(&decoder, corner, &(double){0}, w->error);
   gs_decoder_rest(&decoder);
