@@ -19,6 +19,12 @@ static char *first_value(const tensor *array) {
   return array->data ? array->data + array->byte_offset : NULL;
 }
 
+static int64_t value_bytes(const tensor *array) { return (array->bits + 7) / 8; }
+
+static int64_t misalignment(const tensor *array) {
+  return (intptr_t)first_value(array) % value_bytes(array);
+}
+
 bool gs_dlpack_address(PyObject *capsule, void **address) {
   const tensor *array = tensor_in(capsule);
   if (array) *address = first_value(array);
@@ -46,9 +52,23 @@ PyObject *gs_dlpack_layout(PyObject *Py_UNUSED(module), PyObject *capsule) {
     reach += (extent - 1) * stride;
     values *= extent;
   }
-  long long begin = (intptr_t)first_value(array), size = array->bits / 8;
-  if ((values && !forwards) || begin % size) Py_RETURN_NONE;
-  long long end = values ? begin + reach * size : begin;
+  long long begin = (intptr_t)first_value(array);
+  if ((values && !forwards) || misalignment(array)) Py_RETURN_NONE;
+  long long end = values ? begin + reach * value_bytes(array) : begin;
   return Py_BuildValue("LLN", begin, end,
                        dense || !values ? Py_NewRef(Py_None) : strides_of(array));
+}
+
+bool gs_dlpack_signature(PyObject *capsule, int64_t words[GS_SIGNATURE_WORDS]) {
+  enum { HEAD = 6 };
+  const tensor *array = tensor_in(capsule);
+  if (!array || HEAD + 2 * array->axes > GS_SIGNATURE_WORDS) return false;
+  int64_t all[GS_SIGNATURE_WORDS] = {array->device_type, array->device, array->type_code,
+                                     array->bits,        array->axes,   misalignment(array)};
+  for (int axis = 0; axis < array->axes; axis++) {
+    all[HEAD + 2 * axis] = array->shape[axis];
+    all[HEAD + 2 * axis + 1] = array->strides ? array->strides[axis] : INT64_MIN;
+  }
+  memcpy(words, all, sizeof all);
+  return true;
 }

@@ -12,3 +12,9 @@ bool gs_dlpack_address(PyObject *capsule, void **address);
    values, or None for them where the array is row-major with no gaps. Just None for an array that
    is not aligned or that runs backwards. */
 PyObject *gs_dlpack_layout(PyObject *module, PyObject *capsule);
+
+enum { GS_SIGNATURE_WORDS = 12 };
+
+/* Fills words that are equal for arrays which differ only in their aligned address. False, perhaps
+   with an exception, for anything but a capsule of at most three axes. */
+bool gs_dlpack_signature(PyObject *capsule, int64_t words[GS_SIGNATURE_WORDS]);

@@ -1,6 +1,7 @@
 /* gsyrk._native: the library's functions, called without the GIL. gsyrk/_native.pyi lists them. */
 #include "dlpack.h"
 #include "fields.h"
+#include "signature.h"
 
 static const char CONTEXT[] = "gsyrk_context";
 
@@ -91,10 +92,13 @@ static PyObject *gemm(PyObject *Py_UNUSED(module), PyObject *arguments) {
   return perform(&r, call_gemm);
 }
 
-static PyMethodDef functions[] = {
-    {"layout", gs_dlpack_layout, METH_O, NULL}, {"create", create, METH_VARARGS, NULL},
-    {"gram", gram, METH_VARARGS, NULL},         {"solve", solve, METH_VARARGS, NULL},
-    {"gemm", gemm, METH_VARARGS, NULL},         {0}};
+static PyMethodDef functions[] = {{"layout", gs_dlpack_layout, METH_O, NULL},
+                                  {"sign", gs_sign, METH_VARARGS, NULL},
+                                  {"create", create, METH_VARARGS, NULL},
+                                  {"gram", gram, METH_VARARGS, NULL},
+                                  {"solve", solve, METH_VARARGS, NULL},
+                                  {"gemm", gemm, METH_VARARGS, NULL},
+                                  {0}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "gsyrk._native",
                                  .m_methods = functions};

@@ -96,6 +96,7 @@ def test_a_csr_matrix_gives_lists_and_its_values_only_when_named(kind, csr):
     kind.assert_equal(gsyrk.gram(source, matrix, form="inner"), x @ x.swapaxes(1, 2))
 
 
+@pytest.mark.filterwarnings("ignore:Sparse")
 def test_a_gpu_librarys_own_csr_matrix(gpu):
     data, indices, offsets = map(gpu.put, sparse_lists())
     if gpu.xp.__name__ == "torch":

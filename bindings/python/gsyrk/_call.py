@@ -9,8 +9,9 @@ import numpy as np
 
 from . import _contexts, _native
 from ._array import Array, named
+from ._contexts import Operation
 from ._options import KERNELS, choice, flag, float_type, whole
-from ._places import NUMPY
+from ._places import NUMPY, Place
 from ._types import FITS_I32, FITS_I64, FLOATS, type_of
 
 Strides = tuple[int, ...]
@@ -19,6 +20,7 @@ Layout = tuple[int, int, Strides | None]
 # Whether the kernels take an array of this shape with these strides, none of them negative.
 Rule = Callable[[tuple[int, ...], Strides], bool]
 
+_NOWHERE: Layout = 0, 0, None
 _WARNINGS = (
     "{} values overflowed out_type",
     "{} batches are NaN, because their weights sum to 0 and so give no mean",
@@ -30,15 +32,21 @@ class Call:
     """Copies are made on the stream that the kernels follow on, so they may be dropped as soon as
     those are enqueued: PyTorch and CuPy hand their memory out again only to that stream."""
 
-    def __init__(self, leader: Array, threads: object, kernel: object, check: object) -> None:
-        self.leader, self.place = leader, leader.place
-        self.threads = 0 if threads is None else whole("threads", threads, 1, 2**31 - 1)
-        self.kernel, self.check = choice("kernel", kernel, KERNELS), flag("check", check)
+    def __init__(
+        self, operation: Operation, leader: Array, threads: object, kernel: object, check: object
+    ) -> None:
+        self.operation, self.leader, self.place = operation, leader, leader.place
+        self.check = flag("check", check)
+        threads = 0 if threads is None else whole("threads", threads, 1, 2**31 - 1)
+        self.settings = threads, choice("kernel", kernel, KERNELS), self.check
         self.fields: dict[str, object] = {}
-        self.used: list[Layout] = []  # the caller's memory
-        self.replaceable: Layout | None = None  # an input that an output may be, whole
-        self.outputs: list[object] = []
+        self.inputs: dict[str, str] = {}  # the argument behind each field that is an array
+        self.outputs: list[tuple[str, tuple[int, ...], str]] = []  # name, shape, type
+        self.results: list[Any] = []
+        self.written: list[object] = []  # for each output, the capsule that the library gets
+        self.lent: dict[str, object] = {}  # the capsules of the caller's own memory, by name
         self.staged: list[tuple[Array, Any]] = []
+        self.looked = False  # whether more than the arrays' descriptions was looked at
         if self.check and self.place.is_capturing():
             raise ValueError("check=True waits, so it cannot be captured in a graph; pass False")
 
@@ -49,12 +57,11 @@ class Call:
         sets it to a row-major copy and returns None."""
         if array.place is not self.place:
             array = self._fetch(array, element)
-        place = array.place
+        self.inputs[field], place = array.name, array.place
         capsule = place.export(array.data) if array.type == element else None
         layout = None if capsule is None else _native.layout(capsule)
         if layout and (layout[2] is None or (takes and takes(array.shape, layout[2]))):
-            self.fields[field] = capsule
-            self.used.append(layout)
+            self.fields[field] = self.lent[array.name] = capsule
             return layout
         self.fields[field] = place.export(place.convert(array.data, element))
         return None
@@ -62,6 +69,7 @@ class Call:
     def _fetch(self, array: Array, element: str) -> Array:
         """The same values, in memory that the call's stream may read."""
         theirs, ours, leader = array.place, self.place, self.leader.name
+        self.looked = True
         if theirs.gpu == ours.gpu and theirs.stream() == ours.stream():
             return array
         if theirs.gpu >= 0:
@@ -77,6 +85,7 @@ class Call:
         """For looking at an array's values, which on a GPU means waiting for them."""
         if array.place.is_capturing():
             raise ValueError(f"{array.name} cannot be captured in a graph: {why}")
+        self.looked = True
         with array.place.selected():
             yield array.data
 
@@ -100,29 +109,22 @@ class Call:
             raise TypeError(f"{array.name} holds booleans; give the positions of the true values")
         return self.exactly(array, "i64"), "i32" if array.type in FITS_I32 else "i64"
 
-    def output(self, name: str, given: Any, shape: tuple[int, ...], element: str) -> Any:
-        """Adds an output, after all inputs, and returns what the caller is to get."""
+    def output(self, name: str, given: Any, shape: tuple[int, ...], element: str) -> None:
+        """Adds an output, after all inputs."""
         place = self.place
         if given is None:
             given = place.empty(shape, element)
             capsule = place.export(given)
         else:
             target = self._target(name, given, shape, element)
-            capsule = place.export(target.data)
+            capsule = self.lent[name] = place.export(target.data)
             layout = None if capsule is None else _native.layout(capsule)
-            if layout and layout[2] is None and not self._overlaps(layout):
-                self.used.append(layout)
-            else:
+            if not layout or layout[2] is not None or overlaps(name, self.lent):
+                del self.lent[name]
                 capsule = place.export(self._stage(target))
-        self.outputs.append(capsule)
-        return given
-
-    def _overlaps(self, layout: Layout) -> bool:
-        for other in self.used:
-            in_place = other is self.replaceable and other == layout
-            if other[0] < layout[1] and layout[0] < other[1] and not in_place:
-                return True
-        return False
+        self.outputs.append((name, shape, element))
+        self.results.append(given)
+        self.written.append(capsule)
 
     def _stage(self, target: Array) -> Any:
         """An array to write in the target's stead, and to copy to it afterwards."""
@@ -142,21 +144,38 @@ class Call:
         target.require_shape(shape, "it must be that of the result")
         if target.type != element:
             raise TypeError(f"{name} holds {target.type}, but the result is {element}")
-        try:
-            self.place.claim(given)
-        except ValueError as error:
-            raise named(name, error) from None
+        claim(self.place, name, given)
         return target
 
-    def run(self, operation: _contexts.Operation) -> None:
-        settings = self.place, self.threads, self.kernel, self.check
-        counts = _contexts.run(operation, *settings, self.fields, *self.outputs)
+    def run(self) -> Any:
+        """Returns the result, or the pair of them."""
+        counts = _contexts.run(
+            self.operation, self.place, *self.settings, self.fields, *self.written
+        )
         for target, fresh in self.staged:
             self.place.assign(target.data, fresh)
         if any(counts):
             for count, text in zip(counts, _WARNINGS, strict=True):
                 if count:
                     warnings.warn(text.format(count), RuntimeWarning, stacklevel=3)
+        return self.results[0] if len(self.results) == 1 else tuple(self.results)
+
+
+def claim(place: Place, name: str, out: Any) -> None:
+    try:
+        place.claim(out)
+    except ValueError as error:
+        raise named(name, error) from None
+
+
+def overlaps(output: str, capsules: dict[str, object]) -> bool:
+    """Whether an output shares memory with another array, other than by being gemm's c."""
+    begin, end, _ = own = _native.layout(capsules[output]) or _NOWHERE
+    for name, capsule in capsules.items():
+        other = _native.layout(capsule) or _NOWHERE
+        if other[0] < end and begin < other[1] and name != output and (name, other) != ("c", own):
+            return True
+    return False
 
 
 def has_rows(shape: tuple[int, ...], strides: Strides) -> bool:

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, overload
 
 from . import _native
 from ._array import Array
-from ._call import Call, Layout, Strides, chosen_out_type, has_rows
+from ._call import Call, Strides, chosen_out_type, has_rows
 from ._options import ORDERS, choice, flag, number, whole
+from ._plans import planned
 from ._types import AS_FLOAT, CODES, INTEGERS, SIZES, real_type
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ _LEAST_F32 = 2.0**-126
 def gemm(a: HostArray, b: AnyArray, **options: Unpack[GemmOptions]) -> NDArray[Any]: ...
 @overload
 def gemm(a: TensorT, b: AnyArray, **options: Unpack[GemmOptions]) -> TensorT: ...
+@planned
 def gemm(
     a: AnyArray,
     b: AnyArray,
@@ -62,7 +64,7 @@ def gemm(
         index_base: the index of the first page, 0 or 1.
         out_type, threads, kernel, out, check: as for `gram`.
     """
-    call = Call(Array("a", a), threads, kernel, check)
+    call = Call(_native.gemm, Array("a", a), threads, kernel, check)
     fields = call.fields
     factors = {"alpha": number("alpha", alpha), "beta": number("beta", beta)}
     fields.update(factors)
@@ -79,10 +81,8 @@ def gemm(
     result_type = _give_operands(call, operands, out_type, out, factors)
     if page[0] * page[1] * SIZES[result_type] > _native.MAX_PAGE_BYTES:
         raise ValueError(f"a and b have products of shape {list(page)}; the limit is 1 GiB each")
-    result = call.output("out", out, (batches, *page), result_type)
-    if batches and all(page):  # empty arrays may all have one address, which reads as aliasing
-        call.run(_native.gemm)
-    return result
+    call.output("out", out, (batches, *page), result_type)
+    return call
 
 
 def _set_sides(call: Call, operands: list[Array]) -> tuple[int, int]:
@@ -150,10 +150,10 @@ def _give_operands(
     _give_pages(call, a, element)
     _give_pages(call, b, element)
     for c in addend:
-        c_type = result if c.type == result else sums
+        # Empty arrays may share an address, and a c that is the output must have its type.
+        c_type = result if c.type == result or 0 in c.shape else sums
         call.fields["c_type"] = CODES[c_type]
-        layout = _give_pages(call, c, c_type)
-        call.replaceable = layout if c_type == result else None
+        _give_pages(call, c, c_type)
     return result
 
 
@@ -166,7 +166,7 @@ def _check_factors(factors: dict[str, float], sums: str) -> None:
             raise ValueError(f"{name} is {factor:g}, too small for f32; pass out_type='f64'")
 
 
-def _give_pages(call: Call, operand: Array, element: str) -> Layout | None:
+def _give_pages(call: Call, operand: Array, element: str) -> None:
     fields, name, shape = call.fields, operand.name, operand.shape
     layout = call.give(name, operand, element, has_rows if name == "c" else _has_rows_or_columns)
     strides = layout[2] if layout else None
@@ -177,7 +177,6 @@ def _give_pages(call: Call, operand: Array, element: str) -> Layout | None:
         if not has_rows(shape, strides):  # a transposed view
             across, fields["trans_" + name] = -1, not fields["trans_" + name]
         fields["ld" + name] = strides[across] if shape[across] > 1 else 0
-    return layout
 
 
 def _pages(operand: Array) -> int:

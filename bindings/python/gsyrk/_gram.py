@@ -8,6 +8,7 @@ from . import _native
 from ._array import Array
 from ._call import Call, chosen_out_type, pair
 from ._options import flag
+from ._plans import planned
 from ._problem import Problem
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ def gram(source: TensorT, indices: AnyArray, offsets: AnyArray = ..., *, rhs: No
 def gram(source: TensorT, indices: AnyArray, offsets: AnyArray = ..., *, rhs: Rhs,
          **options: Unpack[GramOptions]) -> tuple[TensorT, TensorT]: ...
 # fmt: on
+@planned
 def gram(
     source: AnyArray,
     indices: AnyArray,
@@ -97,7 +99,7 @@ def gram(
             undefined means. With False a GPU call only enqueues, and a bad index gives NaN.
     """
     outs = (out, None) if rhs is None else pair(out, "gram, rhs")
-    call = Call(Array("source", source), threads, kernel, check)
+    call = Call(_native.gram, Array("source", source), threads, kernel, check)
     problem = Problem(call, dim, form, chosen_out_type(out_type, outs[0]))
     if problem.inner and rhs is not None:
         raise ValueError("gram's rhs goes with form='outer' only")
@@ -108,11 +110,10 @@ def gram(
 
     batches, side = problem.batches, problem.side
     shape = (batches, side * (side + 1) // 2) if packed else (batches, side, side)
-    result = call.output("out" if rhs is None else "out[0]", outs[0], shape, problem.out_type)
+    call.output("out" if rhs is None else "out[0]", outs[0], shape, problem.out_type)
     if rhs is not None:
-        result = result, call.output("out[1]", outs[1], (batches, side), problem.out_type)
-    call.run(_native.gram)
-    return result
+        call.output("out[1]", outs[1], (batches, side), problem.out_type)
+    return call
 
 
 # fmt: off
@@ -123,6 +124,7 @@ def solve(source: HostArray, indices: AnyArray, offsets: AnyArray = ..., *, rhs:
 def solve(source: TensorT, indices: AnyArray, offsets: AnyArray = ..., *, rhs: Rhs,
           **options: Unpack[SolveOptions]) -> tuple[TensorT, TensorT]: ...
 # fmt: on
+@planned
 def solve(
     source: AnyArray,
     indices: AnyArray,
@@ -157,13 +159,12 @@ def solve(
     if rhs is None:
         raise TypeError("rhs must be a number, or an array shaped like the indices")
     solution, info = pair(out, "solution, info")
-    call = Call(Array("source", source), threads, kernel, check)
+    call = Call(_native.solve, Array("source", source), threads, kernel, check)
     problem = Problem(call, dim, form, chosen_out_type(out_type, solution))
     problem.set_lists(indices, offsets, index_base, pad, _native.MAX_SOLVE_SIDE)
     problem.set_terms(weights, center, divide, base, rhs)
     problem.set_ridge(ridge, ridge_trace)
 
-    solution = call.output("out[0]", solution, (problem.batches, problem.side), problem.out_type)
-    info = call.output("out[1]", info, (problem.batches,), "i32")
-    call.run(_native.solve)
-    return solution, info
+    call.output("out[0]", solution, (problem.batches, problem.side), problem.out_type)
+    call.output("out[1]", info, (problem.batches,), "i32")
+    return call

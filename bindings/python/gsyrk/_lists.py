@@ -66,7 +66,7 @@ def _check_ends(offsets: Array, entries: int) -> None:
         unused = (
             f"indices has {entries} entries, but offsets end at {ends[-1]}; the rest are unused"
         )
-        warnings.warn(unused, RuntimeWarning, stacklevel=6)
+        warnings.warn(unused, RuntimeWarning, stacklevel=7)
 
 
 def _csr_arrays(matrix: Any) -> tuple[Any, Any] | None:

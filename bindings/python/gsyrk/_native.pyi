@@ -8,6 +8,13 @@ MAX_SOLVE_SIDE: int
 MAX_PAGE_BYTES: int
 
 def layout(array: object, /) -> tuple[int, int, tuple[int, ...] | None] | None: ...
+def sign(
+    names: tuple[str, ...],
+    arguments: tuple[object, ...],
+    keywords: dict[str, object],
+    exporters: object,
+    /,
+) -> tuple[bytes, dict[str, object]] | None: ...
 def create(cuda: bool, ordinal: int, threads: int, kernel: int, /) -> object: ...
 def gram(
     context: object, stream: int, check: bool, fields: dict[str, object], /, *outputs: object

@@ -6,6 +6,7 @@ PyTorch and CuPy are never imported here. They are loaded already if one of thei
 import contextlib
 import functools
 import sys
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
@@ -14,6 +15,8 @@ import numpy as np
 from ._types import DTYPE_NAMES
 
 HOST = -1
+# For each type of array met so far, a quick way to a capsule. It may fail, or give None.
+EXPORTERS: dict[type, Callable[[Any], object]] = {np.ndarray: np.ndarray.__dlpack__}
 
 
 class Place:
@@ -100,6 +103,7 @@ class _Torch(Place):
         self.gpu = device.index if device.type == "cuda" else HOST
         # Tensor.__dlpack__ costs several times as much, and must be told not to join streams.
         self.to_dlpack = self.torch.utils.dlpack.to_dlpack
+        EXPORTERS[self.torch.Tensor] = EXPORTERS[self.torch.nn.Parameter] = self.export
 
     def adopt(self, value: Any) -> Any:
         if value.layout is not self.torch.strided or value.is_nested:
@@ -148,6 +152,7 @@ class _CuPy(Place):
     def __init__(self, gpu: int) -> None:
         self.cupy, self.gpu = sys.modules["cupy"], gpu
         self.captured: list[Any] = []
+        EXPORTERS[self.cupy.ndarray] = self.export
 
     def adopt(self, value: Any) -> Any:
         return value

@@ -1,0 +1,88 @@
+"""Running calls, and repeating unchecked ones without working them out again.
+
+Most of a call's time goes into checking its arguments. The outcome depends only on the options and
+on the arrays' types, devices, shapes and strides, so it is kept under those as a plan. Only a call
+that uses every array where it lies, and looks at no values, gets one.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from . import _contexts, _native
+from ._call import Call, claim, overlaps
+from ._places import EXPORTERS
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Capsules = dict[str, object]  # by the arguments' names
+
+MOST_PLANS = 256
+
+
+def planned(describe: Function) -> Function:
+    """Turns a function that returns a Call into one that runs it and returns its results."""
+    names = describe.__code__.co_varnames[: describe.__code__.co_argcount]
+    plans: dict[bytes, Plan | None] = {}
+
+    @functools.wraps(describe)
+    def function(*arguments: Any, **keywords: Any) -> Any:
+        unchecked = keywords.get("check") is False
+        signed = unchecked and _native.sign(names, arguments, keywords, EXPORTERS)
+        if not signed:
+            return describe(*arguments, **keywords).run()
+        key, capsules = signed
+        plan, out = plans.get(key), keywords.get("out")
+        if plan and (out is None or plan.suits(capsules)):
+            return plan.run(capsules, out)
+
+        call = describe(*arguments, **keywords)
+        results = call.run()
+        if len(plans) >= MOST_PLANS:
+            plans.clear()
+        # Not at first sight: where shapes keep changing, making plans would be wasted.
+        plans[key] = Plan(call) if key in plans and _is_repeatable(call, capsules) else plan
+        return results
+
+    return cast(Function, function)
+
+
+def _is_repeatable(call: Call, capsules: Capsules) -> bool:
+    """A copy, wherever it was made, shows in its address."""
+    return not (call.looked or call.staged) and all(
+        name in capsules and _address(call.fields[field]) == _address(capsules[name])
+        for field, name in call.inputs.items()
+    )
+
+
+def _address(capsule: object) -> int | None:
+    layout = _native.layout(capsule)
+    return layout and layout[0]
+
+
+class Plan:
+    """A call without its arrays."""
+
+    def __init__(self, call: Call) -> None:
+        self.operation, self.place, self.settings = call.operation, call.place, call.settings
+        self.fields = {k: v for k, v in call.fields.items() if k not in call.inputs}
+        self.inputs, self.outputs = list(call.inputs.items()), call.outputs
+
+    def suits(self, capsules: Capsules) -> bool:
+        """Addresses are not in the key, so the outputs may now overlap the inputs."""
+        return not any(name in capsules and overlaps(name, capsules) for name, _, _ in self.outputs)
+
+    def run(self, capsules: Capsules, out: Any) -> Any:
+        place, fields = self.place, self.fields.copy()
+        for field, name in self.inputs:
+            fields[field] = capsules[name]
+        results, written = [], []
+        for at, (name, shape, element) in enumerate(self.outputs):
+            if name in capsules:
+                results.append(out if name == "out" else out[at])
+                claim(place, name, results[-1])
+                written.append(capsules[name])
+            else:
+                results.append(place.empty(shape, element))
+                written.append(place.export(results[-1]))
+        _contexts.run(self.operation, place, *self.settings, fields, *written)
+        return results[0] if len(results) == 1 else tuple(results)

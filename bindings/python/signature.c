@@ -1,0 +1,75 @@
+#include "signature.h"
+
+#include "dlpack.h"
+
+typedef struct signer {
+  PyObject *exporters, *capsules;
+  Py_ssize_t size;
+  char key[2048];
+} signer;
+
+static bool append(signer *s, const void *data, Py_ssize_t size) {
+  if (size > (Py_ssize_t)sizeof s->key - s->size) return false;
+  memcpy(s->key + s->size, data, size);
+  s->size += size;
+  return true;
+}
+
+static bool append_text(signer *s, PyObject *text) {
+  Py_ssize_t size;
+  const char *bytes = PyUnicode_AsUTF8AndSize(text, &size);
+  return bytes && append(s, &size, sizeof size) && append(s, bytes, size);
+}
+
+static bool append_array(signer *s, PyObject *name, PyObject *array) {
+  PyObject *exporter = PyDict_GetItem(s->exporters, (PyObject *)Py_TYPE(array));
+  PyObject *capsule = exporter ? PyObject_CallFunctionObjArgs(exporter, array, NULL) : NULL;
+  int64_t words[GS_SIGNATURE_WORDS];
+  bool done = capsule && gs_dlpack_signature(capsule, words) && append(s, words, sizeof words) &&
+              PyDict_SetItem(s->capsules, name, capsule) == 0;
+  Py_XDECREF(capsule);
+  return done;
+}
+
+static bool append_argument(signer *s, PyObject *name, PyObject *value) {
+  intptr_t type = (intptr_t)Py_TYPE(value);
+  if (!append_text(s, name) || !append(s, &type, sizeof type)) return false;
+  if (value == Py_None) return true;
+  if (PyUnicode_CheckExact(value)) return append_text(s, value);
+  if (PyFloat_CheckExact(value))
+    return append(s, &(double){PyFloat_AsDouble(value)}, sizeof(double));
+  if (!PyLong_CheckExact(value) && !PyBool_Check(value)) return append_array(s, name, value);
+  long long integer = PyLong_AsLongLong(value);
+  return !PyErr_Occurred() && append(s, &integer, sizeof integer);
+}
+
+static bool append_keyword(signer *s, PyObject *name, PyObject *value) {
+  if (!PyTuple_CheckExact(value)) return append_argument(s, name, value);
+  bool done = PyTuple_Size(value) == 2 && PyUnicode_CompareWithASCIIString(name, "out") == 0;
+  for (int at = 0; done && at < 2; at++) {
+    PyObject *member = PyUnicode_FromString(at ? "out[1]" : "out[0]");
+    done = member && append_argument(s, member, PyTuple_GetItem(value, at));
+    Py_XDECREF(member);
+  }
+  return done;
+}
+
+PyObject *gs_sign(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  PyObject *names, *values, *keywords, *name, *value;
+  signer s = {0};
+  if (!PyArg_ParseTuple(arguments, "O!O!O!O!", &PyTuple_Type, &names, &PyTuple_Type, &values,
+                        &PyDict_Type, &keywords, &PyDict_Type, &s.exporters))
+    return NULL;
+  s.capsules = PyDict_New();
+  bool done = s.capsules && PyTuple_Size(values) <= PyTuple_Size(names);
+  for (Py_ssize_t at = 0; done && at < PyTuple_Size(values); at++)
+    done = append_argument(&s, PyTuple_GetItem(names, at), PyTuple_GetItem(values, at));
+  for (Py_ssize_t at = 0; done && PyDict_Next(keywords, &at, &name, &value);)
+    done = append_keyword(&s, name, value);
+  if (done) return Py_BuildValue("NN", PyBytes_FromStringAndSize(s.key, s.size), s.capsules);
+
+  Py_XDECREF(s.capsules);
+  if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) return NULL;
+  PyErr_Clear(); /* the full path knows what to do with such an argument, or how to refuse it */
+  Py_RETURN_NONE;
+}
