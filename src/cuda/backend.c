@@ -4,7 +4,7 @@
 #include "cuda/blas.h"
 #include "cuda/device.h"
 #include "cuda/gemm.h"
-#include "cuda/gemm_lt.h"
+
 #include "cuda/solve.h"
 #include "cuda/solver.h"
 
@@ -21,7 +21,7 @@ static void destroy(gs_engine *engine) {
   (void)cudaFree(engine->findings); /* waits for the kernels that may write them */
   gs_blas_close(engine);
   gs_solver_close(engine);
-  gs_lt_close(engine);
+
   if (engine->pool) (void)cudaMemPoolDestroy(engine->pool);
   visit(before);
   free(engine);

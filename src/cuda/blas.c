@@ -3,10 +3,13 @@
 #include <cublas_v2.h>
 #include <pthread.h>
 
+enum { MOST_BATCHES = 1 << 30 }; /* of one call */
+
 static struct {
   __typeof__(cublasCreate_v2) *create;
   __typeof__(cublasDestroy_v2) *destroy;
   __typeof__(cublasSetStream_v2) *set_stream;
+  __typeof__(cublasSetMathMode) *set_mode;
   __typeof__(cublasGemmStridedBatchedEx) *multiply;
   __typeof__(cublasGetStatusString) *describe;
 } cublas;
@@ -15,10 +18,13 @@ static gsyrk_status load_status;
 static gs_error load_error;
 
 static void load(void) {
-  const gs_symbol symbols[] = {
-      {"cublasCreate_v2", &cublas.create},         {"cublasDestroy_v2", &cublas.destroy},
-      {"cublasSetStream_v2", &cublas.set_stream},  {"cublasGemmStridedBatchedEx", &cublas.multiply},
-      {"cublasGetStatusString", &cublas.describe}, {0}};
+  const gs_symbol symbols[] = {{"cublasCreate_v2", &cublas.create},
+                               {"cublasDestroy_v2", &cublas.destroy},
+                               {"cublasSetStream_v2", &cublas.set_stream},
+                               {"cublasSetMathMode", &cublas.set_mode},
+                               {"cublasGemmStridedBatchedEx", &cublas.multiply},
+                               {"cublasGetStatusString", &cublas.describe},
+                               {0}};
   load_status = gs_load_library("libcublas.so." GS_TEXT(CUBLAS_VER_MAJOR), GS_TOOLKIT_LIBRARIES,
                                 symbols, &load_error);
 }
@@ -33,14 +39,16 @@ gsyrk_status gs_blas_open(gs_engine *engine, gs_error *error) {
   if (engine->blas) return GSYRK_OK;
   pthread_once(&once, load);
   if (load_status != GSYRK_OK) return GS_FAIL(error, load_status, "%s", load_error.text);
-  return check(cublas.create(&engine->blas), "start", error);
+  GS_TRY(check(cublas.create(&engine->blas), "start", error));
+  return check(cublas.set_mode(engine->blas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
+               "start", error);
 }
 
 void gs_blas_close(gs_engine *engine) {
   if (engine->blas) (void)cublas.destroy(engine->blas);
 }
 
-cudaDataType gs_blas_type(gsyrk_type type) {
+static cudaDataType type_of(gsyrk_type type) {
   static const cudaDataType types[] = {[GSYRK_F16] = CUDA_R_16F,
                                        [GSYRK_BF16] = CUDA_R_16BF,
                                        [GSYRK_F32] = CUDA_R_32F,
@@ -48,19 +56,27 @@ cudaDataType gs_blas_type(gsyrk_type type) {
   return types[type];
 }
 
-gsyrk_status gs_blas_multiply(const gs_queue *queue, const gs_blas_product *p) {
-  static const float one = 1;
-  static const double wide_one = 1, zero = 0; /* all bits clear, so a zero of either width */
-  bool wide = p->operand_type == GSYRK_F64;
-  cudaDataType type = gs_blas_type(p->operand_type);
+/* cuBLAS is column-major, so it computes out' = op(b)' op(a)'. */
+static cublasStatus_t multiply_from(cublasHandle_t handle, const gsyrk_product *p, void *out,
+                                    int64_t first) {
+  bool wide = p->type == GSYRK_F64;
+  const float alpha = (float)p->alpha, beta = (float)p->beta;
+  return cublas.multiply(
+      handle, p->trans_b ? CUBLAS_OP_T : CUBLAS_OP_N, p->trans_a ? CUBLAS_OP_T : CUBLAS_OP_N,
+      (int)p->n, (int)p->m, (int)p->k, wide ? (const void *)&p->alpha : &alpha,
+      gs_advanced(p->b, first * p->stride_b, p->type), type_of(p->type), (int)p->ldb, p->stride_b,
+      gs_advanced(p->a, first * p->stride_a, p->type), type_of(p->type), (int)p->lda, p->stride_a,
+      wide ? (const void *)&p->beta : &beta, gs_advanced(out, first * p->stride_out, p->out_type),
+      type_of(p->out_type), (int)p->ld_out, p->stride_out,
+      (int)gs_min(p->batches - first, MOST_BATCHES), wide ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
+      CUBLAS_GEMM_DEFAULT);
+}
+
+gsyrk_status gs_blas_multiply(const gs_queue *queue, const gsyrk_product *product, void *out) {
+  GS_TRY(gs_blas_open(queue->engine, queue->error));
   cublasHandle_t handle = queue->engine->blas;
   GS_TRY(check(cublas.set_stream(handle, queue->stream), "take the stream", queue->error));
-  return check(cublas.multiply(handle, p->a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N,
-                               p->b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N, (int)p->m, (int)p->n,
-                               (int)p->k, wide ? (const void *)&wide_one : &one, p->a.data, type,
-                               (int)p->a.leading, p->a.stride, p->b.data, type, (int)p->b.leading,
-                               p->b.stride, &zero, p->c, wide ? CUDA_R_64F : CUDA_R_32F, (int)p->m,
-                               p->m * p->n, (int)p->count,
-                               wide ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
-               "multiply", queue->error);
+  for (int64_t first = 0; first < product->batches; first += MOST_BATCHES)
+    GS_TRY(check(multiply_from(handle, product, out, first), "multiply", queue->error));
+  return GSYRK_OK;
 }

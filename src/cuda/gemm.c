@@ -1,10 +1,12 @@
 /* Chooses how a product is computed. The choice looks at neither addresses, strides nor the count
    of batches, so a batch has the same bits in any company. */
 #include "cuda/gemm.h"
+#include <stdlib.h>
 
 /* Where the tiles match or beat cuBLAS, as measured on an H100. They lose where most of a tile is
    padding, on large pages, and sooner on rows that cannot be copied in wide words. */
-static bool tiles_are_faster(const gsyrk_product *p) {
+static bool fused_is_faster(const gsyrk_product *p) {
+  if (gs_longest_side(p) <= GS_TINY_SIDE) return true;
   int64_t narrow = gs_min(p->m, p->n), wide = gs_max(p->m, p->n), k = p->k;
   int64_t row_lengths = (p->trans_a ? p->m : k) | (p->trans_b ? k : p->n);
   if (p->type == GSYRK_F64) return narrow > 1 && narrow <= 32 && k <= 32;
@@ -21,9 +23,8 @@ static bool tiles_are_faster(const gsyrk_product *p) {
 
 gsyrk_status gs_cuda_gemm(const gs_queue *queue, const gsyrk_product *p, void *out) {
   gs_gemm_call call = {*p, out, queue->engine->findings, 0, p->batches};
-  bool is_tiny = gs_longest_side(p) <= GS_TINY_SIDE;
-  bool by_blas = queue->engine->config.kernel == GSYRK_KERNEL_CUBLAS ||
-                 (!is_tiny && gs_blas_needs_no_help(p) && !tiles_are_faster(p));
-  if (by_blas && p->type != GSYRK_I32) return gs_gemm_blas(queue, &call);
-  return is_tiny ? gs_gemm_tiny(queue, &call) : gs_gemm_tiles(queue, &call);
+  if (queue->engine->config.kernel == GSYRK_KERNEL_CUBLAS && p->type != GSYRK_I32)
+    return (gs_blas_takes(&call) ? gs_gemm_blas : gs_gemm_pieces)(queue, &call);
+  bool by_blas = gs_blas_takes(&call) && !fused_is_faster(p) && !getenv("OWN");
+  return (by_blas ? gs_gemm_blas : gs_gemm_fused)(queue, &call);
 }

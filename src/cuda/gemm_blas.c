@@ -1,142 +1,51 @@
-/* gemm by cuBLAS: on the caller's arrays where it can be, and otherwise on gathered pieces. */
+/* gemm by cuBLAS, on the caller's arrays as they lie. */
+#include <limits.h>
+
+#include "cuda/blas.h"
 #include "cuda/gemm.h"
-#include "cuda/gemm_lt.h"
 
-enum { ROUND_BYTES = GS_DEVICE_SCRATCH_BYTES / 4 * 3 };
+/* Slices of a sum are added up in the output, and more would round it past what is promised. */
+enum { MOST_SLICES = 32 };
 
-/* A large page is cut into windows, so that a piece always fits a round. */
-enum { WINDOW_STEP = 1024, LONGEST_WINDOW = 1 << 18, WINDOW_VALUES = 1 << 21 };
-
-static gsyrk_status enqueue_threads(const gs_queue *queue, const void *kernel, int64_t threads,
-                                    gs_gemm_pieces_args *args) {
-  return gs_enqueue_warps(queue, kernel, gs_ceil_div(threads, GS_WARP), args);
+static bool fits_an_int(const gsyrk_product *p) {
+  return p->lda <= INT_MAX / (p->trans_a ? p->k : p->m) &&
+         p->ldb <= INT_MAX / (p->trans_b ? p->n : p->k) && p->ld_out <= INT_MAX / p->m;
 }
 
-/* Copies the round's pages of c to where their products will go, as if they were those of a. */
-static gsyrk_status gather_addends(const gs_queue *queue, gs_gemm_pieces_args args,
-                                   int64_t values) {
-  gsyrk_product *p = &args.call.p;
-  *p = (gsyrk_product){
-      .type = p->c_type, .m = p->m, .k = p->n, .a = p->c, .lda = p->ldc, .stride_a = p->stride_c};
-  args.depth = p->k;
-  args.gathered[GS_OPERAND_A] = args.products;
-  return enqueue_threads(queue, gs_gemm_gather_kernel(p->type), values, &args);
+bool gs_blas_takes(const gs_gemm_call *call) {
+  const gsyrk_product *p = &call->p;
+  if (p->type == GSYRK_I32 || gs_factor_type(p) != p->type) return false;
+  if (p->a_indices || p->b_indices || p->k == 0 || !fits_an_int(p)) return false;
+  if (p->out_type == gs_sum_type(p)) return p->k <= MOST_SLICES * gs_blas_depth(p->type);
+  /* A 16-bit result is rounded once, and to recount it takes the c that it replaced. */
+  return p->out_type == p->type && p->k <= gs_blas_depth(p->type) &&
+         (!p->c || (p->c == call->out && !p->count_overflows));
 }
 
-static gsyrk_status enqueue_round(const gs_queue *queue, gs_gemm_pieces_args args) {
-  gsyrk_product *p = &args.call.p;
-  int64_t batches = args.call.end_batch - args.call.first_batch, depth = args.depth;
-  gsyrk_product dense = {.type = gs_factor_type(p),
-                         .out_type = gs_sum_type(p),
-                         .trans_a = p->trans_a,
-                         .trans_b = p->trans_b,
-                         .alpha = 1,
-                         .m = p->m,
-                         .n = p->n,
-                         .k = depth,
-                         .batches = batches * args.pieces,
-                         .a = args.gathered[GS_OPERAND_A],
-                         .lda = p->trans_a ? p->m : depth,
-                         .stride_a = p->m * depth,
-                         .b = args.gathered[GS_OPERAND_B],
-                         .ldb = p->trans_b ? depth : p->n,
-                         .stride_b = p->n * depth,
-                         .ldc = p->n,
-                         .stride_c = p->m * p->n,
-                         .ld_out = p->n,
-                         .stride_out = p->m * p->n};
-  int64_t values = batches * p->m * p->n;
-  if (gs_blas_needs_no_help(p)) { /* only the layout is amiss: keep the bits of a call in place */
-    if (p->c) GS_TRY(gather_addends(queue, args, values));
-    dense.out_type = p->out_type;
-    dense.alpha = p->alpha;
-    dense.beta = p->beta;
-    dense.c = p->c ? args.products : NULL;
-    p->alpha = 1;
-    p->c = NULL;
-  }
-  GS_TRY(enqueue_threads(queue, gs_gemm_gather_kernel(dense.type),
-                         dense.batches * (p->m + p->n) * depth, &args));
-  GS_TRY(gs_lt_multiply(queue, &dense, args.products));
-  args.product_type = dense.out_type;
-  return enqueue_threads(queue, gs_gemm_finish_kernel(gs_sum_type(p)), values, &args);
+/* cuBLAS can add to its output only. */
+static gsyrk_status place_addend(const gs_queue *queue, gs_gemm_call call) {
+  call.p.k = 0;
+  call.p.alpha = 0;
+  call.p.beta = 1;
+  return gs_gemm_fused(queue, &call);
 }
 
-/* A round takes whole batches if one fits, and else some pieces of one. */
-static gsyrk_status enqueue_rounds(const gs_queue *queue, gs_gemm_pieces_args args, int64_t pieces,
-                                   int64_t most) {
-  gs_gemm_call *call = &args.call;
-  for (; call->first_batch < call->p.batches; call->first_batch = call->end_batch) {
-    call->end_batch = gs_min(call->first_batch + gs_max(most / pieces, 1), call->p.batches);
-    for (args.first_piece = 0; args.first_piece < pieces; args.first_piece += most) {
-      args.pieces = gs_min(most, pieces - args.first_piece);
-      GS_TRY(enqueue_round(queue, args));
-    }
-  }
-  return GSYRK_OK;
-}
-
-static gsyrk_status enqueue_pieces(const gs_queue *queue, gs_gemm_call call) {
+static gsyrk_status recount(const gs_queue *queue, gs_gemm_call call) {
   const gsyrk_product *p = &call.p;
-  gs_gemm_pieces_args args = {call, .depth = gs_min(gs_max(p->k, 1), GS_BLAS_DEPTH)};
-  int64_t pieces = gs_max(gs_ceil_div(p->k, args.depth), 1);
-  int64_t line_bytes = args.depth * gs_type_size(gs_factor_type(p));
-  int64_t product_bytes = p->m * p->n * gs_type_size(gs_sum_type(p));
-  int64_t most = ROUND_BYTES / ((p->m + p->n) * line_bytes + product_bytes);
-  most = gs_min(most, pieces * gs_min(p->batches, most));
-
-  int64_t b_at = gs_round_up(most * p->m * line_bytes, 256);
-  int64_t products_at = gs_round_up(b_at + most * p->n * line_bytes, 256);
-  int64_t carry_at = gs_round_up(products_at + most * product_bytes, 256);
-  void *scratch;
-  GS_TRY(gs_scratch_take(queue, carry_at + p->m * p->n * (int64_t)sizeof(double), &scratch));
-  args.gathered[GS_OPERAND_A] = scratch;
-  args.gathered[GS_OPERAND_B] = (char *)scratch + b_at;
-  args.products = (char *)scratch + products_at;
-  args.carry = (void *)((char *)scratch + carry_at);
-  gsyrk_status status = enqueue_rounds(queue, args, pieces, most);
-  gs_scratch_return(queue, scratch);
-  return status;
-}
-
-/* A narrow window may be long, which spares a thin page thousands of calls. */
-static int64_t window_side(const gsyrk_product *p, int64_t other_side) {
-  int64_t side = WINDOW_VALUES / (gs_min(p->k, GS_BLAS_DEPTH) + other_side);
-  return gs_min(gs_max(side / WINDOW_STEP, 1) * WINDOW_STEP, LONGEST_WINDOW);
-}
-
-static gs_gemm_call window_of(gs_gemm_call call, int64_t row, int64_t column, int64_t rows,
-                              int64_t columns) {
-  gsyrk_product *p = &call.p;
-  p->a = gs_advanced(p->a, gs_offset_in_a(p, row, 0), p->type);
-  p->b = gs_advanced(p->b, gs_offset_in_b(p, 0, column), p->type);
-  p->c = gs_advanced(p->c, row * p->ldc + column, p->c_type);
-  call.out = gs_advanced(call.out, row * p->ld_out + column, p->out_type);
-  p->m = gs_min(p->m - row, rows);
-  p->n = gs_min(p->n - column, columns);
-  return call;
-}
-
-bool gs_blas_needs_no_help(const gsyrk_product *p) {
-  bool can_write = p->out_type == gs_sum_type(p) || (p->out_type == p->type && !p->c);
-  return can_write && gs_factor_type(p) == p->type && !p->a_indices && !p->b_indices && p->k > 0 &&
-         p->k <= GS_BLAS_DEPTH;
+  if (!p->count_overflows || p->out_type == gs_sum_type(p)) return GSYRK_OK;
+  return gs_enqueue_warps(queue, gs_gemm_recount_kernel(p->type),
+                          gs_ceil_div(p->batches * p->m * p->n, GS_RECOUNT_VALUES), &call);
 }
 
 gsyrk_status gs_gemm_blas(const gs_queue *queue, const gs_gemm_call *call) {
   const gsyrk_product *p = &call->p;
-  int64_t rows = gs_min(p->m, window_side(p, gs_min(p->n, WINDOW_STEP))),
-          columns = window_side(p, rows);
-  for (int64_t row = 0; row < p->m; row += rows)
-    for (int64_t column = 0; column < p->n; column += columns) {
-      gs_gemm_call window = window_of(*call, row, column, rows, columns);
-      bool in_place = gs_blas_needs_no_help(&window.p) && gs_lt_takes_layout(&window.p, window.out);
-      GS_TRY(in_place ? gs_lt_multiply(queue, &window.p, window.out)
-                      : enqueue_pieces(queue, window));
-    }
-  if (!p->count_overflows || !gs_blas_needs_no_help(p) || p->out_type == gs_sum_type(p))
-    return GSYRK_OK;
-  gs_gemm_call whole = *call;
-  return gs_enqueue_warps(queue, gs_gemm_recount_kernel(p->type),
-                          gs_ceil_div(p->batches * p->m * p->n, GS_RECOUNT_VALUES), &whole);
+  if (p->c && p->c != call->out) GS_TRY(place_addend(queue, *call));
+  gsyrk_product slice = *p;
+  for (int64_t term = 0; term < p->k; term += slice.k, slice.beta = 1) {
+    slice.k = gs_min(p->k - term, gs_blas_depth(p->type));
+    slice.a = gs_advanced(p->a, gs_offset_in_a(p, 0, term), p->type);
+    slice.b = gs_advanced(p->b, gs_offset_in_b(p, term, 0), p->type);
+    GS_TRY(gs_blas_multiply(queue, &slice, call->out));
+  }
+  return recount(queue, *call);
 }

@@ -3,12 +3,19 @@
 
 enum { MOST_BLOCKS = 1 << 30, WORD_BYTES = 16 };
 
+/* Whether every row of every page starts at a multiple of `values`. */
+static bool rows_aligned(const void *array, gsyrk_type type, int64_t ld, int64_t stride,
+                         int64_t values) {
+  int64_t first = (int64_t)(uintptr_t)array / gs_type_size(type);
+  return (first | ld | stride) % values == 0;
+}
+
 static int pack_values(const gs_gemm_call *call) {
   const gsyrk_product *p = &call->p;
   int values = WORD_BYTES / (int)gs_type_size(gs_sum_type(p));
   bool fits = p->n % values == 0 &&
-              gs_rows_aligned(call->out, p->out_type, p->ld_out, p->stride_out, values) &&
-              (!p->c || gs_rows_aligned(p->c, p->c_type, p->ldc, p->stride_c, values));
+              rows_aligned(call->out, p->out_type, p->ld_out, p->stride_out, values) &&
+              (!p->c || rows_aligned(p->c, p->c_type, p->ldc, p->stride_c, values));
   return fits ? values : 1;
 }
 
@@ -55,7 +62,7 @@ static gs_tiny_operand plan_operand(const gs_gemm_tiny_args *args, const void *a
                            .columns = (int)columns};
 }
 
-gsyrk_status gs_gemm_tiny(const gs_queue *queue, const gs_gemm_call *call) {
+static gsyrk_status enqueue_tiny(const gs_queue *queue, const gs_gemm_call *call) {
   const gsyrk_product *p = &call->p;
   int side = gs_tiny_side(gs_longest_side(p)), lanes = (int)gs_max(p->k, p->n);
   gs_gemm_tiny_args args = {*call, .lanes = gs_divider_of(lanes), .abreast = GS_WARP / lanes};
@@ -78,7 +85,7 @@ static gs_panel_source plan_source(const gsyrk_product *p, const void *array, in
   int64_t size = gs_type_size(p->type), row_values = term_rows ? lines : p->k;
   const int64_t widths[] = {gs_max(size, 4), WORD_BYTES};
   for (int i = 0; i < 2; i++)
-    if (gs_rows_aligned(array, p->type, ld | row_values, stride, widths[i] / size))
+    if (rows_aligned(array, p->type, ld | row_values, stride, widths[i] / size))
       source.copy_bytes = (int)widths[i];
   return source;
 }
@@ -110,7 +117,7 @@ static int64_t warps_along(int64_t side, int64_t most) {
   return gs_ceil_div(tiles, gs_ceil_div(tiles, most));
 }
 
-gsyrk_status gs_gemm_tiles(const gs_queue *queue, const gs_gemm_call *call) {
+static gsyrk_status enqueue_tiles(const gs_queue *queue, const gs_gemm_call *call) {
   const gsyrk_product *p = &call->p;
   gs_gemm_tiles_args args = {
       *call, .sources = {plan_source(p, p->a, p->lda, p->stride_a, p->m, p->trans_a),
@@ -123,4 +130,8 @@ gsyrk_status gs_gemm_tiles(const gs_queue *queue, const gs_gemm_call *call) {
                       .warps = (int)(rows * columns),
                       .shared_bytes = (int)plan_team(&args, rows, columns)};
   return enqueue_patches(queue, launch, &args.call, &args.patch, args.patches);
+}
+
+gsyrk_status gs_gemm_fused(const gs_queue *queue, const gs_gemm_call *call) {
+  return (gs_longest_side(&call->p) <= GS_TINY_SIDE ? enqueue_tiny : enqueue_tiles)(queue, call);
 }

@@ -34,18 +34,26 @@ static gsyrk_status enqueue_round(const gs_queue *queue, gs_pieces_args *args) {
   const gsyrk_problem *p = &args->call.p;
   bool inner = p->form == GSYRK_INNER;
   int64_t side = gs_side(p), stride = args->rows * args->columns;
-  gs_blas_product product = {
-      .operand_type = gs_operand_type(p),
-      .m = side,
-      .n = side,
-      .k = args->depth,
-      .count = args->count,
-      .a = {args->gathered, inner, args->columns, stride},
-      .b = {p->weights ? args->weighted : args->gathered, !inner, args->columns, stride},
-      .c = args->products};
-  GS_TRY(gs_enqueue_warps(queue, gs_gather_pieces_kernel(product.operand_type),
+  gsyrk_product product = {.type = gs_operand_type(p),
+                           .out_type = gs_real_type(p),
+                           .trans_a = !inner,
+                           .trans_b = inner,
+                           .alpha = 1,
+                           .m = side,
+                           .n = side,
+                           .k = args->depth,
+                           .batches = args->count,
+                           .a = p->weights ? args->weighted : args->gathered,
+                           .lda = args->columns,
+                           .stride_a = stride,
+                           .b = args->gathered,
+                           .ldb = args->columns,
+                           .stride_b = stride,
+                           .ld_out = side,
+                           .stride_out = side * side};
+  GS_TRY(gs_enqueue_warps(queue, gs_gather_pieces_kernel(product.type),
                           args->count * gs_ceil_div(args->rows, GS_TILE), args));
-  GS_TRY(gs_blas_multiply(queue, &product));
+  GS_TRY(gs_blas_multiply(queue, &product, args->products));
   return gs_enqueue_warps(queue, gs_finish_pieces_kernel(gs_real_type(p)),
                           args->count * gs_triangle(gs_ceil_div(side, GS_TILE)), args);
 }

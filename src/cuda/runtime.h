@@ -13,7 +13,6 @@ struct gs_engine {
   cudaMemPool_t pool;
   struct cublasContext *blas; /* these are made when first needed */
   struct cusolverDnContext *solver;
-  struct cublasLtContext *lt;
 };
 
 /* One library call on its way into a stream. */

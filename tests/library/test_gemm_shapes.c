@@ -172,10 +172,11 @@ static void gemm_long_sums(void) {
 
 /* With equal terms every addition rounds the same way. */
 static void gemm_long_sums_of_one_value(void) {
-  static const int64_t terms[] = {64, 4096, 1000000};
+  static const int64_t terms[] = {64, 256, 512, 1024, 4096, 8192, 16384, 32768, 1000000};
   for (int64_t variant = 0; variant < FLOAT_TYPES * COUNT(terms); variant++) {
-    gemm_trial t =
-        gemm_make(gemm_of((int)variant % FLOAT_TYPES, 2, 1, terms[variant / FLOAT_TYPES], 1));
+    int64_t k = terms[variant / FLOAT_TYPES];
+    gemm_trial t = gemm_make(
+        gemm_of((int)variant % FLOAT_TYPES, k < 1000000 ? 17 : 2, k < 1000000 ? 16 : 1, k, 1));
     for (int64_t at = 0; at < t.a.count; at++) set_value(t.a.values, t.a.type, at, 0.7);
     for (int64_t at = 0; at < t.b.count; at++) set_value(t.b.values, t.b.type, at, 0.9);
     gemm_check(&t);

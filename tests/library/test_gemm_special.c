@@ -149,7 +149,8 @@ static void gemm_bad_indices(void) {
 /* The trial's batches from `first` on, sharing its arrays. */
 static gemm_trial slice(gemm_trial t, int64_t first, int64_t count) {
   stack *stacks[4] = {&t.a, &t.b, &t.c, &t.out};
-  for (int64_t at = 0; at < 4; at++) {
+  if (t.product.a_indices) t.product.a_indices = (const int32_t *)t.product.a_indices + first;
+  for (int64_t at = t.product.a_indices ? 1 : 0; at < 4; at++) {
     stack *s = stacks[at];
     s->values += first * s->page_step * gs_type_size(s->type);
     s->count -= (t.product.batches - count) * s->page_step;
@@ -193,6 +194,8 @@ static void gemm_bits_depend_on_the_batch_alone(void) {
     for (int type = F16; type <= F64; type++) {
       const int64_t *s = shapes[at];
       gemm_recipe r = gemm_of(type, s[0], s[1], s[2], s[3]);
+      /* cuBLAS chooses its kernel by the whole call, and is not given indexed products. */
+      if (target_config()->device == GSYRK_CUDA && r.k > 16) r.a_pages = PAGE_INDEXED;
       if (type != BF16) check_gemm_bits(r);
       r.scaled = true;
       r.alpha = 0.3, r.beta = -0.7;

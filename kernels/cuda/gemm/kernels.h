@@ -114,8 +114,8 @@ typedef struct gs_gemm_pieces_args {
   gs_gemm_call call;
   int64_t depth, first_piece, pieces;
   void *gathered[2]; /* factor [batches, pieces, ...]: dense, and transposed if the operand is */
-  void *products;    /* [batches, pieces, m, n] */
-  gsyrk_type product_type;
+  void *products;    /* sum [batches, pieces, m, n] */
+
   double *carry; /* [m, n]: what a batch of several rounds has summed so far */
 } gs_gemm_pieces_args;
 

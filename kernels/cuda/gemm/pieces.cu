@@ -41,9 +41,7 @@ __global__ void gemm_finish(const __grid_constant__ gs_gemm_pieces_args args) {
 
   double total = args.first_piece ? args.carry[at] : -0.0, part = -0.0; // adding keeps any sign
   for (uint32_t piece = 0; piece < pieces; piece++) {
-    with_values<Sum>(args.products, args.product_type, [&](auto *products) {
-      part += widen(products[(own * pieces + piece) * values + at]);
-    });
+    part += static_cast<const Sum *>(args.products)[(own * pieces + piece) * values + at];
     fold(total, part);
   }
   if ((args.first_piece + pieces) * args.depth < call.p.k) {

@@ -1,0 +1,108 @@
+/* The baseline for products that cuBLAS cannot take as they lie: gather pieces, multiply, add up.
+ */
+#include "cuda/blas.h"
+#include "cuda/gemm.h"
+
+enum { DEPTH = 256, ROUND_BYTES = GS_DEVICE_SCRATCH_BYTES / 4 * 3 };
+
+/* A large page is cut into windows, so that a piece always fits a round. */
+enum { WINDOW_STEP = 1024, LONGEST_WINDOW = 1 << 18, WINDOW_VALUES = 1 << 21 };
+
+static gsyrk_status enqueue_threads(const gs_queue *queue, const void *kernel, int64_t threads,
+                                    gs_gemm_pieces_args *args) {
+  return gs_enqueue_warps(queue, kernel, gs_ceil_div(threads, GS_WARP), args);
+}
+
+static gsyrk_status enqueue_round(const gs_queue *queue, gs_gemm_pieces_args args) {
+  const gsyrk_product *p = &args.call.p;
+  int64_t batches = args.call.end_batch - args.call.first_batch, depth = args.depth;
+  gsyrk_product dense = {.type = gs_factor_type(p),
+                         .out_type = gs_sum_type(p),
+                         .trans_a = p->trans_a,
+                         .trans_b = p->trans_b,
+                         .alpha = 1,
+                         .m = p->m,
+                         .n = p->n,
+                         .k = depth,
+                         .batches = batches * args.pieces,
+                         .a = args.gathered[GS_OPERAND_A],
+                         .lda = p->trans_a ? p->m : depth,
+                         .stride_a = p->m * depth,
+                         .b = args.gathered[GS_OPERAND_B],
+                         .ldb = p->trans_b ? depth : p->n,
+                         .stride_b = p->n * depth,
+
+                         .ld_out = p->n,
+                         .stride_out = p->m * p->n};
+  GS_TRY(enqueue_threads(queue, gs_gemm_gather_kernel(dense.type),
+                         dense.batches * (p->m + p->n) * depth, &args));
+  GS_TRY(gs_blas_multiply(queue, &dense, args.products));
+
+  return enqueue_threads(queue, gs_gemm_finish_kernel(gs_sum_type(p)), batches * p->m * p->n,
+                         &args);
+}
+
+/* A round takes whole batches if one fits, and else some pieces of one. */
+static gsyrk_status enqueue_rounds(const gs_queue *queue, gs_gemm_pieces_args args, int64_t pieces,
+                                   int64_t most) {
+  gs_gemm_call *call = &args.call;
+  for (; call->first_batch < call->p.batches; call->first_batch = call->end_batch) {
+    call->end_batch = gs_min(call->first_batch + gs_max(most / pieces, 1), call->p.batches);
+    for (args.first_piece = 0; args.first_piece < pieces; args.first_piece += most) {
+      args.pieces = gs_min(most, pieces - args.first_piece);
+      GS_TRY(enqueue_round(queue, args));
+    }
+  }
+  return GSYRK_OK;
+}
+
+static gsyrk_status enqueue_pieces(const gs_queue *queue, gs_gemm_call call) {
+  const gsyrk_product *p = &call.p;
+  gs_gemm_pieces_args args = {call, .depth = gs_min(gs_max(p->k, 1), DEPTH)};
+  int64_t pieces = gs_max(gs_ceil_div(p->k, args.depth), 1);
+  int64_t line_bytes = args.depth * gs_type_size(gs_factor_type(p));
+  int64_t product_bytes = p->m * p->n * gs_type_size(gs_sum_type(p));
+  int64_t most = ROUND_BYTES / ((p->m + p->n) * line_bytes + product_bytes);
+  most = gs_min(most, pieces * gs_min(p->batches, most));
+
+  int64_t b_at = gs_round_up(most * p->m * line_bytes, 256);
+  int64_t products_at = gs_round_up(b_at + most * p->n * line_bytes, 256);
+  int64_t carry_at = gs_round_up(products_at + most * product_bytes, 256);
+  void *scratch;
+  GS_TRY(gs_scratch_take(queue, carry_at + p->m * p->n * (int64_t)sizeof(double), &scratch));
+  args.gathered[GS_OPERAND_A] = scratch;
+  args.gathered[GS_OPERAND_B] = (char *)scratch + b_at;
+  args.products = (char *)scratch + products_at;
+  args.carry = (void *)((char *)scratch + carry_at);
+  gsyrk_status status = enqueue_rounds(queue, args, pieces, most);
+  gs_scratch_return(queue, scratch);
+  return status;
+}
+
+/* A narrow window may be long, which spares a thin page thousands of calls. */
+static int64_t window_side(const gsyrk_product *p, int64_t other_side) {
+  int64_t side = WINDOW_VALUES / (gs_min(p->k, DEPTH) + other_side);
+  return gs_min(gs_max(side / WINDOW_STEP, 1) * WINDOW_STEP, LONGEST_WINDOW);
+}
+
+static gs_gemm_call window_of(gs_gemm_call call, int64_t row, int64_t column, int64_t rows,
+                              int64_t columns) {
+  gsyrk_product *p = &call.p;
+  p->a = gs_advanced(p->a, gs_offset_in_a(p, row, 0), p->type);
+  p->b = gs_advanced(p->b, gs_offset_in_b(p, 0, column), p->type);
+  p->c = gs_advanced(p->c, row * p->ldc + column, p->c_type);
+  call.out = gs_advanced(call.out, row * p->ld_out + column, p->out_type);
+  p->m = gs_min(p->m - row, rows);
+  p->n = gs_min(p->n - column, columns);
+  return call;
+}
+
+gsyrk_status gs_gemm_pieces(const gs_queue *queue, const gs_gemm_call *call) {
+  const gsyrk_product *p = &call->p;
+  int64_t rows = gs_min(p->m, window_side(p, gs_min(p->n, WINDOW_STEP))),
+          columns = window_side(p, rows);
+  for (int64_t row = 0; row < p->m; row += rows)
+    for (int64_t column = 0; column < p->n; column += columns)
+      GS_TRY(enqueue_pieces(queue, window_of(*call, row, column, rows, columns)));
+  return GSYRK_OK;
+}
