@@ -8,22 +8,34 @@
 #include "cuda/solve.h"
 #include "cuda/solver.h"
 
-/* Returns the GPU to go back to. Should the change fail, so will the call after it. */
-static int visit(int ordinal) {
-  int before = ordinal;
-  (void)cudaGetDevice(&before);
-  if (before != ordinal) (void)cudaSetDevice(ordinal);
-  return before;
+/* The calling thread's settings, which an entry point changes and gives back. */
+typedef struct settings {
+  int ordinal;
+  enum cudaStreamCaptureMode capture;
+} settings;
+
+/* Returns the old ones. Should a change fail, so will the call after it. */
+static settings exchange(settings wanted) {
+  settings old = wanted;
+  (void)cudaGetDevice(&old.ordinal);
+  if (old.ordinal != wanted.ordinal) (void)cudaSetDevice(wanted.ordinal);
+  (void)cudaThreadExchangeStreamCaptureMode(&old.capture);
+  return old;
+}
+
+/* cuBLAS and cuSOLVER allocate as they start, which only the relaxed mode allows in a capture. */
+static settings visit(int ordinal) {
+  return exchange((settings){ordinal, cudaStreamCaptureModeRelaxed});
 }
 
 static void destroy(gs_engine *engine) {
-  int before = visit(engine->config.ordinal);
+  settings before = visit(engine->config.ordinal);
   (void)cudaFree(engine->findings); /* waits for the kernels that may write them */
   gs_blas_close(engine);
   gs_solver_close(engine);
 
   if (engine->pool) (void)cudaMemPoolDestroy(engine->pool);
-  visit(before);
+  exchange(before);
   free(engine);
 }
 
@@ -54,46 +66,51 @@ static gsyrk_status create(const gsyrk_config *config, gs_engine **engine, gs_er
   *engine = calloc(1, sizeof **engine);
   if (!*engine) return GS_FAIL(error, GSYRK_NO_MEMORY, "no memory for a context");
   (*engine)->config = *config;
-  int before = visit(config->ordinal);
+  settings before = visit(config->ordinal);
   gsyrk_status status = open_engine(*engine, error);
   if (status != GSYRK_OK) destroy(*engine);
-  visit(before);
+  exchange(before);
   return status;
 }
 
 static gsyrk_status gram(gs_engine *engine, void *stream, const gsyrk_problem *problem,
                          void *matrices, void *rhs, gs_error *error) {
-  int before = visit(engine->config.ordinal);
+  settings before = visit(engine->config.ordinal);
   gsyrk_status status = gs_cuda_gram(&(gs_queue){engine, stream, error}, problem, matrices, rhs);
-  visit(before);
+  exchange(before);
   return status;
 }
 
 static gsyrk_status solve(gs_engine *engine, void *stream, const gsyrk_problem *problem,
                           void *solution, int32_t *info, gs_error *error) {
-  int before = visit(engine->config.ordinal);
+  settings before = visit(engine->config.ordinal);
   gsyrk_status status = gs_cuda_solve(&(gs_queue){engine, stream, error}, problem, solution, info);
-  visit(before);
+  exchange(before);
   return status;
 }
 
 static gsyrk_status gemm(gs_engine *engine, void *stream, const gsyrk_product *product, void *out,
                          gs_error *error) {
-  int before = visit(engine->config.ordinal);
+  settings before = visit(engine->config.ordinal);
   gsyrk_status status = gs_cuda_gemm(&(gs_queue){engine, stream, error}, product, out);
-  visit(before);
+  exchange(before);
   return status;
 }
 
 static gsyrk_status collect(gs_engine *engine, void *stream, gs_findings *findings,
                             gs_error *error) {
-  int before = visit(engine->config.ordinal);
+  settings before = visit(engine->config.ordinal);
+  if (gs_is_capturing(stream)) {
+    exchange(before);
+    return GS_FAIL(error, GSYRK_INVALID,
+                   "the stream is being captured, so it cannot be waited for");
+  }
   cudaError_t result =
       cudaMemcpyAsync(findings, engine->findings, sizeof *findings, cudaMemcpyDeviceToHost, stream);
   if (result == cudaSuccess)
     result = cudaMemsetAsync(engine->findings, 0, sizeof *findings, stream);
   if (result == cudaSuccess) result = cudaStreamSynchronize(stream);
-  visit(before);
+  exchange(before);
   return gs_cuda_check(result, "finish its work", error);
 }
 

@@ -14,6 +14,12 @@ gsyrk_status gs_cuda_check(cudaError_t result, const char *doing, gs_error *erro
                  "CUDA could not %s: %s", doing, cudaGetErrorString(result));
 }
 
+bool gs_is_capturing(cudaStream_t stream) {
+  enum cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  (void)cudaStreamIsCapturing(stream, &status);
+  return status != cudaStreamCaptureStatusNone;
+}
+
 gsyrk_status gs_enqueue(const gs_queue *queue, gs_launch launch, void *argument) {
   if (launch.blocks == 0) return GSYRK_OK;
   if (launch.blocks > INT_MAX)

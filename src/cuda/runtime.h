@@ -24,6 +24,8 @@ typedef struct gs_queue {
 
 gsyrk_status gs_cuda_check(cudaError_t result, const char *doing, gs_error *error);
 
+bool gs_is_capturing(cudaStream_t stream);
+
 typedef struct gs_launch {
   const void *kernel;
   int64_t blocks;

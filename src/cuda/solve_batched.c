@@ -19,7 +19,7 @@ static gsyrk_status enqueue_round(const gs_queue *queue, gs_batched_args *args) 
 }
 
 /* Where each round's entries start. cuBLAS's work is sized by them on the host, and fetching them
-   is the one place where a call waits for its stream. */
+   is the one place where a call waits for its stream. A graph does without them, more slowly. */
 static gsyrk_status fetch_starts(const gs_queue *queue, const gsyrk_problem *p,
                                  int64_t round_batches, int64_t **starts) {
   size_t rounds = (size_t)gs_ceil_div(p->batches, round_batches), size = sizeof **starts;
@@ -57,7 +57,7 @@ gsyrk_status gs_enqueue_batched_solve(const gs_queue *queue, const gs_gram_call 
   int64_t *starts = NULL;
   gsyrk_status status = GSYRK_OK;
   if (p->offsets && p->form == GSYRK_OUTER && most < p->batches &&
-      gs_gram_method_of(queue->engine) == &gs_pieces_method)
+      gs_gram_method_of(queue->engine) == &gs_pieces_method && !gs_is_capturing(queue->stream))
     status = fetch_starts(queue, p, most, &starts);
   for (int64_t round = 0; round * most < p->batches && status == GSYRK_OK; round++) {
     args.call = gs_slice_of(*call, round * most, gs_min(most, p->batches - round * most));
