@@ -39,6 +39,16 @@ static void destroy(gs_engine *engine) {
   free(engine);
 }
 
+/* On a stream of its own: the default one would wait for the caller's, and spoil their capture. */
+static gsyrk_status clear_findings(gs_engine *engine, gs_error *error) {
+  void *stream;
+  GS_TRY(gs_cuda_device.stream_create(&stream, error));
+  cudaError_t result = cudaMemsetAsync(engine->findings, 0, sizeof(gs_findings), stream);
+  if (result == cudaSuccess) result = cudaStreamSynchronize(stream);
+  gs_cuda_device.stream_destroy(stream);
+  return gs_cuda_check(result, "prepare the GPU", error);
+}
+
 static gsyrk_status open_engine(gs_engine *engine, gs_error *error) {
   const char *doing = "prepare the GPU";
   GS_TRY(gs_cuda_device.select(engine->config.ordinal, error));
@@ -47,8 +57,7 @@ static gsyrk_status open_engine(gs_engine *engine, gs_error *error) {
                                               engine->config.ordinal),
                        doing, error));
   GS_TRY(gs_cuda_check(cudaMalloc((void **)&engine->findings, sizeof(gs_findings)), doing, error));
-  GS_TRY(gs_cuda_check(cudaMemset(engine->findings, 0, sizeof(gs_findings)), doing, error));
-  GS_TRY(gs_cuda_device.stream_wait(NULL, error));
+  GS_TRY(clear_findings(engine, error));
 
   struct cudaMemPoolProps pool = {.allocType = cudaMemAllocationTypePinned,
                                   .location = {cudaMemLocationTypeDevice, engine->config.ordinal}};
