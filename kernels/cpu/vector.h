@@ -36,7 +36,11 @@ typedef VECTOR_OF(real) vec;
 typedef VECTOR_OF(real_bits) vec_mask;
 
 /* For functions whose constant arguments must reach their loops. */
+#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
 #define SPECIALIZED static inline __attribute__((always_inline))
+#else /* all the copies would take minutes to compile, and gain nothing */
+#define SPECIALIZED static inline
+#endif
 #define UNROLLED _Pragma("GCC unroll 16")
 
 /* f(0, x), f(1, x) and so on, for each lane. */

@@ -14,9 +14,6 @@ function(gsyrk_add_cpu_kernels target isa)
     if(kind MATCHES gemm) # the tiles are unrolled by hand, and -O3 only doubles them
       target_compile_options(${kernels} BEFORE PRIVATE $<$<CONFIG:Release>:-O2>)
     endif()
-    if(GSYRK_SANITIZE) # instrumented, they take minutes to optimize fully
-      target_compile_options(${kernels} PRIVATE -O1 -g1)
-    endif()
     target_sources(${target} PRIVATE $<TARGET_OBJECTS:${kernels}>)
   endforeach()
 endfunction()
