@@ -1,3 +1,4 @@
-add_library(gsyrk_cuda_kernels OBJECT outer_short.cu outer_tiles.cu inner_tiles.cu tiny.cu statistics.cu pieces.cu
-  solve/full.cu solve/dual.cu solve/inverse.cu solve/batched.cu)
-target_sources(gsyrk_cuda_kernels PRIVATE gemm/tiny.cu gemm/tiles.cu gemm/pieces.cu)
+add_library(gsyrk_cuda_kernels OBJECT
+  outer_short.cu outer_tiles.cu inner_tiles.cu tiny.cu statistics.cu pieces.cu
+  solve/full.cu solve/dual.cu solve/inverse.cu solve/batched.cu
+  gemm/tiny.cu gemm/small.cu gemm/tiles.cu gemm/pieces.cu)

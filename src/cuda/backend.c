@@ -3,7 +3,7 @@
 
 #include "cuda/blas.h"
 #include "cuda/device.h"
-#include "cuda/gemm.h"
+#include "cuda/gemm/gemm.h"
 
 #include "cuda/solve.h"
 #include "cuda/solver.h"

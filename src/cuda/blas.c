@@ -49,11 +49,10 @@ void gs_blas_close(gs_engine *engine) {
 }
 
 static cudaDataType type_of(gsyrk_type type) {
-  static const cudaDataType types[] = {[GSYRK_F16] = CUDA_R_16F,
-                                       [GSYRK_BF16] = CUDA_R_16BF,
-                                       [GSYRK_F32] = CUDA_R_32F,
-                                       [GSYRK_F64] = CUDA_R_64F};
-  return types[type];
+  return type == GSYRK_F16    ? CUDA_R_16F
+         : type == GSYRK_BF16 ? CUDA_R_16BF
+         : type == GSYRK_F32  ? CUDA_R_32F
+                              : CUDA_R_64F;
 }
 
 /* cuBLAS is column-major, so it computes out' = op(b)' op(a)'. */

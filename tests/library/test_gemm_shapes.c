@@ -58,6 +58,16 @@ static void gemm_lopsided_shapes(void) {
     }
 }
 
+/* A GPU shares a deep sum among lanes, and starts it at a term that depends on the line. */
+static void gemm_thin_and_deep_shapes(void) {
+  static const int64_t thin[] = {1, 2, 4, 5, 8, 31}, depths[] = {18, 47, 48, 97, 200, 256};
+  for (int64_t at = 0; at < 6 * 6 * 6; at++) {
+    int64_t m = thin[at % 6], n = thin[at / 6 % 6], k = depths[at / 36];
+    check_plain_and_varied(
+        gemm_of((int)(at % GEMM_TYPES), m, n, k, affordable(m, n, k, 50000, 90)));
+  }
+}
+
 static void gemm_every_output_type(void) {
   EACH_TYPE_AND_CLASS
   for (int variant = 0; type != I32 && variant < 3 * FLOAT_TYPES; variant++) {
@@ -196,6 +206,8 @@ static void small_gemm(void) {
   for (int type = 0; type < GEMM_TYPES; type++) {
     for (int64_t at = 0; at < COUNT(liked); at++)
       gemm_check_recipe(gemm_of(type, liked[at], liked[at], liked[at], 1 + 200 / liked[at]));
+    check_plain_and_varied(gemm_of(type, 3, 7, 100, 40));
+    check_plain_and_varied(gemm_of(type, 19, 17, 9, 23));
     gemm_check_recipe(gemm_with_random_options(gemm_of(type, 3, 5, 8300, 2)));
     gemm_check_recipe(gemm_with_random_options(gemm_of(type, 3, 5, 0, 2)));
   }
@@ -206,6 +218,7 @@ const test gemm_shape_tests[] = {TEST(small_gemm),
                                  TEST(gemm_every_tiny_shape),
                                  TEST(gemm_random_shapes_and_options),
                                  TEST(gemm_lopsided_shapes),
+                                 TEST(gemm_thin_and_deep_shapes),
                                  TEST(gemm_every_output_type),
                                  TEST(gemm_orders_and_transpositions),
                                  TEST(gemm_layouts),

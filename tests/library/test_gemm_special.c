@@ -188,7 +188,7 @@ static void gemm_bits_depend_on_the_batch_alone(void) {
   static const int64_t shapes[][4] = {{3, 3, 3, 9001},     {5, 5, 4, 700},     {16, 16, 16, 700},
                                       {32, 32, 32, 300},   {33, 17, 65, 40},   {64, 64, 64, 70},
                                       {128, 128, 128, 20}, {256, 256, 256, 3}, {301, 523, 290, 1},
-                                      {5, 7, 40000, 3}};
+                                      {5, 7, 40000, 3},    {3, 7, 200, 50},    {17, 19, 15, 99}};
   if (target_config()->kernel == GSYRK_KERNEL_CUBLAS) skip_test();
   for (int64_t at = 0; at < COUNT(shapes); at++)
     for (int type = F16; type <= F64; type++) {

@@ -77,7 +77,7 @@ static void check_captured_product(gemm_trial t) {
 
 static void graphs_of_products(void) {
   need_gpu();
-  check_captured_product(gemm_make(gemm_of(F32, 200, 200, 200, 2))); /* cuBLASLt, in place */
+  check_captured_product(gemm_make(gemm_of(F32, 200, 200, 200, 2))); /* cuBLAS, in place */
   check_captured_product(gemm_make(gemm_of(F64, 70, 40, 300, 2)));
   gemm_recipe narrow = gemm_of(F16, 200, 200, 200, 2);
   narrow.out_type = GSYRK_F16;

@@ -70,6 +70,32 @@ typedef struct gs_gemm_tiny_args {
 
 const void *gs_gemm_tiny_kernel(gsyrk_type sum, int side);
 
+/* ---- Small: whole pages in shared memory, and a thread for a few results of one ---- */
+
+enum { GS_SMALL_SIDE = 4 }; /* rows, and columns, of a thread */
+
+/* A line is a row of op(a) or a column of op(b). */
+typedef struct gs_small_operand {
+  const char *data;
+  int64_t page_bytes; /* from page to page */
+  int32_t bytes;      /* in a page */
+  int32_t line_bytes, term_bytes;
+  int32_t skew;     /* 1 if each line starts its sum a term later, which spares bank conflicts */
+  int32_t at;       /* of its slots in shared memory */
+  gs_divider words; /* of 16 bytes, in a slot */
+} gs_small_operand;
+
+typedef struct gs_gemm_small_args {
+  gs_gemm_call call;
+  gs_patch patch;
+  gs_small_operand operands[2];
+  gs_divider down, across; /* threads in a page */
+  gs_divider terms;
+  int32_t halvings; /* of a deep sum, whose parts go to neighbouring lanes */
+} gs_gemm_small_args;
+
+const void *gs_gemm_small_kernel(gsyrk_type sum);
+
 /* ---- Tiles: a warp for each GS_TILE-square piece of a product ---- */
 
 /* A panel holds GS_TILE lines of an operand, rows of op(a) or columns of op(b), this deep. */

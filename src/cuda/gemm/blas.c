@@ -2,10 +2,15 @@
 #include <limits.h>
 
 #include "cuda/blas.h"
-#include "cuda/gemm.h"
+#include "cuda/gemm/gemm.h"
 
 /* Slices of a sum are added up in the output, and more would round it past what is promised. */
 enum { MOST_SLICES = 32 };
+
+/* cuBLAS adds no more terms than this in one go, or its rounding would pass what is promised. */
+static int64_t slice_depth(gsyrk_type type) {
+  return type == GSYRK_F64 ? 1024 : type == GSYRK_F32 ? 256 : 512;
+}
 
 static bool fits_an_int(const gsyrk_product *p) {
   return p->lda <= INT_MAX / (p->trans_a ? p->k : p->m) &&
@@ -16,9 +21,9 @@ bool gs_blas_takes(const gs_gemm_call *call) {
   const gsyrk_product *p = &call->p;
   if (p->type == GSYRK_I32 || gs_factor_type(p) != p->type) return false;
   if (p->a_indices || p->b_indices || p->k == 0 || !fits_an_int(p)) return false;
-  if (p->out_type == gs_sum_type(p)) return p->k <= MOST_SLICES * gs_blas_depth(p->type);
+  if (p->out_type == gs_sum_type(p)) return p->k <= MOST_SLICES * slice_depth(p->type);
   /* A 16-bit result is rounded once, and to recount it takes the c that it replaced. */
-  return p->out_type == p->type && p->k <= gs_blas_depth(p->type) &&
+  return p->out_type == p->type && p->k <= slice_depth(p->type) &&
          (!p->c || (p->c == call->out && !p->count_overflows));
 }
 
@@ -27,7 +32,7 @@ static gsyrk_status place_addend(const gs_queue *queue, gs_gemm_call call) {
   call.p.k = 0;
   call.p.alpha = 0;
   call.p.beta = 1;
-  return gs_gemm_fused(queue, &call);
+  return gs_gemm_tiles(queue, &call);
 }
 
 static gsyrk_status recount(const gs_queue *queue, gs_gemm_call call) {
@@ -41,8 +46,9 @@ gsyrk_status gs_gemm_blas(const gs_queue *queue, const gs_gemm_call *call) {
   const gsyrk_product *p = &call->p;
   if (p->c && p->c != call->out) GS_TRY(place_addend(queue, *call));
   gsyrk_product slice = *p;
-  for (int64_t term = 0; term < p->k; term += slice.k, slice.beta = 1) {
-    slice.k = gs_min(p->k - term, gs_blas_depth(p->type));
+  for (int64_t term = 0; term < p->k; term += slice.k) {
+    slice.beta = term ? 1 : p->beta;
+    slice.k = gs_min(p->k - term, slice_depth(p->type));
     slice.a = gs_advanced(p->a, gs_offset_in_a(p, 0, term), p->type);
     slice.b = gs_advanced(p->b, gs_offset_in_b(p, term, 0), p->type);
     GS_TRY(gs_blas_multiply(queue, &slice, call->out));

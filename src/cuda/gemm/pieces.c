@@ -1,7 +1,7 @@
 /* The baseline for products that cuBLAS cannot take as they lie: gather pieces, multiply, add up.
  */
 #include "cuda/blas.h"
-#include "cuda/gemm.h"
+#include "cuda/gemm/gemm.h"
 
 enum { DEPTH = 256, ROUND_BYTES = GS_DEVICE_SCRATCH_BYTES / 4 * 3 };
 

@@ -1,0 +1,40 @@
+#include "cuda/gemm/patch.h"
+
+enum { MOST_BLOCKS = 1 << 30 };
+
+static int pack_values(const gs_gemm_call *call) {
+  const gsyrk_product *p = &call->p;
+  int values = GS_WORD_BYTES / (int)gs_type_size(gs_sum_type(p));
+  bool fits = p->n % values == 0 &&
+              gs_rows_aligned(call->out, p->out_type, p->ld_out, p->stride_out, values) &&
+              (!p->c || gs_rows_aligned(p->c, p->c_type, p->ldc, p->stride_c, values));
+  return fits ? values : 1;
+}
+
+gs_patch gs_plan_patch(const gs_gemm_call *call, int64_t pages, int64_t rows, int64_t columns) {
+  const gsyrk_product *p = &call->p;
+  bool has_gaps = columns != p->ld_out || (pages > 1 && p->stride_out != p->m * p->n);
+  gs_patch patch = {.pages = (int)pages,
+                    .columns = (int)columns,
+                    .rows = gs_divider_of(rows),
+                    .pack_values = pack_values(call),
+                    .stride = (int)columns,
+                    .is_range = !has_gaps && !p->c};
+  patch.packs = gs_divider_of(columns / patch.pack_values);
+  return patch;
+}
+
+int64_t gs_patch_bytes(const gsyrk_product *p, const gs_patch *patch, int64_t rows) {
+  return rows * patch->stride * gs_type_size(gs_sum_type(p)) + GS_WORD_BYTES;
+}
+
+gsyrk_status gs_enqueue_patches(const gs_queue *queue, gs_launch launch, gs_gemm_call *call,
+                                const gs_patch *patch, int64_t patches) {
+  int64_t most = MOST_BLOCKS / patches * patch->pages;
+  for (; call->first_batch < call->p.batches; call->first_batch = call->end_batch) {
+    call->end_batch = gs_min(call->first_batch + most, call->p.batches);
+    launch.blocks = gs_ceil_div(call->end_batch - call->first_batch, patch->pages) * patches;
+    GS_TRY(gs_enqueue(queue, launch, call));
+  }
+  return GSYRK_OK;
+}

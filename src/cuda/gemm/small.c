@@ -1,0 +1,61 @@
+/* Lays out the kernel that keeps whole pages in shared memory. */
+#include "cuda/gemm/patch.h"
+
+/* A thread adds up its terms one by one, and more would round past what is promised. */
+enum { MOST_TERMS = 256, MOST_BYTES = 48 << 10 };
+
+/* Of a thread block, as measured on an H100. Spare warps help to copy. */
+enum { MOST_THREADS = 256, FEWEST_WARPS = 4, WANTED_BYTES = 36 << 10, LEAST_HALVED_TERMS = 48 };
+
+static int64_t threads_along(int64_t side) { return gs_ceil_div(side, GS_SMALL_SIDE); }
+
+bool gs_small_takes(const gsyrk_product *p) {
+  if (p->k == 0 || p->k > MOST_TERMS || !gs_rows_are_close(p)) return false;
+  int64_t values = (p->trans_a ? p->k : p->m) * p->lda + (p->trans_b ? p->n : p->k) * p->ldb;
+  return threads_along(p->m) * threads_along(p->n) <= MOST_THREADS &&
+         values * gs_type_size(p->type) <= MOST_BYTES;
+}
+
+/* `term_rows` is as in gs_panel_source, and `others` are the other operand's lines. */
+static gs_small_operand plan_operand(const gsyrk_product *p, const void *array, int64_t ld,
+                                     int64_t stride, bool term_rows, int64_t lines,
+                                     int64_t others) {
+  int64_t size = gs_type_size(p->type);
+  int64_t line_bytes = (term_rows ? 1 : ld) * size, term_bytes = (term_rows ? ld : 1) * size;
+  int64_t last_value_at = (lines - 1) * line_bytes + (p->k - 1) * term_bytes;
+  /* Enough wherever the page starts in a word, and odd, to spread the slots over the banks. */
+  int64_t words = (gs_ceil_div(last_value_at, GS_WORD_BYTES) + 1) | 1;
+  return (gs_small_operand){.data = array,
+                            .page_bytes = stride * size,
+                            .bytes = (int)(last_value_at + size),
+                            .line_bytes = (int)line_bytes,
+                            .term_bytes = (int)term_bytes,
+                            .skew = !term_rows && ld % 2 == 0 && others <= 2 * GS_SMALL_SIDE,
+                            .words = gs_divider_of(words)};
+}
+
+gsyrk_status gs_gemm_small(const gs_queue *queue, const gs_gemm_call *call) {
+  const gsyrk_product *p = &call->p;
+  gs_gemm_small_args args = {*call, .down = gs_divider_of(threads_along(p->m)),
+                             .across = gs_divider_of(threads_along(p->n)),
+                             .terms = gs_divider_of(p->k)};
+  gs_small_operand *a = &args.operands[GS_OPERAND_A], *b = &args.operands[GS_OPERAND_B];
+  *a = plan_operand(p, p->a, p->lda, p->stride_a, p->trans_a, p->m, p->n);
+  *b = plan_operand(p, p->b, p->ldb, p->stride_b, !p->trans_b, p->n, p->m);
+
+  int64_t slot_bytes = (int64_t)(a->words.divisor + b->words.divisor) * GS_WORD_BYTES;
+  int64_t page_threads = threads_along(p->m) * threads_along(p->n);
+  int64_t pages = gs_max(gs_min(MOST_THREADS / page_threads, WANTED_BYTES / slot_bytes), 1);
+  int64_t threads = pages * page_threads;
+  for (; 2 * threads <= MOST_THREADS && p->k >> args.halvings >= LEAST_HALVED_TERMS; threads *= 2)
+    args.halvings++;
+  b->at = (int)(pages * a->words.divisor * GS_WORD_BYTES);
+  args.patch = gs_plan_patch(call, pages, p->m, p->n);
+
+  int64_t past_the_last_line = (GS_SMALL_SIDE - 1) * gs_max(a->line_bytes, b->line_bytes);
+  gs_launch launch = {.kernel = gs_gemm_small_kernel(gs_sum_type(p)),
+                      .warps = (int)gs_max(gs_ceil_div(threads, GS_WARP), FEWEST_WARPS),
+                      .shared_bytes = (int)gs_max(pages * slot_bytes + past_the_last_line,
+                                                  gs_patch_bytes(p, &args.patch, pages * p->m))};
+  return gs_enqueue_patches(queue, launch, &args.call, &args.patch, 1);
+}
