@@ -1,11 +1,11 @@
 """Times half a step of implicit-feedback ALS on the CPU: gsyrk's solve beside the implicit package.
 
 Each contender starts from the same ratings and trained factors, and its time includes Y'Y and its
-own weights. Needs implicit and h5py. Prints a table, and with --json writes the same figures.
+own weights. Needs the gsyrk package, implicit and h5py. Prints a table, and with --json writes the
+same figures.
 """
 
 import argparse
-import ctypes
 import functools
 import json
 import os
@@ -15,15 +15,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import gsyrk
 import h5py
 import numpy as np
 from implicit.cpu.als import AlternatingLeastSquares
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
-
-sys.path.append(str(Path(__file__).parent.parent / "gpu"))
-from structs import Config, Problem
 
 Factors = NDArray[np.float32]
 Solver = Callable[[csr_matrix, Factors, Factors], object]  # confidences, X to overwrite, Y
@@ -32,38 +30,18 @@ RIDGE, ROUNDS, SAMPLES = 0.05, 3, 100
 PEER_SLACK = 3  # a peer is not disqualified for being a little less accurate than gsyrk promises
 
 
-class Gsyrk:
-    def __init__(self, folder: Path, threads: int) -> None:
-        self.library = ctypes.CDLL(str(folder / "libgsyrk.so"))
-        self.library.gsyrk_last_error.restype = ctypes.c_char_p
-        self.context = ctypes.c_void_p()
-        config = Config(size=ctypes.sizeof(Config), threads=threads)
-        self.check(self.library.gsyrk_create(ctypes.byref(config), ctypes.byref(self.context)))
-
-    def check(self, status: int) -> None:
-        if status != 0:
-            raise RuntimeError(self.library.gsyrk_last_error().decode())
-
-    def __call__(self, confidences: csr_matrix, x: Factors, y: Factors) -> None:
-        base, weights = y.T @ y, confidences.data - 1
-        offsets, info = confidences.indptr.astype(np.int64), np.empty(len(x), np.int32)
-        problem = Problem(
-            size=ctypes.sizeof(Problem),
-            source=y.ctypes.data,
-            vectors=y.shape[0],
-            dim=y.shape[1],
-            indices=confidences.indices.ctypes.data,
-            offsets=offsets.ctypes.data,
-            batches=len(x),
-            entries=confidences.nnz,
-            weights=weights.ctypes.data,
-            rhs=confidences.data.ctypes.data,
-            base=base.ctypes.data,
-            ridge=RIDGE,
-        )
-        self.check(
-            self.library.gsyrk_solve(self.context, ctypes.byref(problem), x.ctypes, info.ctypes)
-        )
+def by_gsyrk(confidences: csr_matrix, x: Factors, y: Factors, threads: int) -> None:
+    c = confidences.data
+    gsyrk.solve(
+        y,
+        confidences,
+        weights=c - 1,
+        rhs=c,
+        base=y.T @ y,
+        ridge=RIDGE,
+        threads=threads,
+        out=(x, None),
+    )
 
 
 def implicit_solver(approximate: bool, threads: int) -> Solver:
@@ -129,13 +107,12 @@ def line(row: dict[str, Any]) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ratings", type=Path, required=True, help="CSR groups users and films")
-    parser.add_argument("--library", type=Path, default=Path("build/lib"), help="holds libgsyrk.so")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--json", type=Path)
     options = parser.parse_args()
     threadpool_limits(1, "blas")  # as implicit asks: it calls LAPACK from threads of its own
     solvers: dict[str, Solver] = {
-        "gsyrk": Gsyrk(options.library, options.threads),
+        "gsyrk": functools.partial(by_gsyrk, threads=options.threads),
         "exact": implicit_solver(False, options.threads),
         "approximate": implicit_solver(True, options.threads),
     }

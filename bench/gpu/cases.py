@@ -1,14 +1,14 @@
 """The benchmark's rows, and the data and the float64 answers for each."""
 
-import ctypes
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import gsyrk
 import h5py
 import torch
-from library import TYPE_CODES, address
-from structs import Problem
 
 TYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32, "f64": torch.float64}
 N = 32
@@ -27,7 +27,6 @@ class Case:
     lists: str = "fixed"  # or "films", or "long"
     weighted_mean: bool = False
     source_bytes: int = 1 << 30
-    traffic: int = TRAFFIC
 
     @property
     def name(self) -> str:
@@ -90,12 +89,12 @@ class Data:
             with h5py.File(ratings) as file:
                 lengths = torch.from_numpy(file["films/indptr"][:].astype("int64")).diff()
             once = int(lengths.sum()) * entry_bytes + len(lengths) * batch_bytes
-            lengths = lengths.repeat(case.traffic // once)
+            lengths = lengths.repeat(TRAFFIC // once)
             self.offsets = torch.cat([lengths.new_zeros(1), lengths.cumsum(0)]).cuda()
             self.batches, self.length, entries = len(lengths), 0, int(lengths.sum())
         else:
             self.length = 10**6 if case.lists == "long" else N
-            fitting = min(1 << 22, case.traffic // (N * entry_bytes + batch_bytes))
+            fitting = min(1 << 22, TRAFFIC // (N * entry_bytes + batch_bytes))
             self.batches = 64 if case.lists == "long" else fitting
             entries = self.batches * self.length
 
@@ -105,24 +104,16 @@ class Data:
         vectors = self.source.nbytes if case.group == "cached" else entries * (entry_bytes - 4)
         self.bytes = vectors + self.out.nbytes + self.indices.nbytes * (1 + case.weighted_mean)
 
-    def problem(self, with_options: bool = True) -> Problem:
-        return Problem(
-            size=ctypes.sizeof(Problem),
-            source=address(self.source),
-            source_type=TYPE_CODES[self.source.dtype],
-            out_type=TYPE_CODES[self.out.dtype],
-            vectors=len(self.source),
-            dim=self.case.dim,
-            indices=address(self.indices),
-            batches=self.batches,
-            length=self.length,
-            offsets=address(self.offsets),
-            entries=len(self.indices),
-            form=self.case.form == "inner",
-            weights=address(self.weights if with_options else None),
-            centering=self.case.weighted_mean and with_options,
-            packed=self.case.output == "packed",
-        )
+    def by_gsyrk(self, **changes: Any) -> Callable[[], object]:
+        case, ragged = self.case, self.offsets is not None
+        shape = (-1,) if ragged else (self.batches, self.length)
+        packed = case.output == "packed"
+        options = {"form": case.form, "packed": packed, "offsets": self.offsets, "check": False}
+        options["out"] = self.out if packed else self.out.view(-1, case.side, case.side)
+        if self.weights is not None:
+            options |= {"weights": self.weights.view(shape), "center": "mean"}
+        lists = self.indices.view(shape)
+        return functools.partial(gsyrk.gram, self.source, lists, **options | changes)
 
     def exact(self, batch: int) -> torch.Tensor:
         span = slice(batch * self.length, (batch + 1) * self.length)

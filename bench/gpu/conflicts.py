@@ -1,6 +1,7 @@
 """Counts, with Nsight Compute, the bank conflicts of the gram kernels' loads from shared memory.
 
-Each kind of kernel runs lists of random indices, and of one repeated. Needs PyTorch and ncu.
+Each kind of kernel runs lists of random indices, and of one repeated.
+Needs the gsyrk package, PyTorch and ncu.
 """
 
 import argparse
@@ -10,25 +11,22 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from typing import Any
 
+import gsyrk
 import torch
-from cases import Case, Data
-from library import Context
+from cases import random_values
 
-SHAPES = (("outer", 64, 32), ("outer", 64, 128), ("inner", 128, 32))  # form, dim, entries
+SHAPES: Any = (("outer", 64, 32), ("outer", 64, 128), ("inner", 128, 32))  # form, dim, entries
 RUNS = [(kind, *shape) for kind in ("f16", "f32", "f64") for shape in SHAPES]
 
 
-def launch_all(library: Path) -> None:
-    context = Context(library)
+def launch_all() -> None:
     for kind, form, dim, length in RUNS:
-        data = Data(Case("conflicts", form, kind, dim, source_bytes=1 << 20, traffic=1 << 26))
-        problem = data.problem()
-        problem.batches, problem.length = 512, length
-        data.indices[: 256 * length] = 7
-        context.gram(problem, data.out)
-        torch.cuda.synchronize()
+        source = random_values(kind, 1 << 20).view(-1, dim)
+        lists = torch.randint(len(source), (512, length), device="cuda", dtype=torch.int32)
+        lists[:256] = 7
+        gsyrk.gram(source, lists, form=form)
 
 
 def wavefronts(report: str, launch: int) -> tuple[int, int]:
@@ -46,11 +44,10 @@ def wavefronts(report: str, launch: int) -> tuple[int, int]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--library", type=Path, default=Path("build/lib"), help="holds libgsyrk.so")
     parser.add_argument("--launch", action="store_true", help="only run the kernels, for ncu")
     options = parser.parse_args()
     if options.launch:
-        launch_all(options.library)
+        launch_all()
         return 0
 
     with tempfile.TemporaryDirectory() as folder:

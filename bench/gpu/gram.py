@@ -1,10 +1,10 @@
 """Times gram on a GPU beside its floor and its peers, checking every result first.
 
-Needs PyTorch, Triton, CuPy and h5py. Prints a table, and with --json writes the same figures.
+Needs the gsyrk package, PyTorch, Triton, CuPy and h5py. Prints a table, and with --json writes the
+same figures.
 """
 
 import argparse
-import functools
 import json
 import re
 import statistics
@@ -17,7 +17,6 @@ import peers
 import torch
 import triton_peer
 from cases import Case, Data, all_cases
-from library import Context
 
 OTHERS = ("cublas", "cublasdx", "triton", "kernel=cublas", "traffic", "no options")
 PEER_SLACK = 3  # a peer is not disqualified for being a little less accurate than gsyrk promises
@@ -57,8 +56,6 @@ def copy_bandwidth() -> float:
 class Bench:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
-        self.fused = Context(options.library)
-        self.unfused = Context(options.library, cublas=True) if options.peers else None
         self.bandwidth = copy_bandwidth()
 
     def others(self, data: Data) -> dict[str, float | None]:
@@ -66,12 +63,10 @@ class Bench:
         if data.case.form == "outer" and data.case.dim <= 32 and data.case.plain:
             times["traffic"] = min(map(milliseconds, peers.traffic(data)))
         if data.case.weighted_mean:
-            bare = data.problem(with_options=False)
-            times["no options"] = milliseconds(lambda: self.fused.gram(bare, data.out))
-        if self.unfused is None:
+            times["no options"] = milliseconds(data.by_gsyrk(weights=None, center=None))
+        if not self.options.peers:
             return times
-        unfused = functools.partial(self.unfused.gram, data.problem(), data.out)
-        times["kernel=cublas"] = fastest_right(data, [unfused])
+        times["kernel=cublas"] = fastest_right(data, [data.by_gsyrk(kernel="cublas")])
         if data.case.plain:
             times["cublas"] = fastest_right(data, peers.cublas(data))
             times["triton"] = fastest_right(data, peers.triton(data))
@@ -81,7 +76,7 @@ class Bench:
 
     def measure(self, case: Case) -> dict[str, Any]:
         data = Data(case, self.options.ratings)
-        run = functools.partial(self.fused.gram, data.problem(), data.out)
+        run = data.by_gsyrk()
         right = is_right(data, run)
         time = milliseconds(run)
         return {
@@ -104,7 +99,6 @@ def line(row: dict[str, Any]) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--library", type=Path, default=Path("build/lib"), help="holds libgsyrk.so")
     parser.add_argument("--cublasdx", type=Path, help="libgsyrk_peer_cublasdx.so")
     parser.add_argument("--ratings", type=Path, help="HDF5 file with films/indptr: skewed lists")
     parser.add_argument("--only", default="", help="a regular expression for the cases' names")

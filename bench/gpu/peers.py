@@ -10,9 +10,10 @@ import cupy
 import torch
 import triton_peer
 from cases import Data, N
-from library import TYPE_CODES, address
 
 Variants = list[Callable[[], object]]
+
+TYPE_CODES = {torch.float16: 1, torch.bfloat16: 2, torch.float32: 3, torch.float64: 4}  # gsyrk_type
 
 
 def cublas(data: Data) -> Variants:
@@ -48,10 +49,11 @@ def cublasdx(library: Path, data: Data) -> Variants:
     enqueue = ctypes.CDLL(str(library)).peer_cublasdx
     types = TYPE_CODES[data.source.dtype], TYPE_CODES[case.out_type]
     shape = case.form == "inner", *types, case.output == "packed", case.dim
-    arrays = address(data.source), address(data.indices), ctypes.c_int64(data.batches)
-    runs = [
-        functools.partial(enqueue, n, *shape, *arrays, address(data.out), None) for n in range(8)
-    ]
+    source, indices, out = (
+        ctypes.c_void_p(a.data_ptr()) for a in (data.source, data.indices, data.out)
+    )
+    arrays = source, indices, ctypes.c_int64(data.batches), out
+    runs = [functools.partial(enqueue, n, *shape, *arrays, None) for n in range(8)]
     return [run for run in runs if run() == 0]
 
 

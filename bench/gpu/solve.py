@@ -1,23 +1,22 @@
 """Times solve on a GPU beside PyTorch and beside --kernel cublas, checking every result first.
 
-Needs PyTorch and h5py. Prints a table, and with --json writes the same figures.
+Needs the gsyrk package, PyTorch and h5py. Prints a table; --json writes the same figures.
 """
 
 import argparse
-import ctypes
+import functools
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import gsyrk
 import h5py
 import torch
 from cases import TYPES, random_values
 from gram import milliseconds
-from library import TYPE_CODES, Context, address
-from structs import Problem
 
 FIXED = ((32, 32), (64, 32), (128, 32), (64, 256), (128, 256))  # dim, entries
 RIDGE = 1.0
@@ -38,22 +37,12 @@ class Systems:
     def batches(self) -> int:
         return len(self.offsets) - 1
 
-    def problem(self) -> Problem:
-        return Problem(
-            size=ctypes.sizeof(Problem),
-            source=address(self.source),
-            source_type=TYPE_CODES[self.source.dtype],
-            vectors=len(self.source),
-            dim=self.source.shape[1],
-            indices=address(self.indices),
-            batches=self.batches,
-            length=self.length,
-            offsets=address(None if self.length else self.offsets),
-            entries=len(self.indices),
-            weights=address(self.weights),
-            base=address(self.base),
-            ridge=RIDGE,
-            rhs=address(self.rhs),
+    def by_gsyrk(self, **options: Any) -> Callable[[], object]:
+        shape = (self.batches, self.length) if self.length else (-1,)
+        lists = self.indices.view(shape), None if self.length else self.offsets
+        options |= {"rhs": self.rhs.view(shape), "weights": self.weights, "base": self.base}
+        return functools.partial(
+            gsyrk.solve, self.source, *lists, ridge=RIDGE, check=False, **options
         )
 
     def is_right(self, solution: torch.Tensor) -> bool:
@@ -122,22 +111,19 @@ def real_lists(kind: str, ratings: Path) -> Iterator[Systems]:
             yield Systems(f"{kind}/{dim}/{group}", source, *lists, 0, weights, source.T @ source)
 
 
-def timed(context: Context, systems: Systems) -> tuple[float, bool]:
+def timed(systems: Systems, kernel: str) -> tuple[float, bool]:
     solution = systems.source.new_full((systems.batches, systems.source.shape[1]), float("nan"))
     info = torch.ones(systems.batches, device="cuda", dtype=torch.int32)
-    problem = systems.problem()
-    time = milliseconds(lambda: context.solve(problem, solution, info), 3)
+    time = milliseconds(systems.by_gsyrk(kernel=kernel, out=(solution, info)), 3)
     return time, systems.is_right(solution) and not bool(info.any())
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--library", type=Path, default=Path("build/lib"), help="holds libgsyrk.so")
     parser.add_argument("--ratings", type=Path, help="HDF5 file with CSR groups users and films")
     parser.add_argument("--json", type=Path)
     options = parser.parse_args()
     torch.manual_seed(1)
-    fused, unfused = Context(options.library), Context(options.library, cublas=True)
 
     print(f"{torch.cuda.get_device_name()}; after ms, each other way's time over gsyrk's")
     print(f"{'case':16} batches      ms kernel=cublas pytorch")
@@ -145,7 +131,7 @@ def main() -> int:
     for kind in ("f32", "f64"):
         real = real_lists(kind, options.ratings) if options.ratings else ()
         for systems in (*fixed_lists(kind), *real):
-            (time, right), (baseline, also_right) = timed(fused, systems), timed(unfused, systems)
+            (time, right), (baseline, also_right) = (timed(systems, k) for k in ("auto", "cublas"))
             others = {"kernel=cublas": baseline / time}
             if systems.length:
                 others["pytorch"] = systems.by_pytorch() / time
