@@ -137,9 +137,8 @@ class Call:
 
     def _target(self, name: str, given: Any, shape: tuple[int, ...], element: str) -> Array:
         target = Array(name, given)
-        if target.place is not self.place or (
-            self.place is NUMPY and not isinstance(given, np.ndarray)
-        ):
+        is_stand_in = target.place is NUMPY and not isinstance(given, np.ndarray)  # as for a list
+        if target.place is not self.place or is_stand_in:
             raise TypeError(f"{name} must be {self.place}, as {self.leader.name} is")
         target.require_shape(shape, "it must be that of the result")
         if target.type != element:
