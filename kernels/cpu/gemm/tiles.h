@@ -119,11 +119,22 @@ SPECIALIZED void scale_sums(tile_shape shape, const tiling *t, const real *c, in
   }
 }
 
+/* A large page's rows lie too far apart for the processor to foresee them. */
+SPECIALIZED void fetch_results(tile_shape shape, const real *out, int64_t ld_out) {
+  EACH_ROW(shape) {
+    OPAQUE(out);
+    EACH_VECTOR(shape) __builtin_prefetch(out + v * LANES, 1);
+    __builtin_prefetch(out + shape.vectors * LANES - 1, 1);
+    out += ld_out;
+  }
+}
+
 SPECIALIZED void multiply_tile(tile_shape shape, const tiling *restrict t,
                                const corner *restrict at) {
   bool bare = !at->c && t->alpha == 1;
   for (int64_t batch = 0; batch < t->batches; batch++) {
     if (t->ahead->lines) fetch_for_tile(t->ahead);
+    if (at->terms >= PANEL / 2) fetch_results(shape, at->out + batch * t->stride_out, t->ld_out);
     tile_sums sums;
     sum_panel(shape, t, at->a + t->a.at[batch], at->b + t->b.at[batch], at->terms, sums);
     if (!bare) scale_sums(shape, t, at->c, batch, sums);
