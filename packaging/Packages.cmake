@@ -8,7 +8,8 @@ endif()
 set(CPACK_PACKAGE_CONTACT "The gsyrk project" CACHE STRING "Who answers for the packages")
 set(CPACK_PACKAGE_FILE_NAME gsyrk-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
-set(CPACK_PACKAGE_DESCRIPTION "A program for HDF5 files under MPI or Slurm, and a C library, for CPUs and
+set(CPACK_PACKAGE_DESCRIPTION
+  "A program for HDF5 files under MPI or Slurm, and a C library, for CPUs and
 NVIDIA GPUs. The driver, cuBLAS, cuSOLVER and NCCL are loaded only when needed.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)
@@ -16,8 +17,12 @@ set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+# CPack could write this, but would warn of each plug-in as a library without a version.
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_BINARY_DIR}/shlibs)
+get_target_property(soversion gsyrk SOVERSION)
+file(WRITE ${CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA}
+  "libgsyrk ${soversion} gsyrk (>= ${PROJECT_VERSION})\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 if(GSYRK_PROGRAM)
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, hdf5-filter-plugin")
   # The launcher, which no library leads to.
