@@ -61,7 +61,11 @@ class Tree:
     def build_examples(self, folder):
         # Debian's CMake does not look in lib64 by itself.
         prefix = self.lib / "cmake" if self.lib.name == "lib64" else self.top
-        run("cmake", "-S", self.examples / "c", "-B", folder, f"-DCMAKE_PREFIX_PATH={prefix}")
+        settings = (
+            f"-DCMAKE_PREFIX_PATH={prefix}",
+            "-DCMAKE_C_FLAGS=-Wall -Wextra -pedantic -Werror",
+        )
+        run("cmake", "-S", self.examples / "c", "-B", folder, *settings)
         assert Path(cached("gsyrk_DIR", folder)).is_relative_to(self.top)
         run("cmake", "--build", folder)
         return folder
