@@ -90,7 +90,8 @@ static int get_shape(const gs_reader *reader, hid_t dataset, hid_t type, int64_t
   }
   haddr_t start = H5Dget_offset(dataset);
   bool inside = start <= reader->file_bytes && (hsize_t)bytes <= reader->file_bytes - start;
-  return bytes == 0 || inside ? rank : 0;
+  /* Behind a user block, HDF5 gives an offset even for a dataset that has no room. */
+  return bytes == 0 || (inside && H5Dget_storage_size(dataset) == (hsize_t)bytes) ? rank : 0;
 }
 
 /* How many rows of `row_bytes` the dataset has, or -1 if it is anything else. */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "io/output/create.h"
+#include "io/output/matlab.h"
 #include "io/output/reader.h"
 #include "io/output/rows.h"
 #include "kernels/problem.h"
@@ -13,15 +14,17 @@ enum { BLOCKS = 3, BATCHES = 6, SMALL_BYTES = 1 << 12 };
 
 static char folder[] = "fuzz-XXXXXX";
 static gs_names names;
-static char sound[1 << 15];
-static size_t sound_bytes;
+static struct {
+  char bytes[1 << 15];
+  size_t size;
+} sound[2]; /* plain, and as a MAT-file */
 
 static void clean_up(void) {
   unlink(names.partial);
   rmdir(folder);
 }
 
-static void make_sound_file(void) {
+static void make_sound_files(void) {
   gs_contents contents = {
       .record = {GS_VERSION, "solve", "{}", "{}", "{}", "/", (char *[]){"solve", "in.h5"}, 2},
       .datasets = {{"solution", GSYRK_F32, 2, {BATCHES, 2}}, {"info", GSYRK_I32, 1, {BATCHES}}},
@@ -35,11 +38,14 @@ static void make_sound_file(void) {
   ENSURE(mkdtemp(folder) && atexit(clean_up) == 0);
   snprintf(path, sizeof path, "%s/out.h5", folder);
   ENSURE(gs_names_make(path, &names, &error) == GSYRK_OK);
-  ENSURE(gs_output_create(&names, &contents, &error) == GSYRK_OK);
-  FILE *file = fopen(names.partial, "r");
-  ENSURE(file);
-  sound_bytes = fread(sound, 1, sizeof sound, file);
-  ENSURE(feof(file) && fclose(file) == 0);
+  for (size_t kind = 0; kind < COUNT(sound); kind++) {
+    names.matlab = kind;
+    ENSURE(gs_output_create(&names, &contents, &error) == GSYRK_OK);
+    FILE *file = fopen(names.partial, "r");
+    ENSURE(file);
+    sound[kind].size = fread(sound[kind].bytes, 1, sizeof sound[kind].bytes, file);
+    ENSURE(feof(file) && fclose(file) == 0);
+  }
 }
 
 /* The caller closes it. */
@@ -79,6 +85,8 @@ static void replace_attribute(choices *from, hid_t file) {
   static const char *const places[][2] = {{".", "format_version"},
                                           {".", "command"},
                                           {".", "inputs"},
+                                          {"solution", "MATLAB_empty"},
+                                          {GS_BOOKKEEPING, "MATLAB_class"},
                                           {GS_BOOKKEEPING, "datasets"},
                                           {GS_BOOKKEEPING, "arguments"}};
   static const char *const texts[] = {NULL, "", "info", "solution", "/", "gsyrk/blocks", "\x1b[2J"};
@@ -99,10 +107,13 @@ static void replace_attribute(choices *from, hid_t file) {
 }
 
 /* Does nothing if an earlier change has left no such row. */
-static void put_row(hid_t file, const char *path, hid_t type, int64_t row, const void *value) {
+static void put_row(hid_t file, const char *path, hid_t type, int64_t row, const void *value,
+                    size_t bytes) {
   hid_t dataset = H5Dopen2(file, path, H5P_DEFAULT);
   hid_t space = H5Dget_space(dataset);
-  if (H5Sget_simple_extent_ndims(space) == 1 && is_small(space))
+  hsize_t shape[H5S_MAX_RANK] = {0, 1};
+  int rank = H5Sget_simple_extent_dims(space, shape, NULL);
+  if ((rank == 1 || rank == 2) && shape[0] <= BATCHES && shape[1] == bytes / H5Tget_size(type))
     gs_rows_write(dataset, type, row, 1, value, &(gs_error){0});
   H5Sclose(space);
   H5Dclose(dataset);
@@ -110,7 +121,8 @@ static void put_row(hid_t file, const char *path, hid_t type, int64_t row, const
 
 static void move_block(choices *from, hid_t file) {
   int64_t first = choose_integer(from);
-  put_row(file, GS_BLOCKS_DATASET, H5T_NATIVE_INT64, (int64_t)choose(from, BLOCKS + 1), &first);
+  put_row(file, GS_BLOCKS_DATASET, H5T_NATIVE_INT64, (int64_t)choose(from, BLOCKS + 1), &first,
+          sizeof first);
 }
 
 static void forge_mark(choices *from, hid_t file) {
@@ -120,25 +132,29 @@ static void forge_mark(choices *from, hid_t file) {
   mark.warnings.undefined_means = mark.warnings.failed = choose_integer(from);
   memset(mark.device.text, (int)choose(from, 256), sizeof mark.device.text - 1);
   gs_mark_seal(&mark, block);
-  hid_t type = gs_mark_type();
-  put_row(file, GS_LEDGER_DATASET, type, block, &mark);
+  hid_t type = gs_ledger_type(file);
+  put_row(file, GS_LEDGER_DATASET, type, block, &mark, sizeof mark);
   H5Tclose(type);
 }
 
-static void spoil(choices *from) {
+/* Returns whether an input would be refused as unfinished. */
+static bool spoil(choices *from) {
   static void (*const changes[])(choices *, hid_t) = {replace_dataset, replace_attribute,
                                                       move_block, forge_mark, forge_mark};
   FILE *copy = fopen(names.partial, "r+");
-  ENSURE(copy && fwrite(sound, 1, sound_bytes, copy) == sound_bytes && fclose(copy) == 0);
+  size_t kind = choose(from, COUNT(sound));
+  ENSURE(copy && fwrite(sound[kind].bytes, sound[kind].size, 1, copy) == 1 && fclose(copy) == 0);
   hid_t file = H5Fopen(names.partial, H5F_ACC_RDWR, H5P_DEFAULT);
   ENSURE(file >= 0);
-  for (size_t count = choose(from, 4); count > 0; count--)
+  for (size_t count = choose(from, 6); count > 0; count--)
     changes[choose(from, COUNT(changes))](from, file);
+  bool unfinished = gs_is_unfinished_output(file);
   ENSURE(H5Fclose(file) >= 0);
+  return unfinished;
 }
 
 /* What status, verify and a continued job rely on. */
-static void use(gs_reader *reader) {
+static void use(gs_reader *reader, bool unfinished) {
   const gs_contents *file = gs_reader_contents(reader);
   int64_t batches = file->firsts[file->blocks];
   gs_error error = {""};
@@ -147,6 +163,7 @@ static void use(gs_reader *reader) {
   ENSURE(totals.batches >= totals.blocks && totals.batches <= batches);
   ENSURE(totals.warnings.failed >= 0 && totals.warnings.failed <= totals.batches);
   ENSURE(totals.warnings.overflows >= 0);
+  ENSURE(!unfinished || totals.blocks < file->blocks);
   ENSURE(batches * gs_result_bytes(file->datasets, file->dataset_count) <= 2 * SMALL_BYTES);
   char values[GS_MAX_OUTPUTS][SMALL_BYTES];
   ENSURE(gs_reader_results(reader, 0, batches, (void *[]){values[0], values[1]}, &error) ==
@@ -154,11 +171,11 @@ static void use(gs_reader *reader) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  if (!sound_bytes) make_sound_file();
-  spoil(&(choices){data, data + size});
+  if (!sound[0].size) make_sound_files();
+  bool unfinished = spoil(&(choices){data, data + size});
   gs_error error = {""};
   gs_reader *reader = NULL;
-  if (passed(gs_reader_open(names.partial, &reader, &error), &error)) use(reader);
+  if (passed(gs_reader_open(names.partial, &reader, &error), &error)) use(reader, unfinished);
   gs_reader_close(reader);
   ENSURE(H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_FILE | H5F_OBJ_DATASET | H5F_OBJ_ATTR) == 0);
   return 0;

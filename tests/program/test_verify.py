@@ -79,6 +79,15 @@ def test_damaged_bookkeeping_is_refused(name, values):
     assert "is damaged" in job.run(code=2).error
 
 
+def test_results_that_have_no_room_in_a_mat_file_are_refused():
+    reference.save("in.h5", source=[[1.0]], indices=[[0]])
+    gsyrk("gram", "in.h5", "-o", "out.mat", "--device", "cpu")
+    with h5py.File("out.mat", "r+") as file:
+        del file["gram"]
+        file.create_dataset("gram", (1, 1, 1), "f8")
+    assert "is damaged" in gsyrk("status", "out.mat", code=2).error
+
+
 def test_an_empty_dataset_may_claim_any_shape():
     jobs.plain().run()
     with h5py.File("out.h5", "r+") as file:
