@@ -76,7 +76,7 @@ enum { GS_SMALL_SIDE = 4 }; /* rows, and columns, of a thread */
 
 /* A line is a row of op(a) or a column of op(b). */
 typedef struct gs_small_operand {
-  const char *data;
+  const char *data, *end;
   int64_t page_bytes; /* from page to page */
   int32_t bytes;      /* in a page */
   int32_t line_bytes, term_bytes;

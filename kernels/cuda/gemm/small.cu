@@ -20,6 +20,14 @@ struct Slots {
            reinterpret_cast<uintptr_t>(source(page)) % WORD;
   }
 
+  // A word may hold the neighbours' bytes too, but none past the operand's end.
+  DEVICE void copy(char *to, const char *from) const {
+    if (from + WORD <= operand.end) return ptx::copy_async<WORD>(to, from, WORD);
+#pragma unroll
+    for (int at = 0; at < WORD; at += 2)
+      if (at < operand.end - from) pack_at<uint16_t, 1>(to + at) = {word_at<2>(from + at)};
+  }
+
   // page_of(slot) is negative where there is nothing to read.
   template <class PageOf>
   DEVICE void fill(int slots, PageOf page_of) const {
@@ -30,8 +38,8 @@ struct Slots {
       const char *start = source(page);
       int offset = (word - slot * operand.words.divisor) * WORD -
                    static_cast<int>(reinterpret_cast<uintptr_t>(start) % WORD);
-      int live = page < 0 ? 0 : max(min(operand.bytes - offset, WORD), 0);
-      ptx::copy_async<WORD>(memory + operand.at + word * WORD, start + offset, live);
+      if (page >= 0 && offset < operand.bytes)
+        copy(memory + operand.at + word * WORD, start + offset);
     }
   }
 };

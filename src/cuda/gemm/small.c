@@ -16,21 +16,28 @@ bool gs_small_takes(const gsyrk_product *p) {
          values * gs_type_size(p->type) <= MOST_BYTES;
 }
 
-/* `term_rows` is as in gs_panel_source, and `others` are the other operand's lines. */
-static gs_small_operand plan_operand(const gsyrk_product *p, const void *array, int64_t ld,
-                                     int64_t stride, bool term_rows, int64_t lines,
-                                     int64_t others) {
+static gs_small_operand plan_operand(const gsyrk_product *p, int operand) {
+  bool is_a = operand == GS_OPERAND_A;
+  const char *data = is_a ? p->a : p->b;
+  int64_t ld = is_a ? p->lda : p->ldb, stride = is_a ? p->stride_a : p->stride_b;
+  int64_t lines = is_a ? p->m : p->n, other_lines = is_a ? p->n : p->m;
+  int64_t pages =
+      is_a ? (p->a_indices ? p->a_pages : p->batches) : (p->b_indices ? p->b_pages : p->batches);
+  bool term_rows = is_a ? p->trans_a : !p->trans_b; /* as in gs_panel_source */
+
   int64_t size = gs_type_size(p->type);
   int64_t line_bytes = (term_rows ? 1 : ld) * size, term_bytes = (term_rows ? ld : 1) * size;
   int64_t last_value_at = (lines - 1) * line_bytes + (p->k - 1) * term_bytes;
   /* Enough wherever the page starts in a word, and odd, to spread the slots over the banks. */
   int64_t words = (gs_ceil_div(last_value_at, GS_WORD_BYTES) + 1) | 1;
-  return (gs_small_operand){.data = array,
+  return (gs_small_operand){.data = data,
+                            .end = pages ? data + (pages - 1) * stride * size + last_value_at + size
+                                         : data,
                             .page_bytes = stride * size,
                             .bytes = (int)(last_value_at + size),
                             .line_bytes = (int)line_bytes,
                             .term_bytes = (int)term_bytes,
-                            .skew = !term_rows && ld % 2 == 0 && others <= 2 * GS_SMALL_SIDE,
+                            .skew = !term_rows && ld % 2 == 0 && other_lines <= 2 * GS_SMALL_SIDE,
                             .words = gs_divider_of(words)};
 }
 
@@ -40,8 +47,8 @@ gsyrk_status gs_gemm_small(const gs_queue *queue, const gs_gemm_call *call) {
                              .across = gs_divider_of(threads_along(p->n)),
                              .terms = gs_divider_of(p->k)};
   gs_small_operand *a = &args.operands[GS_OPERAND_A], *b = &args.operands[GS_OPERAND_B];
-  *a = plan_operand(p, p->a, p->lda, p->stride_a, p->trans_a, p->m, p->n);
-  *b = plan_operand(p, p->b, p->ldb, p->stride_b, !p->trans_b, p->n, p->m);
+  *a = plan_operand(p, GS_OPERAND_A);
+  *b = plan_operand(p, GS_OPERAND_B);
 
   int64_t slot_bytes = (int64_t)(a->words.divisor + b->words.divisor) * GS_WORD_BYTES;
   int64_t page_threads = threads_along(p->m) * threads_along(p->n);
