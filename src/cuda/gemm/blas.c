@@ -42,10 +42,17 @@ static gsyrk_status recount(const gs_queue *queue, gs_gemm_call call) {
                           gs_ceil_div(p->batches * p->m * p->n, GS_RECOUNT_VALUES), &call);
 }
 
+/* With one term, a column is also a row. cuBLAS is faster on rows, which can be aligned. */
+static gsyrk_product with_rows_for_columns(gsyrk_product p) {
+  if (p.k == 1 && !p.trans_a && p.lda == 1) p.trans_a = true, p.lda = p.m;
+  if (p.k == 1 && p.trans_b && p.ldb == 1) p.trans_b = false, p.ldb = p.n;
+  return p;
+}
+
 gsyrk_status gs_gemm_blas(const gs_queue *queue, const gs_gemm_call *call) {
   const gsyrk_product *p = &call->p;
   if (p->c && p->c != call->out) GS_TRY(place_addend(queue, *call));
-  gsyrk_product slice = *p;
+  gsyrk_product slice = with_rows_for_columns(*p);
   for (int64_t term = 0; term < p->k; term += slice.k) {
     slice.beta = term ? 1 : p->beta;
     slice.k = gs_min(p->k - term, slice_depth(p->type));
