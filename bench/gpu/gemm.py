@@ -84,7 +84,8 @@ def stack(values: torch.Tensor, shape: tuple[int, int, int], transposed: bool) -
 
 
 class Pages:
-    def __init__(self, case: Case, traffic: int = TRAFFIC) -> None:
+    def __init__(self, case: Case, check: bool = False, traffic: int = TRAFFIC) -> None:
+        self.check = check
         m, k, n = case.m, case.k, case.n
         values, out_type = operand_values(case.type), ALL_TYPES[case.out_type]
         batch_bytes = (m + n) * k * values.itemsize + m * n * out_type.itemsize
@@ -95,7 +96,7 @@ class Pages:
         self.out = torch.empty(self.batches, m, n, device="cuda", dtype=out_type)
 
     def by_gsyrk(self) -> None:
-        gsyrk.gemm(self.a, self.b, out=self.out, check=False)
+        gsyrk.gemm(self.a, self.b, out=self.out, check=self.check)
 
     def by_cublas(self) -> None:
         widen = {} if self.out.dtype == self.a.dtype else {"out_dtype": self.out.dtype}
@@ -121,9 +122,9 @@ class Pages:
         return bool(((out - exact).abs() <= allowed).all())
 
 
-def measure(case: Case, bandwidth: float) -> dict[str, Any]:
+def measure(case: Case, check: bool, bandwidth: float) -> dict[str, Any]:
     """A close race is run again, in turns, since the card's clock drifts with its heat."""
-    pages = Pages(case)
+    pages = Pages(case, check)
     right = pages.is_right()
     ways = [pages.by_gsyrk] if case.type == "i32" else [pages.by_gsyrk, pages.by_cublas]
     times = [milliseconds(way, 2) for way in ways]
@@ -162,6 +163,7 @@ def main() -> int:
     parser.add_argument("--only", default="", help="a regular expression for the cases' names")
     parser.add_argument("--sweep", type=int, help="race this many random shapes of each type")
     parser.add_argument("--seed", type=int, default=1, help="of the sweep")
+    parser.add_argument("--check", action="store_true", help="count overflows, and wait each time")
     parser.add_argument("--json", type=Path)
     options = parser.parse_args()
     torch.manual_seed(1)
@@ -173,7 +175,7 @@ def main() -> int:
     rows = []
     for case in random_cases(options.sweep, options.seed) if options.sweep else all_cases():
         if re.search(options.only, case.name):
-            rows.append(measure(case, bandwidth))
+            rows.append(measure(case, options.check, bandwidth))
             print(line(rows[-1]), flush=True)
     if options.sweep and not options.only:
         summarize(rows)
