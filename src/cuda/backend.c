@@ -4,7 +4,6 @@
 #include "cuda/blas.h"
 #include "cuda/device.h"
 #include "cuda/gemm/gemm.h"
-
 #include "cuda/solve.h"
 #include "cuda/solver.h"
 
@@ -33,7 +32,6 @@ static void destroy(gs_engine *engine) {
   (void)cudaFree(engine->findings); /* waits for the kernels that may write them */
   gs_blas_close(engine);
   gs_solver_close(engine);
-
   if (engine->pool) (void)cudaMemPoolDestroy(engine->pool);
   exchange(before);
   free(engine);

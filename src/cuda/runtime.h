@@ -1,5 +1,4 @@
-/* The CUDA runtime in this project's terms: errors, launches, scratch memory, late-loaded
- * libraries. */
+/* The CUDA runtime as this project uses it: errors, launches, scratch, late-loaded libraries. */
 #pragma once
 
 #include <cuda_runtime_api.h>

@@ -141,8 +141,7 @@ typedef struct gs_gemm_pieces_args {
   int64_t depth, first_piece, pieces;
   void *gathered[2]; /* factor [batches, pieces, ...]: dense, and transposed if the operand is */
   void *products;    /* sum [batches, pieces, m, n] */
-
-  double *carry; /* [m, n]: what a batch of several rounds has summed so far */
+  double *carry;     /* [m, n]: what a batch of several rounds has summed so far */
 } gs_gemm_pieces_args;
 
 /* Both take a thread per value: of the gathered operands, and of the batches' results. */

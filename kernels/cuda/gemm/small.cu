@@ -20,7 +20,8 @@ struct Slots {
            reinterpret_cast<uintptr_t>(source(page)) % WORD;
   }
 
-  // A word may hold the neighbours' bytes too, but none past the operand's end.
+  // A word may hold the neighbours' bytes too, and those just before the operand. None past its end
+  // are read, since the allocation may end there.
   DEVICE void copy(char *to, const char *from) const {
     if (from + WORD <= operand.end) return ptx::copy_async<WORD>(to, from, WORD);
 #pragma unroll

@@ -42,10 +42,11 @@ static gsyrk_status recount(const gs_queue *queue, gs_gemm_call call) {
                           gs_ceil_div(p->batches * p->m * p->n, GS_RECOUNT_VALUES), &call);
 }
 
-/* With one term, a column is also a row. cuBLAS is faster on rows, which can be aligned. */
+/* With one term, a column is also a row. cuBLAS is faster on rows, except in f32. */
 static gsyrk_product with_rows_for_columns(gsyrk_product p) {
-  if (p.k == 1 && !p.trans_a && p.lda == 1) p.trans_a = true, p.lda = p.m;
-  if (p.k == 1 && p.trans_b && p.ldb == 1) p.trans_b = false, p.ldb = p.n;
+  if (p.k > 1 || p.type == GSYRK_F32) return p;
+  if (!p.trans_a && p.lda == 1) p.trans_a = true, p.lda = p.m;
+  if (p.trans_b && p.ldb == 1) p.trans_b = false, p.ldb = p.n;
   return p;
 }
 

@@ -49,7 +49,7 @@ static gs_gemm_method *own_method(const gsyrk_product *p) {
 
 /* ---- Between them and cuBLAS ---- */
 
-/* Even rows, of a, b and the output alike, would be whole words of 16 bytes in the input's type. */
+/* EVEN: the rows of a, b and the output are multiples of 16 bytes, counted in the input's type. */
 typedef enum rows { ANY, EVEN, UNEVEN } rows;
 
 /* Products on which cuBLAS was never the faster. It gives each batch a thread block or more. */
@@ -61,9 +61,11 @@ static const struct region {
   rows rows;
 } regions[] = {
     /* clang-format off */
+/*  bytes  narrow   wide      k    KiB */
     {2,   1,  32,  256,   1, 256,   2, ANY},
     {2,   1,   8, 1024,   1,  64,   6, ANY},
     {2,   1,  64,  256,   1,  16,   6, ANY},
+    {2,   1,  64,  256,   1,   4,   8, ANY},
     {2,   1,  32,  128,   1,  64,   8, EVEN},
     {2,   2,   4,  256,   1, 256,  16, UNEVEN},
     {2,   2,  64,  128,   1,   8,  16, UNEVEN},
@@ -71,14 +73,16 @@ static const struct region {
 
     {4,   1,  32, 1024,   1, 256,   6, ANY},
     {4,   1,   1,  256,   1, 128,  32, ANY},
+    {4,   1,  64,  256,   1,   4,  16, ANY},
     {4,   2,   8, 1024,   1, 256,  16, ANY},
     {4,   2,  64,  256,  17,  64,  16, ANY},
-    {4,   2,  32,  256,  17,  32,  32, ANY},
+    {4,   2,  32,  128,  17,  32,  32, ANY},
     {4,  17,  32,  128,  33,  64,  64, EVEN},
     {4,  33, 128,  128,  33, 128, 192, EVEN},
 
     {8,   1,  32,  256,   1, 256,   4, ANY},
     {8,   1,  32, 1024,   1,  32,  12, ANY},
+    {8,   1,  64,  256,   1,   4,  24, ANY},
     {8,   2,  32,  256,   1,  32,  16, ANY},
     {8,   2,   8, 1024,   1, 256,  16, ANY},
     {8,   2,  16,  256,   1,  16,  96, ANY},

@@ -1,5 +1,4 @@
-/* The baseline for products that cuBLAS cannot take as they lie: gather pieces, multiply, add up.
- */
+/* The baseline for what cuBLAS cannot take as it lies: gather pieces, multiply, and add up. */
 #include "cuda/blas.h"
 #include "cuda/gemm/gemm.h"
 
@@ -31,13 +30,11 @@ static gsyrk_status enqueue_round(const gs_queue *queue, gs_gemm_pieces_args arg
                          .b = args.gathered[GS_OPERAND_B],
                          .ldb = p->trans_b ? depth : p->n,
                          .stride_b = p->n * depth,
-
                          .ld_out = p->n,
                          .stride_out = p->m * p->n};
   GS_TRY(enqueue_threads(queue, gs_gemm_gather_kernel(dense.type),
                          dense.batches * (p->m + p->n) * depth, &args));
   GS_TRY(gs_blas_multiply(queue, &dense, args.products));
-
   return enqueue_threads(queue, gs_gemm_finish_kernel(gs_sum_type(p)), batches * p->m * p->n,
                          &args);
 }

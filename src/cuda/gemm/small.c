@@ -2,7 +2,7 @@
 #include "cuda/gemm/patch.h"
 
 /* A thread adds up its terms one by one, and more would round past what is promised. */
-enum { MOST_TERMS = 256, MOST_BYTES = 48 << 10 };
+enum { MOST_TERMS = 256, MOST_OPERAND_BYTES = 48 << 10 };
 
 /* Of a thread block, as measured on an H100. Spare warps help to copy. */
 enum { MOST_THREADS = 256, FEWEST_WARPS = 4, WANTED_BYTES = 36 << 10, LEAST_HALVED_TERMS = 48 };
@@ -13,7 +13,7 @@ bool gs_small_takes(const gsyrk_product *p) {
   if (p->k == 0 || p->k > MOST_TERMS || !gs_rows_are_close(p)) return false;
   int64_t values = (p->trans_a ? p->k : p->m) * p->lda + (p->trans_b ? p->n : p->k) * p->ldb;
   return threads_along(p->m) * threads_along(p->n) <= MOST_THREADS &&
-         values * gs_type_size(p->type) <= MOST_BYTES;
+         values * gs_type_size(p->type) <= MOST_OPERAND_BYTES;
 }
 
 static gs_small_operand plan_operand(const gsyrk_product *p, int operand) {
