@@ -23,11 +23,13 @@ bool mock_is_faulty(const char *step);
   } while (0)
 
 /* Aborts: the program broke a rule that a real GPU might punish only now and then. */
-static inline void mock_require(bool holds, const char *rule) {
-  if (holds) return;
+_Noreturn static inline void mock_break(const char *rule) {
   fprintf(stderr, "mock: broken rule: %s\n", rule);
   abort();
 }
+
+/* A macro, so that the static analyser sees what holds afterwards. */
+#define mock_require(holds, rule) ((holds) ? (void)0 : mock_break(rule))
 
 /* Where memory of that kind really is; null for null. */
 void *mock_resolve(gs_memory kind, const void *memory, int64_t bytes);
