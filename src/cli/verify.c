@@ -1,6 +1,7 @@
 /* gsyrk verify: checksums, samples, and the reopening of damaged blocks. */
 #include "run/verify.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <stdio.h>
@@ -42,11 +43,13 @@ static gsyrk_status check_samples(gs_audit *audit, const gs_settings *settings, 
   char *input = moved->given ? gs_absolute_path(moved->text) : NULL;
   gs_settings recorded;
   gs_job *job = NULL;
+  int here = open(".", O_PATH | O_CLOEXEC);
   gsyrk_status status = gs_agree(open_recorded_job(audit, input, &recorded, &job, error), error);
   if (status == GSYRK_OK)
     status = gs_audit_samples(audit, job, gs_batches_of(&recorded), count, error);
   if (job) job->operations->close(job);
   free(input);
+  if (fchdir(here) == 0) close(here); /* the command that --repair prints is typed there */
   if (status == GS_OTHER_JOB)
     return GS_FAIL(error, GSYRK_FAILED, "the inputs have changed since %s was made: %s",
                    gs_shown(audit->claim.path).text, error->text);
@@ -56,8 +59,7 @@ static gsyrk_status check_samples(gs_audit *audit, const gs_settings *settings, 
   return status;
 }
 
-/* Lists the runs of damaged batches in `named` and in the report, and returns how many there are.
- */
+/* Lists the runs of damaged batches in `named` and in the report, and returns their count. */
 static int64_t list_damage(const gs_audit *audit, gs_error *named) {
   const gs_contents *file = audit->contents;
   json_t *damaged = json_array();

@@ -128,9 +128,11 @@ def test_samples_find_inputs_from_another_folder_or_moved_along():
     jobs.plain().run()
     Path("moved").mkdir()
     shutil.move("out.h5", "moved")
-    gsyrk("verify", "out.h5", "--sample", 2, cwd="moved")
+    flip_bit("moved/out.h5", "gram", 0)
+    repaired = gsyrk("verify", "out.h5", "--sample", 2, "--repair", cwd="moved", code=1)
+    assert f"cd {Path.cwd()} && gsyrk gram in.h5" in repaired.stderr
     shutil.move("in.h5", "moved")
-    gsyrk("verify", "moved/out.h5", "--sample", 2)
+    assert gsyrk("verify", "moved/out.h5", "--sample", 2, "--json").report["sampled"] == 2
 
 
 def test_samples_are_told_of_a_renamed_input():
