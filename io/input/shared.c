@@ -39,8 +39,7 @@ static double rounding(gs_stored stored, gsyrk_type real) {
   return stored == GS_F32 || real == GSYRK_F32 ? 1e-5 : 1e-13;
 }
 
-/* Mirrored values become their mean, so that no result depends on which triangle was saved where.
- */
+/* Mirrored values become their mean, so that a transposed base gives the same results. */
 static gsyrk_status symmetrise(const gs_array *array, gsyrk_type real, void *base,
                                gs_error *error) {
   int64_t side = array->rows;
@@ -72,5 +71,6 @@ gsyrk_status gs_input_read_base(gs_input *input, void *base, gs_error *error) {
   gsyrk_type real = gs_real_type(&input->problem);
   int64_t side = input->problem.dim;
   GS_TRY(gs_read_floats(array, 0, side, side, real, base, side, error));
+  gs_band_rest(array->band);
   return symmetrise(array, real, base, error);
 }
