@@ -4,11 +4,8 @@ target_link_libraries(gsyrk_mock_cuda PRIVATE gsyrk_core)
 set_target_properties(gsyrk_mock_cuda PROPERTIES OUTPUT_NAME gsyrk_cuda)
 add_library(gsyrk_faults MODULE faults.c)
 target_link_libraries(gsyrk_faults PRIVATE ${CMAKE_DL_LIBS})
-add_executable(gsyrk_toy_job toy_job.c)
-target_link_libraries(gsyrk_toy_job PRIVATE gsyrk_run)
-set_target_properties(gsyrk_mock_cuda gsyrk_faults gsyrk_toy_job PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/testing
-  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/testing)
+set_target_properties(gsyrk_mock_cuda gsyrk_faults PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/testing)
 
 # One CTest test for each file, so that they run side by side.
 file(GLOB suites CONFIGURE_DEPENDS test_*.py)

@@ -220,6 +220,9 @@ def test_continuing_knows_each_streamed_input():
     assert "--alpha was 1.0 and is now 2.0" in job.run("--alpha", 2, code=2).error
     assert job.run("--order", "row", ranks=2).report["computed"] == 3000 - done
     job.check()
+    job.options["a"][-1, -1, -1] += 1  # in the last rank's share
+    job.save()
+    assert "the values of --a differ" in job.run(ranks=2, code=2).error
 
 
 def test_the_same_values_in_other_shapes_are_another_job():

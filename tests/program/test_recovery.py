@@ -9,7 +9,7 @@ import launch
 import numpy as np
 import pytest
 import reference
-from launch import TESTING, faults, gsyrk, wait_until
+from launch import faults, gsyrk, wait_until
 from reference import load, same_bits
 
 import jobs
@@ -234,14 +234,3 @@ def test_a_partial_file_under_the_finished_name_is_not_finished():
     assert "no valid mark" in gsyrk("verify", "out.h5", code=1).stderr
     assert job.run().report["computed"] == 300 - done
     job.check()
-
-
-def test_streamed_inputs():
-    def toy(odd_batch, **how):
-        return gsyrk("out.h5", odd_batch, program=TESTING / "gsyrk_toy_job", **how).stdout
-
-    assert toy(-1, ranks=3) == "70000 computed, done\n"
-    assert np.array_equal(load("out.h5", "twice"), 2 * np.arange(70000))
-    assert toy(-1) == "0 computed, done\n"
-    assert "the values of --numbers differ" in toy(69999, ranks=2)
-    gsyrk("verify", "out.h5")
