@@ -64,8 +64,7 @@ gsyrk_status gs_array_open(gs_array *array, const gs_place *place, gs_file_set *
                            const gs_wanted *wanted, gs_error *error) {
   *array = (gs_array){.place = *place, .element = gs_element_of_nothing(), .shape = {.rank = 1}};
   if (!is_left_out(place)) GS_TRY(open_dataset(array, files, wanted, error));
-  /* Until gs_array_prepare: an open handle would fix the cache's size for every role that shares
-   * it. */
+  /* Until gs_array_prepare: an open handle fixes the cache's size for all roles that share it. */
   close_dataset(array);
   gs_array_identity *identity = &array->identity;
   identity->file = array->place.shown_file.text;

@@ -1,5 +1,4 @@
-/* The inputs of gram and solve: opened and checked once, then read in pieces of the caller's
- * choice.
+/* The inputs of gram and solve: opened and checked once, then read in pieces.
  *
  * Nothing here calls MPI. Bad input, a damaged file included, gives GSYRK_INVALID and a message
  * that is fit to show.
@@ -81,8 +80,7 @@ gsyrk_status gs_input_read_offsets(gs_input *input, int64_t first, int64_t batch
 /* Takes the length of the job's longest ragged list, and checks the limits that depend on it. */
 gsyrk_status gs_input_set_longest(gs_input *input, int64_t longest, gs_error *error);
 
-/* Where the arrays of a run of batches lie in one buffer. Each starts on a multiple of 256 bytes.
- */
+/* Where the arrays of a run of batches lie in one buffer, each on a multiple of 256 bytes. */
 typedef struct gs_block_layout {
   int64_t batches, entries;
   int64_t start[GS_ROLES], size[GS_ROLES]; /* in bytes; size is 0 for what a block lacks */

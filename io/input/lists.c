@@ -1,5 +1,4 @@
-/* The three ways to give the batches: a matrix of indices, indices with offsets, a sparse matrix.
- */
+/* The ways to give the batches: a matrix of indices, indices with offsets, a sparse matrix. */
 #include <inttypes.h>
 #include <string.h>
 

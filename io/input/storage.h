@@ -11,8 +11,8 @@ typedef struct gs_storage {
   bool allocated_early; /* so that nothing tells whether it was written */
   bool compressed;      /* or filtered in another way */
   int64_t sources;      /* of a virtual dataset */
-  int64_t
-      chunk[GS_MAX_RANK]; /* zeros if there are none; of a virtual dataset, its sources' largest */
+  /* Zeros if there are no chunks; of a virtual dataset, its sources' largest. */
+  int64_t chunk[GS_MAX_RANK];
 } gs_storage;
 
 /* As HDF5 holds it: whole, also where it reaches past the array, and in the file's type. */

@@ -1,5 +1,4 @@
-/* Reading rows of a prepared array, in tiles of bounded size and in an order that suits its chunks.
- */
+/* Reading rows of a prepared array, in bounded tiles and in an order that suits its chunks. */
 #pragma once
 
 #include "io/input/array.h"

@@ -77,8 +77,7 @@ static gsyrk_status put_dataset(hid_t file, const char *name, hid_t type, int ra
   return status;
 }
 
-/* In a MAT-file a list becomes a row vector, with a column for each batch like the other results.
- */
+/* In a MAT-file a list becomes a row vector: a column for each batch, like the other results. */
 static gsyrk_status put_array(hid_t file, const char *name, hid_t type, int rank,
                               const int64_t *shape, const void *values, gs_error *error) {
   if (!gs_is_matlab_file(file)) return put_dataset(file, name, type, rank, shape, values, error);

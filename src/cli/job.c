@@ -61,8 +61,7 @@ static void summarise(const gs_job *job, const char *output, const gs_report *re
     gs_summarise("stopped before any batch was computed; the same command continues");
 }
 
-/* A range that reaches past the input, or covers all of it, is the same job as its plainest form.
- */
+/* A range that reaches past the input, or covers it all, is the job of its plainest form. */
 static void normalise_batches(gs_value *batches, const gs_job *job) {
   batches->range.stop = gs_min(batches->range.stop, job->batches);
   if (batches->range.start == 0 && batches->range.stop == job->batches) batches->present = false;

@@ -103,7 +103,7 @@ static void find_ridge_and_scales(gs_definition *b) {
     b->scales[j] = (uniform ? largest : b->scales[j]) + ridge_scale;
 }
 
-gs_exact gs_element(const gs_definition *b, int64_t j, int64_t k) {
+gs_exact gs_gram_element(const gs_definition *b, int64_t j, int64_t k) {
   bool has_ridge = j == k && (b->p.form == GSYRK_OUTER || gs_is_present(b, j));
   return sum_at(b, j, k, false) + (has_ridge ? b->ridge : 0);
 }

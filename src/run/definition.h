@@ -26,7 +26,7 @@ void gs_definition_free(gs_definition *b);
 bool gs_is_present(const gs_definition *b, int64_t entry);
 
 /* G[j, k]. */
-gs_exact gs_element(const gs_definition *b, int64_t j, int64_t k);
+gs_exact gs_gram_element(const gs_definition *b, int64_t j, int64_t k);
 
 /* b[j], or with `absolute` the sum of its terms' sizes. */
 gs_exact gs_rhs_element(const gs_definition *b, int64_t j, bool absolute);

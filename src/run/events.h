@@ -1,7 +1,7 @@
 /* What a job has to say while it runs. Whoever listens decides how it is shown. */
 #pragma once
 
-#include <stdint.h>
+#include "io/input/input.h"
 
 typedef enum gs_topic {
   GS_READING, /* how the input was read */
@@ -20,4 +20,5 @@ typedef struct gs_listener {
 void gs_listen(const gs_listener *listener);
 
 void gs_say(gs_topic topic, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void gs_say_notes(const gs_input_notes *notes);
 void gs_progress(const char *activity, const char *unit, int64_t done, int64_t total);

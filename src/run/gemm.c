@@ -6,7 +6,7 @@
 #include "kernels/problem.h"
 #include "run/events.h"
 
-enum { SLAB_BYTES = 8 << 20, PART_ALIGNMENT = 256 };
+enum { PART_ALIGNMENT = 256 };
 
 _Static_assert((int)GS_TERMS <= (int)GS_MAX_PARTS, "terms number the parts");
 _Static_assert(2 * sizeof(gs_input_tally) == sizeof(((gs_job *)0)->tallies), "both are kept there");
@@ -60,8 +60,7 @@ static void describe(const gs_job *job) {
   memcpy(tallies, job->tallies, sizeof tallies);
   gs_input_notes notes;
   gs_pages_describe(gs_pages_of(job), tallies, &notes);
-  gs_say(GS_READING, "%s", notes.reading);
-  for (int s = 0; s < notes.slip_count; s++) gs_say(GS_NOTE, "%s", notes.slips[s]);
+  gs_say_notes(&notes);
 }
 
 static gsyrk_status check_output(const gs_job *job, const char *path, gs_error *error) {
@@ -126,7 +125,7 @@ static void list_input(gs_gemm_job *gemm, gs_term term) {
                    .type = stack->type,
                    .rows = stack->pages,
                    .columns = stack->page_values,
-                   .slab_rows = gs_pages_slab(gemm->pages, term, SLAB_BYTES),
+                   .slab_rows = gs_pages_slab(gemm->pages, term, GS_SLAB_BYTES),
                    .picker = stack->picked ? (int)gs_indices_of(term) : GS_NO_PART};
 }
 

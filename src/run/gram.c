@@ -12,8 +12,6 @@
 #include "run/gram_check.h"
 #include "run/solve_check.h"
 
-enum { SLAB_BYTES = 8 << 20 };
-
 _Static_assert((int)GS_ROLES <= (int)GS_MAX_PARTS, "roles number the parts");
 _Static_assert(sizeof(gs_input_tally) <= sizeof(((gs_job *)0)->tallies), "the tally is kept there");
 
@@ -94,8 +92,7 @@ static void describe(const gs_job *job) {
   memcpy(&tally, job->tallies, sizeof tally);
   gs_input_notes notes;
   gs_input_describe(input_of(job), &tally, &notes);
-  gs_say(GS_READING, "%s", notes.reading);
-  for (int s = 0; s < notes.slip_count; s++) gs_say(GS_NOTE, "%s", notes.slips[s]);
+  gs_say_notes(&notes);
 }
 
 static gsyrk_status check_output(const gs_job *job, const char *path, gs_error *error) {
@@ -161,7 +158,7 @@ static void list_inputs(gs_job *job, const gs_input *input) {
                                           .type = p->source_type,
                                           .rows = p->vectors,
                                           .columns = p->dim,
-                                          .slab_rows = gs_input_slab_vectors(input, SLAB_BYTES),
+                                          .slab_rows = gs_input_slab_vectors(input, GS_SLAB_BYTES),
                                           .picker = GS_INDICES};
   job->operands[GS_BASE] = (gs_operand){.name = gs_role_name(GS_BASE),
                                         .array = gs_input_array(input, GS_BASE),

@@ -7,7 +7,7 @@
 
 static bool element_agrees(const gs_definition *b, const void *gram, int64_t j, int64_t k) {
   const gsyrk_problem *p = &b->p;
-  gs_exact expected = gs_element(b, j, k);
+  gs_exact expected = gs_gram_element(b, j, k);
   gs_exact scale = sqrtl(b->scales[j]) * sqrtl(b->scales[k]);
   if (scale < fabsl(expected)) scale = fabsl(expected); /* a base need not be definite */
   gs_exact lower =

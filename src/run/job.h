@@ -8,6 +8,8 @@
 
 enum { GS_MAX_OPERANDS = 3, GS_MAX_PARTS = 8, GS_MAX_TALLIES = 6, GS_NO_PART = -1 };
 
+enum { GS_SLAB_BYTES = 8 << 20 }; /* about this much of an operand is read at a time */
+
 /* An array that every rank needs: it is read once, and broadcast. */
 typedef struct gs_operand {
   const char *name;

@@ -28,7 +28,7 @@ static void pose_row(equations *e, int64_t row, int64_t place) {
   const gs_definition *b = e->batch;
   for (int64_t other = 0, column = 0; other <= place; other++) {
     if (!is_unknown(b, other)) continue;
-    gs_exact element = gs_element(b, place, other);
+    gs_exact element = gs_gram_element(b, place, other);
     e->g[row * e->side + column] = e->g[column * e->side + row] = element;
     e->finite = e->finite && isfinite(element);
     column++;

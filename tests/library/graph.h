@@ -1,5 +1,4 @@
-/* CUDA graphs through the driver alone, as a caller with a CUDA runtime of its own would use them.
- */
+/* CUDA graphs through the driver alone, as a caller with its own CUDA runtime would use them. */
 #pragma once
 
 #include "core/error.h"
