@@ -9,9 +9,9 @@
 
 #include "core/error.h"
 
-/* Two ways for a step to end that are not failures. */
-#define GS_STOPPED ((gsyrk_status)6)   /* by a signal or the time limit */
-#define GS_OTHER_JOB ((gsyrk_status)7) /* an output is not this job's; the error says why */
+/* Two ways for a step to end that are not failures, far past any that the library may gain. */
+#define GS_STOPPED ((gsyrk_status)100)   /* by a signal or the time limit */
+#define GS_OTHER_JOB ((gsyrk_status)101) /* an output is not this job's; the error says why */
 
 typedef struct gs_world_map {
   int rank, ranks;
