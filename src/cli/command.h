@@ -13,7 +13,7 @@ typedef struct gs_value {
   const char *array; /* the same, if it names a file or an array */
   int64_t integer;   /* also a size, or a choice's place among its words */
   double number;
-  gs_range range;
+  gs_slice range;
 } gs_value;
 
 typedef struct gs_command gs_command;

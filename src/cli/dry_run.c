@@ -63,7 +63,7 @@ static gsyrk_status show_plan(const gs_plan *plan, int64_t ranks, gs_error *erro
   return status;
 }
 
-gsyrk_status gs_dry_run(gs_job *job, gs_range batches, int64_t ranks, gs_error *error) {
+gsyrk_status gs_dry_run(gs_job *job, gs_slice batches, int64_t ranks, gs_error *error) {
   gs_plan plan;
   gsyrk_status status = gs_plan_begin(job, batches, &plan, error);
   if (status == GSYRK_OK) status = gs_plan_cut(&plan, error);

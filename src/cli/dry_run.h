@@ -3,4 +3,4 @@
 
 #include "run/plan.h"
 
-gsyrk_status gs_dry_run(gs_job *job, gs_range batches, int64_t ranks, gs_error *error);
+gsyrk_status gs_dry_run(gs_job *job, gs_slice batches, int64_t ranks, gs_error *error);

@@ -128,7 +128,7 @@ gs_wishes gs_wishes_of(const gs_settings *settings) {
                      .device_memory = value[GS_OPT_DEVICE_MEMORY].integer};
 }
 
-gs_range gs_batches_of(const gs_settings *settings) {
+gs_slice gs_batches_of(const gs_settings *settings) {
   const gs_value *batches = &settings->value[GS_OPT_BATCHES];
   return batches->present ? batches->range : GS_ALL_BATCHES;
 }

@@ -11,5 +11,5 @@ gsyrk_status gs_parse(int count, char *const *arguments, gs_settings *settings, 
 void gs_print_help(const gs_command *command);
 
 gs_wishes gs_wishes_of(const gs_settings *settings);
-gs_range gs_batches_of(const gs_settings *settings);
+gs_slice gs_batches_of(const gs_settings *settings);
 gsyrk_type gs_out_type_of(const gs_settings *settings);

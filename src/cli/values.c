@@ -52,7 +52,7 @@ static bool read_size(const char *text, int64_t *bytes) {
 }
 
 /* As in a Python slice, either end may be left out. */
-static bool read_range(const char *text, gs_range *range) {
+static bool read_range(const char *text, gs_slice *range) {
   *range = GS_ALL_BATCHES;
   const char *colon = *text == ':' ? text : scan_integer(text, &range->start);
   if (!colon || *colon != ':') return false;

@@ -67,12 +67,12 @@ gsyrk_status gs_deal(const gs_plan *plan, const bool *done, int64_t ranks, int64
   return GSYRK_OK;
 }
 
-gsyrk_status gs_deal_mine(const gs_plan *plan, const bool *done, gs_range *blocks,
+gsyrk_status gs_deal_mine(const gs_plan *plan, const bool *done, gs_slice *blocks,
                           gs_error *error) {
   int64_t *starts = gs_allocate_all(gs_world.ranks + 1, sizeof *starts, error);
   if (!starts) return GSYRK_NO_MEMORY;
   gsyrk_status status = gs_deal(plan, done, gs_world.ranks, starts, error);
-  *blocks = (gs_range){starts[gs_world.rank], starts[gs_world.rank + 1]};
+  *blocks = (gs_slice){starts[gs_world.rank], starts[gs_world.rank + 1]};
   free(starts);
   return gs_agree(status, error);
 }

@@ -10,4 +10,4 @@ gsyrk_status gs_deal(const gs_plan *plan, const bool *done, int64_t ranks, int64
                      gs_error *error);
 
 /* This rank's run of blocks. */
-gsyrk_status gs_deal_mine(const gs_plan *plan, const bool *done, gs_range *blocks, gs_error *error);
+gsyrk_status gs_deal_mine(const gs_plan *plan, const bool *done, gs_slice *blocks, gs_error *error);

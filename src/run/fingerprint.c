@@ -65,7 +65,7 @@ static gsyrk_status compare_streamed(const gs_plan *plan, int64_t b, gs_reader *
   return GSYRK_OK;
 }
 
-static gsyrk_status hash_blocks(const gs_plan *plan, gs_range blocks, gs_reader *reader,
+static gsyrk_status hash_blocks(const gs_plan *plan, gs_slice blocks, gs_reader *reader,
                                 void *inputs, gs_pulse *pulse, gs_fingerprint *print,
                                 gs_error *error) {
   for (int64_t b = blocks.start; b < blocks.stop && gs_pulse_beat(pulse); b++) {
@@ -82,7 +82,7 @@ static gsyrk_status hash_blocks(const gs_plan *plan, gs_range blocks, gs_reader 
 gsyrk_status gs_fingerprint_parts(const gs_plan *plan, const char *path, gs_fingerprint *print,
                                   gs_error *error) {
   gs_job *job = plan->job;
-  gs_range mine;
+  gs_slice mine;
   GS_TRY(gs_deal_mine(plan, NULL, &mine, error));
   print->blocks = gs_allocate_all(plan->blocks, sizeof *print->blocks, error);
   void *inputs = print->blocks ? gs_allocate_all(plan->input_bytes, 1, error) : NULL;

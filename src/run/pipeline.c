@@ -16,14 +16,14 @@ typedef struct pipeline {
   gs_conveyor *conveyor;
   gs_writer *writer;
   gs_pulse pulse;
-  gs_range unread; /* blocks */
+  gs_slice unread; /* blocks */
   double time_limit;
   bool has_written;
   gs_seconds *seconds;
 } pipeline;
 
 static bool has_unread(pipeline *line) {
-  gs_range *unread = &line->unread;
+  gs_slice *unread = &line->unread;
   while (unread->start < unread->stop && line->plan->done[unread->start]) unread->start++;
   return unread->start < unread->stop;
 }

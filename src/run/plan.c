@@ -29,7 +29,7 @@ static double block_cost(const gs_job *job, double total) {
 typedef void offsets_visitor(void *state, int64_t first, int64_t batches, const int64_t *offsets);
 
 /* The ranks share one pass over the offsets of a range. */
-static gsyrk_status scan_offsets(gs_job *job, gs_range range, offsets_visitor *visit, void *state,
+static gsyrk_status scan_offsets(gs_job *job, gs_slice range, offsets_visitor *visit, void *state,
                                  gs_error *error) {
   int64_t *offsets = gs_allocate_all(OFFSETS_AT_ONCE + 1, sizeof *offsets, error);
   if (!offsets) return GSYRK_NO_MEMORY;
@@ -57,7 +57,7 @@ static void find_longest(void *state, int64_t first, int64_t batches, const int6
 /* Over the whole input, whatever the range: the parts of a job must have one shape. */
 static gsyrk_status measure_lists(gs_job *job, gs_error *error) {
   int64_t longest = 0;
-  GS_TRY(scan_offsets(job, (gs_range){0, job->batches}, find_longest, &longest, error));
+  GS_TRY(scan_offsets(job, (gs_slice){0, job->batches}, find_longest, &longest, error));
   return gs_agree(job->operations->set_longest(job, gs_largest(longest), error), error);
 }
 
@@ -78,7 +78,7 @@ static void price(gs_plan *plan) {
       plan->entry_cost += (double)(o->columns * gs_type_size(o->type)) / GATHERED_PER_BYTE;
 }
 
-gsyrk_status gs_plan_begin(gs_job *job, gs_range range, gs_plan *plan, gs_error *error) {
+gsyrk_status gs_plan_begin(gs_job *job, gs_slice range, gs_plan *plan, gs_error *error) {
   *plan = (gs_plan){.job = job, .range = {range.start, gs_min(range.stop, job->batches)}};
   bool empty = range.start == range.stop || range.start == 0;
   if (range.start >= job->batches + empty)

@@ -3,19 +3,19 @@
 
 #include "run/job.h"
 
-/* The batches from start up to stop. */
-typedef struct gs_range {
+/* The batches, or blocks, from start up to stop. */
+typedef struct gs_slice {
   int64_t start, stop;
-} gs_range;
+} gs_slice;
 
-#define GS_ALL_BATCHES ((gs_range){0, INT64_MAX})
+#define GS_ALL_BATCHES ((gs_slice){0, INT64_MAX})
 
 /* What a rank holds for each block of the job: the arrays below, a hash, and a sum of costs. */
 enum { GS_PLAN_BYTES_PER_BLOCK = 33 };
 
 typedef struct gs_plan {
   gs_job *job;
-  gs_range range;                /* in the input's numbering */
+  gs_slice range;                /* in the input's numbering */
   double batch_cost, entry_cost; /* in bytes moved, with arithmetic converted at a fixed rate */
 
   int64_t blocks;
@@ -28,7 +28,7 @@ typedef struct gs_plan {
 } gs_plan;
 
 /* Fits the range to the job, finds the longest list, and so completes the job's shapes. */
-gsyrk_status gs_plan_begin(gs_job *job, gs_range range, gs_plan *plan, gs_error *error);
+gsyrk_status gs_plan_begin(gs_job *job, gs_slice range, gs_plan *plan, gs_error *error);
 
 /* Either replaces any earlier blocks, and leaves none done. */
 gsyrk_status gs_plan_cut(gs_plan *plan, gs_error *error);

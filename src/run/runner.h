@@ -7,7 +7,7 @@
 typedef struct gs_orders {
   const char *output;
   gs_record record; /* without its inputs */
-  gs_range batches;
+  gs_slice batches;
   gs_wishes wishes;
   double time_limit; /* infinite for none */
   bool force;

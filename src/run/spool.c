@@ -10,7 +10,7 @@
 struct gs_spool {
   const gs_plan *plan;
   int file;
-  gs_range blocks; /* those of them that are not done */
+  gs_slice blocks; /* those of them that are not done */
   bool failed;
 };
 
@@ -53,7 +53,7 @@ void gs_spool_put(gs_spool *spool, int64_t block, const void *inputs) {
   int64_t bytes = gs_plan_block(spool->plan, block).bytes;
   spool->failed = pwrite(spool->file, inputs, (size_t)bytes, place_of(spool, block)) != bytes;
   /* A quota may have been reached, and the output needs the room. */
-  if (spool->failed && ftruncate(spool->file, 0) == 0) spool->blocks = (gs_range){0, 0};
+  if (spool->failed && ftruncate(spool->file, 0) == 0) spool->blocks = (gs_slice){0, 0};
 }
 
 bool gs_spool_get(const gs_spool *spool, int64_t block, void *inputs) {

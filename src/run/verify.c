@@ -175,7 +175,7 @@ static gsyrk_status sample(gs_audit *audit, gs_plan *plan, gs_fingerprint *print
   return recognise(audit, plan->job, print, error);
 }
 
-gsyrk_status gs_audit_samples(gs_audit *audit, gs_job *job, gs_range batches, int64_t count,
+gsyrk_status gs_audit_samples(gs_audit *audit, gs_job *job, gs_slice batches, int64_t count,
                               gs_error *error) {
   audit->sampled = gs_min(count, audit->claim.totals.batches);
   gs_plan plan;

@@ -30,7 +30,7 @@ gsyrk_status gs_audit_checksums(gs_audit *audit, gs_error *error);
 
 /* Recomputes up to `count` finished batches, spread evenly. `job` and `batches` are the file's own.
  * GS_OTHER_JOB, with what has changed, if a difference is the inputs' and not the file's. */
-gsyrk_status gs_audit_samples(gs_audit *audit, gs_job *job, gs_range batches, int64_t count,
+gsyrk_status gs_audit_samples(gs_audit *audit, gs_job *job, gs_slice batches, int64_t count,
                               gs_error *error);
 
 /* Blanks the marks of the blocks that are not sound, and makes the file partial again. */

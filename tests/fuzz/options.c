@@ -58,7 +58,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   gs_error error = {""};
   gs_settings settings;
   if (!passed(gs_parse(count, arguments, &settings, &error), &error)) return 0;
-  gs_range batches = gs_batches_of(&settings);
+  gs_slice batches = gs_batches_of(&settings);
   ENSURE(batches.start >= 0 && batches.start <= batches.stop);
   if (settings.command->open) check_record(&settings);
   return 0;
