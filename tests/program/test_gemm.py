@@ -1,7 +1,6 @@
 """The gemm command: its results, its inputs, and its way through the runner."""
 
 import resource
-import shutil
 from functools import partial
 from pathlib import Path
 
@@ -11,8 +10,8 @@ import products
 import pytest
 import reading
 import savers
-from launch import ROOT, gsyrk, mock
-from reference import load, same_bits, save
+from launch import gsyrk, mock
+from reference import save
 
 
 def whole(*shape, dtype="f4", seed=0):
@@ -255,16 +254,3 @@ def test_a_sample_blames_a_changed_operand_and_not_the_file():
     job.options["b"][0] += 1
     job.save()
     assert "the values of --b differ" in gsyrk("verify", "out.h5", "--sample", 2, code=1).error
-
-
-def test_a_partial_file_of_format_1_continues():
-    shutil.copytree(ROOT / "tests/fixtures/format-1", ".", dirs_exist_ok=True)
-    done = gsyrk("status", "gemm.h5", "--json", code=75).report["done"]
-    gsyrk("verify", "gemm.h5", "--sample", 10)
-    arguments = ["gemm", "pages.h5", "--b-indices", "picks", "--c", "c", "--beta", 2, "--json"]
-    assert 0 < gsyrk(*arguments, "-o", "gemm.h5").report["computed"] == 300 - done < 300
-    a, b, c, picks = (load("pages.h5", name) for name in ("a", "b", "c", "picks"))
-    products.check("gemm.h5", a=a, b=b, c=c, b_indices=picks, beta=2)
-    assert gsyrk(*arguments, "-o", "gemm.mat").report["computed"] == 0
-    gsyrk("verify", "gemm.mat", "--sample", 10)
-    assert same_bits("gemm.h5", "gemm.mat")

@@ -1,13 +1,12 @@
 """The solve command: its results, flags and limits, its recovery, and verify's view of it."""
 
-import shutil
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 import reference
-from launch import ROOT, gsyrk
+from launch import gsyrk
 from reference import load, same_bits
 
 import jobs
@@ -146,15 +145,6 @@ def test_a_sample_finds_a_wrong_solution_or_flag(batch, change, info):
     forge(batch, change(load("out.h5", "solution")[batch]), info)
     gsyrk("verify", "out.h5")
     assert f"differs is batch {batch}" in gsyrk("verify", "out.h5", "--sample", 4, code=1).stderr
-
-
-def test_a_solve_of_format_1_stays_usable():
-    shutil.copytree(ROOT / "tests/fixtures/format-1", ".", dirs_exist_ok=True)
-    gsyrk("verify", "solved.h5", "--sample", 120)
-    options = ["--offsets", "offsets", "--rhs", "weights", "--device", "cpu", "--json"]
-    report = gsyrk("solve", "in.h5", "-o", "solved.h5", *options).report
-    assert report["computed"] == 0
-    assert 0 < report["failed"] == np.count_nonzero(load("solved.h5", "info")) < 120
 
 
 def test_threads_give_way_to_the_bound_on_memory():

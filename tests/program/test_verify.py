@@ -8,12 +8,10 @@ import h5py
 import numpy as np
 import pytest
 import reference
-from launch import ROOT, gsyrk
+from launch import gsyrk
 from reference import load, same_bits, xxh3
 
 import jobs
-
-FIXTURES = ROOT / "tests/fixtures"
 
 
 def flip_bit(path, dataset, position):
@@ -173,18 +171,3 @@ def test_the_file_is_as_documented():
             list_hash += chained
     assert inputs["indices"]["hash"] == f"{list_hash % 2**64:016x}"
     assert inputs["source"]["hash"] == f"{xxh3(b'f32' + job.source.tobytes(), 0):016x}"
-
-
-@pytest.mark.parametrize("name", ["finished.h5", "stopped.h5"])
-def test_files_of_format_1_stay_usable(name):
-    shutil.copytree(FIXTURES / "format-1", ".", dirs_exist_ok=True)
-    status = gsyrk("status", name, "--json", code=0 if name == "finished.h5" else 75).report
-    assert status["batches"] == 120
-    assert status["done"] > 0
-    gsyrk("verify", name, "--sample", 120)
-    arrays = {array: load("in.h5", array) for array in ("offsets", "weights", "ridge", "base")}
-    options = [word for array in arrays for word in (f"--{array}", array)]
-    result = gsyrk("gram", "in.h5", "-o", name, *options, "--rhs", 1, "--device", "cpu", "--json")
-    assert result.report["computed"] == 120 - status["done"]
-    reference.check(name, load("in.h5", "source"), load("in.h5", "indices"), rhs=1, **arrays)
-    assert np.array_equal(load(name), load("finished.h5"))

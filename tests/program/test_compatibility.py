@@ -1,0 +1,102 @@
+"""What release 0.1 promised to scripts and to files. These lists only grow."""
+
+import re
+import shutil
+
+import pytest
+from launch import ROOT, gsyrk, mock
+from reference import same_bits
+
+JOB = "output index-base out-type device kernel threads device-memory batches time-limit timeout"
+JOB += " force dry-run ranks quiet"
+LISTS = f"{JOB} source dim indices offsets pad form weights center divide base rhs"
+LISTS += " ridge ridge-trace"
+OPTIONS = {
+    "gram": f"{LISTS} packed",
+    "solve": LISTS,
+    "gemm": f"{JOB} a b c a-indices b-indices order trans-a trans-b alpha beta",
+    "status": "",
+    "verify": "sample input repair timeout quiet",
+    "devices": "device threads timeout",
+}
+
+MESSAGES = dict.fromkeys(["input", "placement", "notes", "warnings"], list)
+COUNTS = dict.fromkeys(["batches", "done", "overflows", "undefined_means", "failed"], int)
+STATUS = {**COUNTS, "finished": bool, "computed_on": list, "messages": MESSAGES}
+REPORT = {
+    **STATUS,
+    **dict.fromkeys(["computed", "ranks", "nodes", "bytes_written"], int),
+    "device": str,
+    "broadcast": str,
+    "staged": bool,
+    "seconds": dict.fromkeys(["read", "broadcast", "compute", "write", "total"], float),
+}
+DRY_RUN = {
+    **dict.fromkeys(["batches", "ranks", "output_bytes", "blocks", "ledger_bytes"], int),
+    "memory": {"rank": int, "node": int, "gpu": int},
+    "shares": [{"first": int, "batches": int, "entries": int, "cost": float}],
+}
+PLACE = {"host": str, "threads": int, "reason": str, "gpu": int, "name": str, "memory": int}
+
+GRAM = "gram in.h5 --offsets offsets --weights weights --base base --ridge ridge --rhs 1"
+GEMM = "gemm pages.h5 --c c --b-indices picks --beta 2"
+FILES = {
+    "finished.h5": GRAM,
+    "stopped.h5": GRAM,
+    "inner.h5": "gram in.h5 --offsets offsets --dim 4 --form inner --center centers "
+    "--divide n-1 --ridge 0.5 --ridge-trace 0.25 --packed --out-type bf16 --batches 7:30",
+    "solved.h5": "solve in.h5 --offsets offsets --rhs weights",
+    "gemm.mat": GEMM,
+    "gemm.h5": GEMM,
+    "integers.h5": "gemm pages.h5 --a counts --b counts --order column --trans-b --alpha 3",
+}
+FINISHED_AS = {"stopped.h5": "finished.h5", "gemm.h5": "gemm.mat"}
+
+
+@pytest.fixture(autouse=True)
+def format_1(own_folder):
+    shutil.copytree(ROOT / "tests/fixtures/format-1", ".", dirs_exist_ok=True)
+
+
+def assert_fits(value, form):
+    if isinstance(form, dict):
+        for key in form:
+            assert_fits(value[key], form[key])
+    elif isinstance(form, list):
+        assert_fits(value[0], form[0])
+    else:
+        assert type(value) is form
+
+
+@pytest.mark.parametrize("command", OPTIONS)
+def test_options_stay(command):
+    shown = re.findall(r"^  (?:-., )?--([a-z-]+)", gsyrk(command, "--help").stdout, re.MULTILINE)
+    assert {*OPTIONS[command].split(), "json", "help"} <= set(shown)
+
+
+def test_keys_of_a_dry_run_and_of_devices_stay():
+    plan = gsyrk(*GRAM.split(), "--dry-run", "--json")
+    assert_fits(plan.report, DRY_RUN)
+    assert plan.stdout.startswith('{"batches": 120,')  # users' copies of array.sbatch grep for it
+    devices = gsyrk("devices", "--json", env=mock()).report
+    assert_fits(devices, {"device": str, "ranks": int, "nodes": int, "places": [PLACE]})
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_files_are_read_verified_and_continued(name):
+    stopped = name in FINISHED_AS
+    status = gsyrk("status", name, "--json", code=75 if stopped else 0).report
+    assert_fits(status, {**STATUS, "running": bool, **({"continue": str} if stopped else {})})
+    assert status["done"] > 0
+    assert (status["failed"] > 0) == (name == "solved.h5")
+
+    verdict = gsyrk("verify", name, "--sample", 300, "--json").report
+    assert verdict["batches"] == status["batches"]
+    assert (verdict["done"], verdict["sampled"]) == (status["done"], status["done"])
+    assert verdict["damaged"] == []
+
+    report = gsyrk(*FILES[name].split(), "-o", name, "--device", "cpu", "--json").report
+    assert_fits(report, REPORT)
+    assert report["computed"] == status["batches"] - status["done"]
+    if stopped:
+        assert same_bits(name, FINISHED_AS[name])
