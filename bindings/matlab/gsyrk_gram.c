@@ -107,16 +107,23 @@ static void read_center(gsyrk_problem *p, const mxArray *center) {
   p->centers = gs_mex_values(center, "Center", p->center_type);
 }
 
-/* The library reads one triangle, so a matrix that is plainly not symmetric would go unnoticed. */
+/* The library reads one triangle, so a matrix that is not symmetric would go unnoticed. Each pair
+ * is held to its own diagonal, as in the program: a large element must not hide the others. */
 static void read_base(gsyrk_problem *p, const mxArray *base) {
   require_size(base, "Base", p->dim, p->dim);
   const double *values = gs_mex_values(base, "Base", GSYRK_F64);
-  double largest = 0, skew = 0;
-  for (int64_t at = 0; at < p->dim * p->dim; at++) {
-    largest = fmax(largest, fabs(values[at]));
-    skew = fmax(skew, fabs(values[at] - values[at % p->dim * p->dim + at / p->dim]));
+  double tolerance = mxIsSingle(base) || gs_real_type(p) == GSYRK_F32 ? 1e-5 : 1e-13;
+  for (long long j = 0, side = p->dim; j < side; j++) {
+    for (long long k = 0; k < j; k++) {
+      double used = values[j * side + k], mirror = values[k * side + j], gap = fabs(used - mirror);
+      if (used == mirror || (isnan(used) && isnan(mirror))) continue;
+      double diagonal = sqrt(fabs(values[j * side + j])) * sqrt(fabs(values[k * side + k]));
+      GS_MEX_REQUIRE(isfinite(gap) && gap <= tolerance * fmax(diagonal, fabs(used)),
+                     "Base is not symmetric: (%lld,%lld) is %.16g, but (%lld,%lld) is %.16g; if "
+                     "that is noise, pass (Base + Base') / 2",
+                     k + 1, j + 1, used, j + 1, k + 1, mirror);
+    }
   }
-  GS_MEX_REQUIRE(skew <= 1e-5 * largest, "Base must be symmetric");
   p->base = gs_mex_values(base, "Base", gs_real_type(p));
 }
 
