@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
     from typing_extensions import Unpack
 
-    from ._typing import AnyArray, GemmOptions, HostArray, Kernel, Order, TensorT
+    from ._typing import AnyArray, GemmOptions, HostArray, Kernel, Number, Order, TensorT
 
 _LEAST_F32 = 2.0**-126
 
@@ -32,8 +32,8 @@ def gemm(
     order: Order = "row",
     trans_a: bool = False,
     trans_b: bool = False,
-    alpha: float = 1,
-    beta: float = 0,
+    alpha: Number = 1,
+    beta: Number = 0,
     c: AnyArray = None,
     a_indices: AnyArray = None,
     b_indices: AnyArray = None,

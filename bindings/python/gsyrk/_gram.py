@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 from . import _native
 from ._array import Array
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         GramOptions,
         HostArray,
         Kernel,
+        Number,
         Rhs,
         SolveOptions,
         TensorT,
@@ -30,16 +31,20 @@ if TYPE_CHECKING:
 
 # fmt: off
 @overload
-def gram(source: HostArray, indices: AnyArray, offsets: AnyArray = ..., *, rhs: None = ...,
+def gram(source: HostArray, indices: AnyArray, offsets: AnyArray = ..., form: Form = ...,
+         weights: AnyArray = ..., center: AnyArray = ..., *, rhs: None = ...,
          **options: Unpack[GramOptions]) -> NDArray[Any]: ...
 @overload
-def gram(source: HostArray, indices: AnyArray, offsets: AnyArray = ..., *, rhs: Rhs,
+def gram(source: HostArray, indices: AnyArray, offsets: AnyArray = ..., form: Form = ...,
+         weights: AnyArray = ..., center: AnyArray = ..., *, rhs: Rhs,
          **options: Unpack[GramOptions]) -> tuple[NDArray[Any], NDArray[Any]]: ...
 @overload
-def gram(source: TensorT, indices: AnyArray, offsets: AnyArray = ..., *, rhs: None = ...,
+def gram(source: TensorT, indices: AnyArray, offsets: AnyArray = ..., form: Form = ...,
+         weights: AnyArray = ..., center: AnyArray = ..., *, rhs: None = ...,
          **options: Unpack[GramOptions]) -> TensorT: ...
 @overload
-def gram(source: TensorT, indices: AnyArray, offsets: AnyArray = ..., *, rhs: Rhs,
+def gram(source: TensorT, indices: AnyArray, offsets: AnyArray = ..., form: Form = ...,
+         weights: AnyArray = ..., center: AnyArray = ..., *, rhs: Rhs,
          **options: Unpack[GramOptions]) -> tuple[TensorT, TensorT]: ...
 # fmt: on
 @planned
@@ -51,13 +56,13 @@ def gram(
     weights: AnyArray = None,
     center: AnyArray = None,
     *,
-    dim: int | None = None,
+    dim: SupportsIndex | None = None,
     index_base: int = 0,
-    pad: int | None = None,
+    pad: SupportsIndex | None = None,
     divide: Divisor = None,
     base: AnyArray = None,
     ridge: AnyArray = 0,
-    ridge_trace: float = 0,
+    ridge_trace: Number = 0,
     rhs: Rhs | None = None,
     packed: bool = False,
     out_type: object = None,
@@ -134,13 +139,13 @@ def solve(
     form: Form = "outer",
     weights: AnyArray = None,
     center: AnyArray = None,
-    dim: int | None = None,
+    dim: SupportsIndex | None = None,
     index_base: int = 0,
-    pad: int | None = None,
+    pad: SupportsIndex | None = None,
     divide: Divisor = None,
     base: AnyArray = None,
     ridge: AnyArray = 0,
-    ridge_trace: float = 0,
+    ridge_trace: Number = 0,
     out_type: object = None,
     threads: int | None = None,
     kernel: Kernel = "auto",

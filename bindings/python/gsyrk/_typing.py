@@ -1,8 +1,9 @@
 """Types for the public signatures. Only type checkers import this."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, Protocol, TypedDict, TypeVar
+from typing import Any, Literal, Protocol, SupportsIndex, TypedDict, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 
@@ -15,7 +16,8 @@ class Tensor(Protocol):
 AnyArray = Any  # of any of the three libraries, or whatever numpy.asarray takes
 HostArray = NDArray[Any] | Sequence[Any]
 TensorT = TypeVar("TensorT", bound=Tensor)
-Rhs = float | HostArray | Tensor
+Number = float | np.floating[Any] | np.integer[Any]
+Rhs = Number | HostArray | Tensor
 
 Form = Literal["outer", "inner"]
 Divisor = Literal[1, "n", "n-1"] | None
@@ -32,19 +34,22 @@ class CallOptions(TypedDict, total=False):
     check: bool
 
 
-class SolveOptions(CallOptions, total=False):
-    form: Form
-    weights: AnyArray
-    center: AnyArray
-    dim: int | None
-    pad: int | None
+class ProblemOptions(CallOptions, total=False):
+    dim: SupportsIndex | None
+    pad: SupportsIndex | None
     divide: Divisor
     base: AnyArray
     ridge: AnyArray
-    ridge_trace: float
+    ridge_trace: Number
 
 
-class GramOptions(SolveOptions, total=False):
+class SolveOptions(ProblemOptions, total=False):
+    form: Form
+    weights: AnyArray
+    center: AnyArray
+
+
+class GramOptions(ProblemOptions, total=False):
     packed: bool
 
 
@@ -52,8 +57,8 @@ class GemmOptions(CallOptions, total=False):
     order: Order
     trans_a: bool
     trans_b: bool
-    alpha: float
-    beta: float
+    alpha: Number
+    beta: Number
     c: AnyArray
     a_indices: AnyArray
     b_indices: AnyArray
