@@ -26,6 +26,7 @@ GRAM_REFUSALS = [
     (ValueError, "indices holds nan", {"indices": np.array([[1, np.nan]])}),
     (ValueError, "indices holds inf", {"indices": np.array([[np.inf]])}),
     (IndexError, "indices: batch 2, position 4: 20 is", {"indices": BAD}),
+    (IndexError, "has 20 vectors.* from 1.* pad", {"indices": [[0]], "index_base": 1}),
     (IndexError, "indices: .* 4294967297 is", {"indices": np.array([[2**32 + 1]])}),
     (IndexError, "indices: .* -2 is", {"indices": np.array([[-2]])}),
     (IndexError, "indices: .* 255 is", {"indices": np.array([[255]], "u1")}),

@@ -21,6 +21,10 @@ Layout = tuple[int, int, Strides | None]
 Rule = Callable[[tuple[int, ...], Strides], bool]
 
 _NOWHERE: Layout = 0, 0, None
+_INDEX_ADVICE = (
+    "source has {vectors} vectors, one in each row, counted from {index_base}. Set index_base if "
+    'the indices count otherwise, or pad if this one means "no entry"'
+)
 _WARNINGS = (
     "{} values overflowed out_type",
     "{} batches are NaN, because their weights sum to 0 and so give no mean",
@@ -148,9 +152,15 @@ class Call:
 
     def run(self) -> Any:
         """Returns the result, or the pair of them."""
-        counts = _contexts.run(
-            self.operation, self.place, *self.settings, self.fields, *self.written
-        )
+        fields = self.fields
+        try:
+            counts = _contexts.run(
+                self.operation, self.place, *self.settings, fields, *self.written
+            )
+        except IndexError as error:
+            if str(error).startswith("indices:"):
+                error.args = (f"{error}: {_INDEX_ADVICE.format_map(fields)}",)
+            raise
         for target, fresh in self.staged:
             self.place.assign(target.data, fresh)
         if any(counts):
