@@ -93,9 +93,12 @@ def make_ratings(users: int = 2000, items: int = 500) -> csr_matrix:
 def read_ratings(path: Path, group: str) -> csr_matrix:
     with h5py.File(path) as file:
         names = [f"{group}/{name}" for name in ("data", "indices", "indptr")]
-        if not all(name in file for name in names):
+        found = all(name in file for name in names)
+        if not found or file[group].attrs.get("encoding-type") == "csc_matrix":
             sys.exit(f"{path} has no CSR matrix named {group}; choose one with --group")
-        return csr_matrix(tuple(file[name][:] for name in names), dtype=np.float32)
+        shape = file[group].attrs.get("shape")  # the indices cannot show unrated last items
+        arrays = tuple(file[name][:] for name in names)
+        return csr_matrix(arrays, None if shape is None else tuple(shape), dtype=np.float32)
 
 
 def main() -> None:

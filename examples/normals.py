@@ -99,6 +99,8 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if arguments.neighbors < 3:
         parser.error("a plane needs --neighbors 3 or more")
+    if arguments.radius is not None and not arguments.radius > 0:
+        parser.error("--radius must be above 0")
     if arguments.output and arguments.output.exists():
         parser.error(f"{arguments.output} exists")
     return arguments

@@ -60,6 +60,16 @@ def test_training_lowers_the_loss_at_every_step(file_argument, ratings, options)
         assert (len(file["users"]), len(file["items"])) == ratings.shape
 
 
+def test_saved_ratings_keep_their_shape_and_must_be_rows():
+    with h5py.File("r.h5", "w") as file:
+        for group, encoding in ("users", "csr_matrix"), ("columns", "csc_matrix"):
+            file.create_group(group).update(data=[5], indices=[0], indptr=[0, 1])
+            file[group].attrs.update({"shape": (1, 3), "encoding-type": encoding})
+    assert als.read_ratings("r.h5", "users").shape == (1, 3)
+    with pytest.raises(SystemExit, match="no CSR matrix named columns"):
+        als.read_ratings("r.h5", "columns")
+
+
 def test_losses_are_the_sums_over_all_pairs():
     ratings = als.make_ratings(60, 40)
     x, y = np.split(np.random.default_rng(1).standard_normal((100, 3)), [60])
