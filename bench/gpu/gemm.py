@@ -84,12 +84,12 @@ def stack(values: torch.Tensor, shape: tuple[int, int, int], transposed: bool) -
 
 
 class Pages:
-    def __init__(self, case: Case, check: bool = False, traffic: int = TRAFFIC) -> None:
+    def __init__(self, case: Case, check: bool = False) -> None:
         self.check = check
         m, k, n = case.m, case.k, case.n
         values, out_type = operand_values(case.type), ALL_TYPES[case.out_type]
         batch_bytes = (m + n) * k * values.itemsize + m * n * out_type.itemsize
-        self.batches = min(MOST_BATCHES, traffic // batch_bytes) // 16 * 16  # so b is aligned
+        self.batches = min(MOST_BATCHES, TRAFFIC // batch_bytes) // 16 * 16  # so b is aligned
         self.bytes = self.batches * batch_bytes
         self.a = stack(values, (self.batches, m, k), case.trans_a)
         self.b = stack(values[self.a.numel() :], (self.batches, k, n), case.trans_b)

@@ -16,6 +16,8 @@ static gs_text shown_shape(const gs_array *array) {
   return text;
 }
 
+static const char *plural(int64_t count) { return count == 1 ? "" : "s"; }
+
 /* Begins a message, for the caller to end. */
 static void show_both(const gs_pages *pages, gs_term first, gs_term second, gs_error *error) {
   const gs_array *one = &pages->arrays[first], *other = &pages->arrays[second];
@@ -78,10 +80,10 @@ static gsyrk_status refuse_factors(const gs_pages *pages, matrix a, matrix b, gs
   bool by_rows = p->order == GSYRK_ROW_MAJOR;
   show_both(pages, GS_A, GS_B, error);
   GS_APPEND(error->text,
-            "in %s order, a page of a%s has %" PRId64 " columns, but one of b%s has %" PRId64
-            " rows; check --order, --trans-a and --trans-b",
+            "in %s order, a page of a%s has %" PRId64 " column%s, but one of b%s has %" PRId64
+            " row%s; check --order, --trans-a and --trans-b",
             by_rows ? "row" : "column", p->trans_a ? ", transposed," : "", a.columns,
-            p->trans_b ? ", transposed," : "", b.rows);
+            plural(a.columns), p->trans_b ? ", transposed," : "", b.rows, plural(b.rows));
   if (a.rows == b.columns)
     GS_APPEND(error->text, " (they would fit with --order %s)", by_rows ? "column" : "row");
   return GSYRK_INVALID;
@@ -99,9 +101,10 @@ static gsyrk_status find_sides(gs_pages *pages, gs_error *error) {
   if (c.rows == p->m && c.columns == p->n) return GSYRK_OK;
   show_both(pages, GS_A, GS_B, error);
   GS_APPEND(error->text,
-            "their products have %" PRId64 " rows and %" PRId64
-            " columns, but %s has shape %s; save c with pages like the products",
-            p->m, p->n, pages->arrays[GS_C].place.label, shown_shape(&pages->arrays[GS_C]).text);
+            "their products have %" PRId64 " row%s and %" PRId64
+            " column%s, but %s has shape %s; save c with pages like the products",
+            p->m, plural(p->m), p->n, plural(p->n), pages->arrays[GS_C].place.label,
+            shown_shape(&pages->arrays[GS_C]).text);
   return GSYRK_INVALID;
 }
 
