@@ -76,7 +76,8 @@ def test_links_lead_to_files_and_headings():
         prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(), flags=re.S)
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / path if path else page
-            assert target.exists(), f"{page.name} links to {path}"
+            installed = {README, ROOT / "LICENSE", *(ROOT / "docs").iterdir()}
+            assert target.resolve() in installed, f"{page.name} links to {path}, not installed"
             assert not anchor or anchor in anchors(target), f"{page.name} links to {path}#{anchor}"
 
 
