@@ -39,7 +39,7 @@ static const field *find(const field *fields, PyObject *key) {
   const char *name = PyUnicode_AsUTF8AndSize(key, NULL);
   if (!name) return NULL;
   for (; fields->name; fields++)
-    if (strcmp(fields->name, name) == 0) return fields;
+    if (*fields->name == *name && strcmp(fields->name, name) == 0) return fields;
   PyErr_SetObject(PyExc_KeyError, key);
   return NULL;
 }
