@@ -23,7 +23,7 @@ class Lists:
             _check_sparse(call, indices, offsets)
             indices, offsets = sparse
 
-        array = Array("indices", indices)
+        array = _index_array(indices)
         self.shape = array.shape
         if offsets is None:
             if len(self.shape) != 2 and self.shape != (0,):
@@ -55,6 +55,17 @@ class Lists:
             with call.reading(offsets, "the longest list is looked for; pad to [L, n]") as data:
                 wide = offsets.place.convert(data, "i64")
                 self.length = min(max(int((wide[1:] - wide[:-1]).max()), 0), entries)
+
+
+def _index_array(indices: Any) -> Array:
+    """A radius search gives a list of lists, or an array of them."""
+    try:
+        return Array("indices", indices)
+    except (TypeError, ValueError) as error:
+        if isinstance(indices, list) or str(getattr(indices, "dtype", None)) == "object":
+            advice = "Join lists of different lengths into one, and give offsets"
+            error.args = (f"{str(error).rstrip('.')}. {advice}",)
+        raise
 
 
 def _check_ends(offsets: Array, entries: int) -> None:
