@@ -1,5 +1,5 @@
-/* Chooses how a product is computed. Every limit and cost here was measured on an H100, and
-   `bench/gpu/gemm.py --sweep` checks them. */
+/* Chooses how a product is computed. Limits and costs are fitted to sides of up to 256 on an H100,
+   and `bench/gpu/gemm.py --sweep` checks them. */
 #include "cuda/gemm/gemm.h"
 
 static int64_t narrow_side(const gsyrk_product *p) { return gs_min(p->m, p->n); }
@@ -52,7 +52,7 @@ static gs_gemm_method *own_method(const gsyrk_product *p) {
 /* EVEN: the rows of a, b and the output are multiples of 16 bytes, counted in the input's type. */
 typedef enum rows { ANY, EVEN, UNEVEN } rows;
 
-/* Products on which cuBLAS was never the faster. It gives each batch a thread block or more. */
+/* Products on which cuBLAS measured slower. It gives each batch a thread block or more. */
 static const struct region {
   int value_bytes;
   int least_narrow, most_narrow, most_wide; /* the shorter and the longer of m and n */
