@@ -3,8 +3,10 @@
  *   FAULT_CALL   write, sync, reserve, resize, rename or lock
  *   FAULT_AT     which of those calls, from 1; FAULT_COUNT of them in a row (all the rest)
  *   FAULT        an errno, "short" (write half), or "signal" followed by its number
- *   FAULT_SLOW   microseconds added to each write
+ *   FAULT_SLOW   microseconds added to each write and sync
  *   FAULT_LOG    a file that gets a line "pid event offset size" for each call
+ *
+ * Their syncs never reach the disk, so that a busy one cannot set the pace of a test.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -76,9 +78,13 @@ static outcome decide(const char *call, off_t at, size_t size) {
   return FAIL;
 }
 
+static void dawdle(void) {
+  if (getenv("FAULT_SLOW")) usleep((useconds_t)setting("FAULT_SLOW", 0));
+}
+
 ssize_t spoilt_pwrite(int file, const void *data, size_t size, off_t at) {
   if (!is_watched(file)) return REAL(pwrite)(file, data, size, at);
-  if (getenv("FAULT_SLOW")) usleep((useconds_t)setting("FAULT_SLOW", 0));
+  dawdle();
   outcome decided = decide("write", at, size);
   if (decided == FAIL) return -1;
   ssize_t written = REAL(pwrite)(file, data, decided == CUT_SHORT ? (size + 1) / 2 : size, at);
@@ -92,7 +98,8 @@ ssize_t spoilt_pwrite64(int file, const void *data, size_t size, off_t at) {
 
 int spoilt_fsync(int file) {
   if (!is_watched(file)) return REAL(fsync)(file);
-  if (decide("sync", 0, 0) == FAIL || REAL(fsync)(file) != 0) return -1;
+  if (decide("sync", 0, 0) == FAIL) return -1;
+  dawdle();
   log_event("synced", 0, 0);
   return 0;
 }

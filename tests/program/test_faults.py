@@ -8,9 +8,10 @@ from collections import defaultdict
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pytest
 from launch import faults, gsyrk
-from reference import same_bits
+from reference import load, same_bits
 
 import jobs
 
@@ -71,11 +72,15 @@ def test_a_fault_at_each_call(call, fault, count):
 def test_a_fault_on_one_rank_ends_all(call, at):
     job = jobs.plain(batches=1000)
     job.run(output="whole.h5")
+    first = job.run("--dry-run", "--ranks", 3).report["shares"][2]["first"]
     spoilt = faults(call, errno.EDQUOT, at)
     result = job.run(code=1, ranks=3, rank_env=lambda rank: spoilt if rank == 2 else {})
     assert os.strerror(errno.EDQUOT) in result.error
     gsyrk("verify", "out.h5")
-    assert gsyrk("status", "out.h5", "--json", code=75).report["done"] <= 670
+    gsyrk("status", "out.h5", code=75)
+    own = load("out.h5.partial", "gsyrk/blocks")[:-1] >= first
+    marked = np.count_nonzero(load("out.h5.partial", "gsyrk/ledger")["seal"][own])
+    assert 2 * marked < at, "a block takes one write and its mark another, both before the fault"
     check_recovery(job)
 
 

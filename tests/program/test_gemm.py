@@ -11,7 +11,7 @@ import pytest
 import reading
 import savers
 from launch import gsyrk, mock
-from reference import save
+from reference import load, save
 
 
 def whole(*shape, dtype="f4", seed=0):
@@ -243,9 +243,12 @@ def test_slices_and_a_dry_run():
 
 @pytest.mark.parametrize("seed", [1, 2])
 def test_a_sample_finds_a_wrong_kernel(seed):
-    products.mixed(seed, "cuda").run(env=mock(fault="arithmetic"))
-    [found] = gsyrk("verify", "out.h5", "--sample", 2, "--json", code=1).report["damaged"]
-    assert (found["start"], found["cause"]) == (0, "sample")
+    job = products.mixed(seed, "cuda")
+    job.run(env=mock(), output="right.h5")
+    job.run(env=mock(fault="arithmetic"))  # in the block of whichever lane comes first
+    wrong = np.flatnonzero((load("out.h5", "c") != load("right.h5", "c")).any(axis=(1, 2)))
+    [found] = gsyrk("verify", "out.h5", "--sample", 400, "--json", code=1).report["damaged"]
+    assert (found["start"], found["stop"], found["cause"]) == (wrong[0], wrong[-1] + 1, "sample")
 
 
 def test_a_sample_blames_a_changed_operand_and_not_the_file():

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from launch import gsyrk, mock
+from launch import faults, gsyrk, mock
 from reference import same_bits
 from test_gpu import *  # noqa: F403
 
@@ -53,8 +53,12 @@ def test_a_rank_without_a_gpu():
 
 
 def fault_on(faulty_rank, fault, at=1):
-    spoilt = mock(cards=3, fault=fault, fault_at=at)
-    return {"ranks": 3, "rank_env": lambda rank: spoilt if rank == faulty_rank else mock(cards=3)}
+    sound, spoilt = mock(cards=3), mock(cards=3, fault=fault, fault_at=at)
+    return {
+        "ranks": 3,
+        "env": faults(),  # or a slow sync would pass for a stall
+        "rank_env": lambda rank: spoilt if rank == faulty_rank else sound,
+    }
 
 
 @pytest.mark.parametrize(
@@ -87,9 +91,10 @@ def test_a_broadcast_that_breaks_ends_the_job(rank, fault):
 )
 def test_a_failing_gpu_ends_all_ranks_and_loses_nothing(fault, at):
     job = jobs.plain(device="cuda", batches=3000)
+    done = job.stop_midway(env=mock())
     assert f"mock {fault} failed" in job.run(code=1, **fault_on(1, fault, at)).error
     assert not Path("out.h5").exists()
-    assert job.run(env=mock()).report["computed"] <= (2996 if fault == "gram" else 3000)
+    assert job.run(env=mock()).report["computed"] <= 3000 - done
     job.check()
 
 

@@ -101,7 +101,7 @@ def test_a_second_job_is_refused_and_status_is_not():
 def test_a_silent_rank_ends_the_job():
     job = jobs.plain(batches=3000)
     freeze = faults("write", f"signal{signal.SIGSTOP:d}", at=20)
-    result = job.run("--timeout", 2, ranks=2, rank_env=lambda r: freeze if r else {}, code=1)
+    result = job.run("--timeout", 2, ranks=2, rank_env=lambda r: freeze if r else faults(), code=1)
     assert "rank 0 had no answer for 2 s" in result.messages("error")[0]
     assert job.run().report["computed"] < 3000
     job.check()
