@@ -25,6 +25,9 @@ MPI_SETTINGS = {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    # Open MPI's survey of buses, displays and caches is a third of what remains.
+    "HWLOC_PLUGINS_PATH": os.devnull,
+    "HWLOC_COMPONENTS": "-linuxio,-x86",
 }
 
 
