@@ -11,7 +11,9 @@ enum { RUN_BYTES = 20 << 10 };
 /* A smaller call is in the cache anyway, and larger pages would not stay there. */
 enum { LEAST_FETCHED_CALL = 1 << 20, MOST_FETCHED_BYTES = 64 << 10 };
 /* Sides of a block: a whole number of every tile. Smaller blocks pack their operands more often. */
-enum { BLOCK_GRAIN = 48, LEAST_BLOCK = 96, MOST_BLOCK = 960, MOST_BLOCK_IN_SCRATCH = 480 };
+enum { BLOCK_GRAIN = 48, LEAST_BLOCK = 96, MOST_BLOCK = 2112, MOST_BLOCK_IN_SCRATCH = 480 };
+/* A wider block's packed b would crowd the last cache. Height costs no room. */
+enum { MOST_WIDTH = 1056 };
 /* Multiply-adds that are worth waking a thread for, and that a value's trip to memory is worth. */
 static const double THREAD_COST = 4e5, VALUE_COST = 8;
 /* Patches for each thread that keep all busy until the end. */
@@ -162,7 +164,8 @@ static int64_t count_patches(const gemm_call *call) {
 static void cut_pages(gemm_call *call, int64_t side) {
   const gsyrk_product *p = call->product;
   call->height = gs_round_up(gs_ceil_div(p->m, gs_ceil_div(p->m, side)), BLOCK_GRAIN);
-  call->width = gs_round_up(gs_ceil_div(p->n, gs_ceil_div(p->n, side)), BLOCK_GRAIN);
+  call->width =
+      gs_round_up(gs_ceil_div(p->n, gs_ceil_div(p->n, gs_min(side, MOST_WIDTH))), BLOCK_GRAIN);
   call->down = gs_ceil_div(p->m, call->height);
   call->across = gs_ceil_div(p->n, call->width);
 }

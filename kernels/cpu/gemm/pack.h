@@ -4,6 +4,14 @@
 #include "kernels/cpu/gemm/stored.h"
 #include "kernels/cpu/gemm/tiles.h"
 
+/* The processor does not foresee rows that lie far apart, so a copy fetches ahead. More rows at
+   once might not fit in one set of the first cache. */
+enum { ROWS_AHEAD = 8, FAR_ROW_BYTES = 512 };
+
+SPECIALIZED void fetch_below(const char *value, int64_t rows, int64_t step) {
+  prefetch((uintptr_t)value + (uintptr_t)rows * (uintptr_t)step);
+}
+
 /* One page of a or b. */
 typedef struct page {
   const char *values, *end;
@@ -15,10 +23,17 @@ SPECIALIZED void copy_rows(gsyrk_type type, const page *from, gs_range rows, gs_
                            real *to, int64_t stride) {
   int64_t size = gs_type_size(type), width = gs_span(columns), step = from->ld * size;
   const char *first = from->values + rows.begin * step + columns.begin * size, *end = from->end;
-  for (int64_t row = 0; row < gs_span(rows); row++)
-    for (int64_t at = 0; at < width; at += LANES)
-      store(to + row * stride + at,
-            load_some_as(type, first + row * step + at * size, width - at, end));
+  int64_t whole = width / LANES * LANES;
+  for (int64_t row = 0; row < gs_span(rows); row++) {
+    const char *values = first + row * step;
+    real *copy = to + row * stride;
+    for (int64_t at = 0; at < whole; at += LANES) {
+      fetch_below(values + at * size, ROWS_AHEAD, step);
+      store(copy + at, load_as(type, values + at * size));
+    }
+    if (whole < width)
+      store(copy + whole, load_some_as(type, values + whole * size, width - whole, end));
+  }
 }
 
 SPECIALIZED void copy_transposed(gsyrk_type type, const page *from, gs_range rows, gs_range columns,
@@ -33,6 +48,9 @@ SPECIALIZED void copy_transposed(gsyrk_type type, const page *from, gs_range row
           left + at < width
               ? load_some_as(type, first + (left + at) * step + top * size, height - top, end)
               : (vec){0};
+      if (step >= FAR_ROW_BYTES)
+        for (int at = 0; at < LANES; at++)
+          fetch_below(first + top * size, left + at + gs_max(LANES, ROWS_AHEAD), step);
       transpose(square);
       UNROLLED for (int at = 0; at < LANES; at++) if (top + at < height)
           store(to + (top + at) * stride + left, square[at]);
@@ -72,7 +90,7 @@ static operand pack_a(const gs_patch *patch, gs_range rows, gs_range terms, real
 /* Strip after strip, each term after term. The page is read a few of its own rows at a time. */
 static void pack_strips(const gsyrk_product *p, const page *from, gs_range terms, gs_range columns,
                         real *to) {
-  int64_t step = from->transposed ? GS_GEMM_DEPTH : 16;
+  int64_t step = from->transposed ? GS_GEMM_DEPTH : ROWS_AHEAD;
   for (int64_t term = terms.begin; term < terms.end; term += step)
     for (int64_t left = columns.begin, width; left < columns.end; left += width) {
       width = strip_width(columns.end - left);
