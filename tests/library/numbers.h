@@ -15,6 +15,11 @@ double get_value(const void *array, gsyrk_type type, int64_t at);
 void set_value(void *array, gsyrk_type type, int64_t at, double value);
 int64_t get_index(const gsyrk_problem *problem, int64_t entry);
 
+/* A value of this type whose square is lost when added to 1, and almost the largest such. */
+static inline double swamped_factor(gsyrk_type type) {
+  return type == GSYRK_F64 ? 0x1.69p-27 : 0x1.fep-13;
+}
+
 /* Zeroed, and never null. */
 void *allocate(int64_t count, int64_t size);
 

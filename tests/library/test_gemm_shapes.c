@@ -46,10 +46,10 @@ static void gemm_random_shapes_and_options(void) {
 }
 
 static void gemm_lopsided_shapes(void) {
-  static const int64_t shapes[][3] = {{1, 1, 700},     {1, 2000, 1},   {2000, 1, 1},  {1, 300, 300},
-                                      {300, 1, 300},   {300, 300, 1},  {1100, 3, 17}, {3, 1100, 17},
-                                      {5, 4, 4099},    {130, 70, 260}, {256, 8, 256}, {16, 256, 64},
-                                      {1000, 1001, 2}, {100, 200, 513}};
+  static const int64_t shapes[][3] = {
+      {1, 1, 700},     {1, 2000, 1},    {2000, 1, 1},  {1, 300, 300},  {300, 1, 300}, {300, 300, 1},
+      {1100, 3, 17},   {3, 1100, 17},   {5, 4, 4099},  {130, 70, 260}, {256, 8, 256}, {16, 256, 64},
+      {1000, 1001, 2}, {100, 200, 513}, {2113, 50, 9}, {50, 1057, 9}};
   for (int64_t at = 0; at < COUNT(shapes); at++)
     for (int type = 0; type < GEMM_TYPES; type++) {
       const int64_t *s = shapes[at];
@@ -193,6 +193,24 @@ static void gemm_long_sums_of_one_value(void) {
   }
 }
 
+/* The worst case: after a term of 1, terms so small that each addition loses all of one. */
+static void gemm_sums_swamped_by_their_first_term(void) {
+  static const int64_t terms[] = {64, 128, 200, 256, 1024, 4096}, widths[] = {3, 40};
+  for (int64_t variant = 0; variant < FLOAT_TYPES * COUNT(terms); variant++)
+    for (int64_t at = 0; at < COUNT(widths); at++) {
+      int type = (int)variant % FLOAT_TYPES;
+      int64_t k = terms[variant / FLOAT_TYPES];
+      gemm_trial t = gemm_make(gemm_of(type, widths[at], widths[at], k, 1));
+      for (int64_t line = 0; line < widths[at]; line++)
+        for (int64_t term = 0; term < k; term++) {
+          double value = term ? swamped_factor(t.a.type) : 1;
+          set_value(t.a.values, t.a.type, place_in(&t.a, 0, line, term), value);
+          set_value(t.b.values, t.b.type, place_in(&t.b, 0, term, line), value);
+        }
+      gemm_check(&t);
+    }
+}
+
 static void small_gemm(void) {
   static const int64_t liked[] = {3, 8, 16, 32, 64};
   EACH_TYPE_AND_CLASS {
@@ -228,4 +246,5 @@ const test gemm_shape_tests[] = {TEST(small_gemm),
                                  TEST(gemm_batches_round_65536),
                                  TEST(gemm_long_sums),
                                  TEST(gemm_long_sums_of_one_value),
+                                 TEST(gemm_sums_swamped_by_their_first_term),
                                  {0}};

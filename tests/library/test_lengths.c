@@ -67,6 +67,27 @@ static void lengths_with_biased_rounding(void) {
       }
 }
 
+static void check_swamped(recipe r) {
+  r.vectors = 2;
+  trial t = trial_make(r);
+  bool outer = r.form == GSYRK_OUTER;
+  for (int64_t vector = 0; vector < r.vectors; vector++)
+    for (int64_t at = 0; at < r.dim; at++)
+      trial_set_source(&t, vector, at,
+                       (outer ? vector : at) ? swamped_factor(t.problem.source_type) : 1);
+  for (int64_t entry = 0; entry < r.length; entry++) trial_set_index(&t, entry, entry > 0);
+  check_trial(&t);
+}
+
+static void lengths_swamped_by_their_first_term(void) {
+  static const int64_t terms[] = {64, 128, 256, 1024, 8192};
+  for (int64_t at = 0; at < COUNT(terms); at++)
+    for (int variant = 0; variant < VARIANTS; variant++) {
+      check_swamped(variant_of(variant, 3, terms[at], 1));
+      check_swamped(variant_of(variant, 40, terms[at], 1));
+    }
+}
+
 static void lengths_of_a_million(void) {
   for (int type = 0; type < FLOAT_TYPES; type++) {
     recipe r = variant_of(type, 3, 1000000, 1);
@@ -96,6 +117,7 @@ const test length_tests[] = {TEST(lengths_short),
                              TEST(lengths_long_with_a_large_side),
                              TEST(lengths_long_and_short_together),
                              TEST(lengths_with_biased_rounding),
+                             TEST(lengths_swamped_by_their_first_term),
                              TEST(lengths_of_a_million),
                              TEST(lengths_of_long_vectors),
                              {0}};
