@@ -98,6 +98,15 @@ def test_a_failing_gpu_ends_all_ranks_and_loses_nothing(fault, at):
     job.check()
 
 
+def test_a_failing_gpu_keeps_the_blocks_written_before_it():
+    """The results take 47 MiB and the ring holds 32, so the last block waits for many writes."""
+    job = jobs.plain(device="cuda", batches=3000, dim=64)
+    last = job.run("--dry-run", env=mock()).report["blocks"]
+    assert "mock gram failed" in job.run(code=1, env=mock(fault="gram", fault_at=last)).error
+    assert job.run(env=mock()).report["computed"] < 2100
+    job.check()
+
+
 @pytest.mark.parametrize("seed", range(10, 22))
 def test_staging_in_pieces_stays_under_the_cap(seed):
     job = jobs.mixed(seed, "cuda", vectors=100_000)
