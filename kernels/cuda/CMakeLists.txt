@@ -6,10 +6,10 @@ add_library(gsyrk_cuda_kernels OBJECT
 # Only sm_90a has wgmma, and its code runs on no other card. The tiled kernels use it where they can.
 add_library(gsyrk_tiled_kernels OBJECT
   gram/tiled/split.cu gram/tiled/warp.cu gram/tiled/direct.cu gram/tiled/f64.cu)
-list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^90(-real)?$" 90a-real OUTPUT_VARIABLE with_wgmma)
-list(TRANSFORM with_wgmma REPLACE "^80-real$" 80) # later cards compile this PTX
-set_target_properties(gsyrk_tiled_kernels PROPERTIES CUDA_ARCHITECTURES "${with_wgmma}"
+set_target_properties(gsyrk_tiled_kernels PROPERTIES CUDA_ARCHITECTURES "${architectures_with_wgmma}"
   MAY_SPILL ON) # a few registers, where the alternative is fewer thread blocks on a multiprocessor
 
 add_library(gsyrk_hopper_kernels OBJECT gemm/sm90_wgmma.cu gemm/sm90_large.cu)
 set_target_properties(gsyrk_hopper_kernels PROPERTIES CUDA_ARCHITECTURES 90a-real)
+
+add_library(gsyrk_probe_kernel OBJECT common/probe.cu)

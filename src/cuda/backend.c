@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cuda/common/blas.h"
+#include "cuda/common/card.h"
 #include "cuda/common/device.h"
 #include "cuda/gemm/gemm.h"
 #include "cuda/solve/cusolver.h"
@@ -55,15 +56,7 @@ static gsyrk_status clear_findings(gs_engine *engine, gs_error *error) {
 static gsyrk_status open_engine(gs_engine *engine, gs_error *error) {
   const char *doing = "prepare the GPU";
   GS_TRY(gs_cuda_device.select(engine->config.ordinal, error));
-  GS_TRY(gs_cuda_check(cudaDeviceGetAttribute(&engine->shared_bytes,
-                                              cudaDevAttrMaxSharedMemoryPerBlockOptin,
-                                              engine->config.ordinal),
-                       doing, error));
-  int major;
-  GS_TRY(gs_cuda_check(
-      cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, engine->config.ordinal),
-      doing, error));
-  engine->is_hopper = major == 9;
+  GS_TRY(gs_card_read_limits(engine, error));
   GS_TRY(gs_cuda_check(cudaMalloc((void **)&engine->findings, sizeof(gs_findings)), doing, error));
   GS_TRY(clear_findings(engine, error));
 

@@ -4,10 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cuda/common/card.h"
 #include "cuda/common/nccl.h"
 #include "cuda/common/runtime.h"
-
-enum { OLDEST_CAPABILITY = 8 };
 
 static gsyrk_status count_devices(int *count, gs_error *error) {
   int driver = 0;
@@ -32,17 +31,11 @@ static gsyrk_status describe(int ordinal, gs_device_info *info, gs_error *error)
 }
 
 static gsyrk_status select_device(int ordinal, gs_error *error) {
-  int count, major;
+  int count;
   GS_TRY(count_devices(&count, error));
   if (ordinal >= count)
     return GS_FAIL(error, GSYRK_NO_DEVICE, "there is no GPU %d: %d are visible", ordinal, count);
-  GS_TRY(gs_cuda_check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, ordinal),
-                       "describe the GPU", error));
-  if (major < OLDEST_CAPABILITY)
-    return GS_FAIL(error, GSYRK_NO_DEVICE,
-                   "GPU %d has compute capability %d.x, and the kernels need %d.0 (Ampere)",
-                   ordinal, major, OLDEST_CAPABILITY);
-  return gs_cuda_check(cudaSetDevice(ordinal), "open the GPU", error);
+  return gs_card_open(ordinal, error);
 }
 
 static gsyrk_status free_memory(int64_t *bytes, gs_error *error) {

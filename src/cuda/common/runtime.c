@@ -25,6 +25,10 @@ gsyrk_status gs_enqueue(const gs_queue *queue, gs_launch launch, void *argument)
   if (launch.blocks == 0) return GSYRK_OK;
   if (launch.blocks > INT_MAX)
     return GS_FAIL(queue->error, GSYRK_INVALID, "one batch is too large for a CUDA launch");
+  if (launch.shared_bytes > queue->engine->shared_bytes)
+    return GS_FAIL(queue->error, GSYRK_FAILED,
+                   "a launch was planned with %d bytes of shared memory, and the GPU allows %d",
+                   launch.shared_bytes, queue->engine->shared_bytes);
   if (launch.shared_bytes > 48 * 1024)
     GS_TRY(gs_cuda_check(cudaFuncSetAttribute(launch.kernel,
                                               cudaFuncAttributeMaxDynamicSharedMemorySize,

@@ -11,6 +11,7 @@ struct gs_engine {
   gsyrk_config config;
   gs_findings *findings;      /* in device memory */
   int shared_bytes;           /* the most that a thread block may have: 99 KiB or more */
+  int multiprocessors;        /* how many the GPU has */
   bool is_hopper;             /* runs the code for sm_90a */
   cudaMemPool_t pool;         /* of scratch memory */
   struct cublasContext *blas; /* both handles are created on first use */
