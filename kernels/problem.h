@@ -98,6 +98,12 @@ GS_INLINE double gs_ridge(const gsyrk_problem *p, int64_t batch, double trace) {
 /* A solve fails unless each Cholesky pivot exceeds this, 32 epsilon, times its diagonal element. */
 GS_INLINE double gs_pivot_floor(gsyrk_type real) { return real == GSYRK_F64 ? 0x1p-47 : 0x1p-18; }
 
+/* Whether a list counts as solved if its smaller system passes, whatever G's pivots are. It must
+   also have no negative weight, and base plus ridge must be positive definite beyond rounding. */
+GS_INLINE bool gs_smaller_system_suffices(const gsyrk_problem *p, int64_t count) {
+  return p->form == GSYRK_OUTER && p->dim > 32 && count < p->dim;
+}
+
 /* Whether a list has too few entries (outer form) or too many (inner) for G to have full rank.
    The pivots cannot show that reliably, because rounding may leave them slightly positive. */
 GS_INLINE bool gs_singular_by_count(const gsyrk_problem *p, int64_t count, double ridge) {

@@ -3,8 +3,8 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 add_library(conformance OBJECT
   check.c check_solve.c graph.c main.c numbers.c options.c reference.c solution.c target.c trial.c
   test_bits.c test_descriptors.c test_faults.c test_known.c test_lengths.c test_shapes.c
-  test_small.c test_solve.c test_solve_flags.c test_solve_short.c test_special.c
-  test_points.c test_scales.c test_streams.c test_threads.c test_tiles.c
+  test_small.c test_solve.c test_solve_flags.c test_solve_methods.c test_solve_short.c
+  test_solve_tiny_ridge.c test_special.c test_points.c test_scales.c test_streams.c test_threads.c test_tiles.c
   gemm_check.c gemm_trial.c test_gemm_descriptors.c test_gemm_shapes.c test_gemm_special.c)
 target_link_libraries(conformance PUBLIC gsyrk_core PkgConfig::CMOCKA)
 

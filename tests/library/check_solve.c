@@ -44,7 +44,7 @@ static finding compare_solution(const gsyrk_problem *p, const solution *wanted, 
       found.error = hypot(found.error, error_before_rounding(p, got, wanted->x[at]));
   }
   if (!(found.error <= found.slack)) found.complaint = "is wrong";
-  if (info && wanted->expected == MUST_SOLVE) found.complaint = "is flagged, but clearly definite";
+  if (info && wanted->expected == MUST_SOLVE) found.complaint = "is flagged, but clearly solvable";
   if (!info && wanted->expected == MUST_FLAG) found.complaint = "should be flagged";
   if (info != 0 && info != 1) found.complaint = "has an info that is neither 0 nor 1";
   return found;

@@ -58,6 +58,8 @@ static size_t select_tests(const char *pattern, struct CMUnitTest *selected) {
                          solve_tests,
                          solve_flag_tests,
                          solve_short_tests,
+                         solve_method_tests,
+                         solve_tiny_ridge_tests,
                          gemm_shape_tests,
                          gemm_special_tests,
                          gemm_descriptor_tests,

@@ -51,6 +51,15 @@ recipe solving(recipe plain) {
   return plain;
 }
 
+recipe with_lengths(recipe r, const int64_t *lengths, int64_t batches) {
+  r.lists = r.seed % 3 ? RAGGED : RAGGED_UNSTATED;
+  r.lengths = lengths;
+  r.batches = batches;
+  r.length = 0;
+  for (int64_t at = 0; at < batches; at++) r.length = gs_max(r.length, lengths[at]);
+  return r;
+}
+
 recipe with_random_options(recipe plain) {
   rng random = {~plain.seed};
   draw_source(&plain, &random);

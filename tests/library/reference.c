@@ -179,6 +179,7 @@ static void add_ridge(const list *l, int64_t batch, reference *wanted, double *d
     if (fabsl(trace) < wanted->tolerance * absolute_trace)
       wanted->ridge_doubt = fabs(p->ridge_trace);
   }
+  wanted->ridge = (double)ridge;
   for (int64_t row = 0; row < gs_side(p); row++) {
     if (p->form == GSYRK_INNER && !l->vectors[row]) continue;
     wanted->gram[gs_triangle(row) + row] += (double)ridge;

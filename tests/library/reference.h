@@ -13,6 +13,7 @@ typedef struct reference {
   double *gram;       /* the lower triangle, row by row */
   double *roots;      /* element j, k may be off by tolerance * roots[j] * roots[k] */
   double tolerance;
+  double ridge;            /* all that was added to the diagonal */
   double ridge_doubt;      /* further error on the diagonal, if rounding decides the trace's sign */
   double *rhs, *rhs_slack; /* b, and how far off each of its elements may be */
 } reference;

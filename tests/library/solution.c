@@ -35,6 +35,11 @@ static equations pose(const gsyrk_problem *p, const reference *batch, bool *fixe
   return e;
 }
 
+static void equations_free(equations *e) {
+  free(e->places);
+  free(e->gram);
+}
+
 /* Cholesky's factor of G, with each diagonal element moved by `share` times its size. */
 static bool factor(const equations *e, double share) {
   for (int64_t row = 0; row < e->side; row++) {
@@ -151,6 +156,49 @@ static void solve(const gsyrk_problem *p, const reference *batch, const equation
   if (factor(e, -margin)) wanted->expected = MUST_SOLVE;
 }
 
+static bool has_negative_weight(const gsyrk_problem *p, const reference *batch) {
+  for (int64_t entry = batch->begin; p->weights && entry < batch->end; entry++)
+    if (get_index(p, entry) != p->pad && get_value(p->weights, gs_real_type(p), entry) < 0)
+      return true;
+  return false;
+}
+
+/* Whether products and squares of a few such values neither overflow nor underflow in f32. */
+static bool is_moderate(double value) { return value > 0x1p-40 && value < 0x1p40; }
+
+/* Whether the list may be solved by its smaller system alone, and no rounding can put that in
+   doubt. A base always leaves doubt, and so does a mean, which makes the vectors dependent. */
+static bool suits_smaller_system(const gsyrk_problem *p, const reference *batch,
+                                 const equations *e) {
+  enum { LARGEST_SIDE_BY_G_ALONE = 32, MOST_ENTRIES = 2 * GSYRK_MAX_SOLVE_SIDE };
+  bool suits = p->form == GSYRK_OUTER && p->dim > LARGEST_SIDE_BY_G_ALONE &&
+               batch->count < p->dim && batch->end - batch->begin <= MOST_ENTRIES && !p->base &&
+               p->centering != GSYRK_CENTER_MEAN && !has_negative_weight(p, batch) &&
+               batch->ridge_doubt == 0 && is_moderate(batch->ridge) &&
+               is_moderate(norm_of(e->b, e->side));
+  for (int64_t at = 0; at < e->side; at++) suits = suits && is_moderate(e->sizes[at]);
+  return suits;
+}
+
+/* Whether the inner products of the list's vectors, scaled to a unit diagonal, have no eigenvalue
+   below 1/8. The ridge only adds to that diagonal in the smaller system. */
+static bool has_independent_vectors(const gsyrk_problem *p, const double *source, int64_t number,
+                                    const reference *batch) {
+  gsyrk_problem inner = *p;
+  inner.form = GSYRK_INNER;
+  inner.length = batch->end - batch->begin;
+  inner.weights = inner.ridges = NULL;
+  inner.ridge = inner.ridge_trace = 0;
+  reference products = reference_of(&inner, source, number);
+  bool *fixed = allocate(inner.length, sizeof *fixed);
+  equations e = pose(&inner, &products, fixed);
+  bool independent = factor(&e, -0.125);
+  free(fixed);
+  equations_free(&e);
+  reference_free(&products);
+  return independent;
+}
+
 solution solution_of(const gsyrk_problem *p, const double *source, int64_t batch) {
   solution wanted = {.expected = gs_side(p) ? MUST_FLAG : MUST_SOLVE,
                      .fixed = allocate(gs_side(p), sizeof(bool))};
@@ -163,8 +211,10 @@ solution solution_of(const gsyrk_problem *p, const double *source, int64_t batch
     wanted.expected = MUST_SOLVE;
   else if (!wanted.singular_by_count && !wanted.nonfinite)
     solve(p, &known, &e, &wanted);
-  free(e.places);
-  free(e.gram);
+  if (wanted.expected == MAY_FLAG && suits_smaller_system(p, &known, &e) &&
+      has_independent_vectors(p, source, batch, &known))
+    wanted.expected = MUST_SOLVE;
+  equations_free(&e);
   reference_free(&known);
   return wanted;
 }

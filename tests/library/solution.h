@@ -3,7 +3,8 @@
 
 #include "reference.h"
 
-/* Between clearly definite and clearly not, a back end may flag a batch or solve it. */
+/* A batch must be solved if G is clearly definite, or if its smaller system counts and is clearly
+   well conditioned. Between that and clearly not definite, a back end may flag it or solve it. */
 typedef enum expectation { MUST_SOLVE, MAY_FLAG, MUST_FLAG, EXPECTATIONS } expectation;
 
 typedef struct solution {

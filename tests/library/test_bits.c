@@ -37,16 +37,23 @@ static void expect_same_in_slices(const trial *t, const outcome *whole) {
   }
 }
 
-void check_bits(recipe wanted) {
-  if (target_config()->kernel == GSYRK_KERNEL_CUBLAS) skip_test();
-  trial t = trial_make(wanted);
-  outcome whole = target_run(&t.problem, t.how);
-  expect_same_in_slices(&t, &whole);
-  call_mode how = t.how;
+void check_trial_bits(trial *t) {
+  if (target_config()->kernel == GSYRK_KERNEL_CUBLAS) {
+    trial_free(t);
+    skip_test();
+  }
+  outcome whole = target_run(&t->problem, t->how);
+  expect_same_in_slices(t, &whole);
+  call_mode how = t->how;
   for (how.threads = 1; target_config()->device == GSYRK_CPU && how.threads < 12; how.threads *= 3)
-    expect_same_bits(&t, &whole, &t.problem, 0, how, "on another number of threads");
+    expect_same_bits(t, &whole, &t->problem, 0, how, "on another number of threads");
   outcome_free(&whole);
-  trial_free(&t);
+  trial_free(t);
+}
+
+void check_bits(recipe wanted) {
+  trial t = trial_make(wanted);
+  check_trial_bits(&t);
 }
 
 static const int64_t SIDES[] = {3, 8, 16, 33, 64, 128};

@@ -13,15 +13,6 @@ static recipe with_weights(recipe r, bool base) {
   return r;
 }
 
-static recipe with_lengths(recipe r, const int64_t *lengths, int64_t batches) {
-  r.lists = r.seed % 3 ? RAGGED : RAGGED_UNSTATED;
-  r.lengths = lengths;
-  r.batches = batches;
-  r.length = 0;
-  for (int64_t at = 0; at < batches; at++) r.length = gs_max(r.length, lengths[at]);
-  return r;
-}
-
 static const int64_t SIDES[] = {1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12,  13,  14,  15,
                                 16, 17, 24, 31, 32, 33, 48, 63, 64, 65, 96, 100, 127, 128, 129};
 
@@ -145,7 +136,7 @@ static void solve_exactly(const swamped_system *s, long double *x) {
   free(residual);
 }
 
-/* One list of one entry. A ridge for each batch keeps a back end from the smaller system. */
+/* One list of one entry. Back ends treat the base in another way if each batch has a ridge. */
 static trial swamped_trial(const swamped_system *s, gsyrk_type real, term_kind ridge) {
   recipe r = {.source_type = real, .dim = s->side, .batches = 1, .length = 1, .vectors = 1};
   r = with_weights(solving(r), s->fill != 0);

@@ -63,6 +63,8 @@ gsyrk_problem trial_slice(const trial *t, int64_t first, int64_t count);
 
 /* A solve, with a ridge and a right-hand side. Its base, if any, is positive definite. */
 recipe solving(recipe plain);
+/* Ragged lists of these lengths. The seed decides whether the longest is stated. */
+recipe with_lengths(recipe r, const int64_t *lengths, int64_t batches);
 /* Keeps the recipe's form, source type and sizes, and draws all else from its seed. */
 recipe with_random_options(recipe plain);
 /* Turns on every option that suits the form. */

@@ -4,7 +4,7 @@
 #include "kernels/cpu/common/batch.h"
 
 /* Rows of scratch for a system: G, or else a short list's vectors and its smaller system. */
-GS_INLINE int64_t gs_system_rows(int64_t side) { return side * 4 / 3 + GS_MAX_SIMD_WIDTH; }
+GS_INLINE int64_t gs_system_rows(int64_t side) { return 3 * side + GS_MAX_SIMD_WIDTH; }
 
 /* H = base + ridge I, factored once for the smaller systems of all batches. Its arrays are real. */
 typedef struct gs_factored_base {

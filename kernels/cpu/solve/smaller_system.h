@@ -173,7 +173,8 @@ static bool solve_smaller(const gs_batch *batch, const gs_factored_base *base, v
   prefetch_later_entries(batch);
   WITH_TYPE(p->source_type, read_entries_as, batch, &list);
   real rhs_scale, *z = take_rows(&small, 1).values;
-  if (!check_weights_and_ridge(batch, &list) || !pivots_exceed_floor(&list, &rhs_scale))
+  if (!check_weights_and_ridge(batch, &list)) return false;
+  if (!pivots_exceed_floor(&list, &rhs_scale) && !gs_smaller_system_suffices(p, list.count))
     return false;
   if (base) transform_vectors(&list);
   matrix smaller = {large.values, gs_row_stride(list.count)};

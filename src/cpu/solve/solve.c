@@ -86,7 +86,7 @@ static bool factor_base_once(const solve_call *call, solve_arrays arrays) {
 }
 
 static bool solve_smaller(const solve_call *call, const gs_open_batch *open) {
-  if (open->batch.count > call->longest_short_list) return false;
+  if (call->problem->base && !call->base) return false;
   solve_arrays arrays = arrays_of(open);
   if (call->base && !factor_base_once(call, arrays)) return false;
   return call->kernels->solve->solve_smaller(&open->batch, call->base ? &call->base->factors : NULL,
@@ -98,9 +98,14 @@ static bool solve_smaller(const solve_call *call, const gs_open_batch *open) {
 static bool solve(const solve_call *call, const gs_open_batch *open, int64_t side) {
   const gsyrk_problem *p = call->problem;
   bool singular = gs_singular_by_count(p, open->batch.count, gs_ridge(p, open->batch.number, 0));
-  if (!singular && solve_smaller(call, open)) return true;
+  bool smaller_first = open->batch.count <= call->longest_short_list;
+  if (!singular && smaller_first && solve_smaller(call, open)) return true;
   if (solve_full(call, open, side) && !singular) return true;
-  open->threads.workspaces->findings.nonfinite_solves += met_nonfinite(open, side);
+  bool nonfinite = met_nonfinite(open, side);
+  if (!singular && !smaller_first && gs_smaller_system_suffices(p, open->batch.count) &&
+      solve_smaller(call, open))
+    return true;
+  open->threads.workspaces->findings.nonfinite_solves += nonfinite;
   return false;
 }
 
