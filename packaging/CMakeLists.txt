@@ -33,7 +33,12 @@ endfunction()
 
 function(install_program)
   file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-  set_run_path(gsyrk_program $ORIGIN/${to_libraries} $ORIGIN/../lib)
+  # CMake adds the folders of linked libraries by itself, but not those inside the checkout.
+  set(folders ${HDF5_C_LIBRARIES} ${MPI_C_LIBRARIES})
+  list(FILTER folders INCLUDE REGEX "^/")
+  list(TRANSFORM folders REPLACE "/[^/]*$" "")
+  list(REMOVE_ITEM folders ${CMAKE_C_IMPLICIT_LINK_DIRECTORIES})
+  set_run_path(gsyrk_program $ORIGIN/${to_libraries} $ORIGIN/../lib ${folders})
   install(TARGETS gsyrk_program)
   install(FILES completion.bash RENAME gsyrk
     DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
