@@ -62,12 +62,12 @@ class Shape:
         return values[: len(values) // self.dim * self.dim].view(-1, self.dim)
 
 
-def draw_shapes(seed: int, count: int) -> list[Shape]:
-    """Sizes are log-uniform from 4 to 2,048, and every other one is a power of two."""
+def draw_shapes(seed: int, count: int, largest: int = 2048) -> list[Shape]:
+    """Sizes are log-uniform from 4 to the largest, and every other one is a power of two."""
     generator = random.Random(seed)
 
     def size() -> int:
-        exponent = generator.uniform(2, 11)
+        exponent = generator.uniform(2, math.log2(largest))
         return round(2 ** generator.choice([exponent, round(exponent)]))
 
     forms, kinds = ["outer", "outer", "inner"], ["f16", "f32", "f32", "f64"]

@@ -1,149 +1,152 @@
-"""Times solve on a GPU beside PyTorch and beside --kernel cublas, checking every result first.
+"""Times solve on random shapes, beside its bound and PyTorch, checking each result first.
 
-Needs the gsyrk package, PyTorch and h5py. Prints a table; --json writes the same figures.
+Needs what shapes.py needs. Prints a line for each shape and a summary, and with --json writes the
+same figures.
 """
 
 import argparse
 import functools
 import json
-import sys
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import statistics
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import gsyrk
-import h5py
 import torch
-from cases import TYPES, random_values
 from gram import milliseconds
+from shapes import TRAFFIC, Shape, Sweep, by_pytorch, draw_shapes
 
-FIXED = ((32, 32), (64, 32), (128, 32), (64, 256), (128, 256))  # dim, entries
-RIDGE = 1.0
+LARGEST_SIDE, TINY_SIDE = 1024, 16
+# Sizes past which the kernels change, or most users' would.
+EDGES = (8, 16, 32, 48, 64, 128, 256, 512)
 
 
-@dataclass
 class Systems:
-    name: str
-    source: torch.Tensor
-    indices: torch.Tensor
-    offsets: torch.Tensor
-    rhs: torch.Tensor
-    length: int = 0  # of every list, or 0
-    weights: torch.Tensor | None = None
-    base: torch.Tensor | None = None
+    """As many of a shape's systems as move TRAFFIC bytes with their matrices, as PyTorch's do."""
 
-    @property
-    def batches(self) -> int:
-        return len(self.offsets) - 1
+    def __init__(self, shape: Shape, batches: int = 0) -> None:
+        self.shape, self.source = shape, shape.source()
+        self.batches = batches or min(TRAFFIC // shape.bytes(1, shape.length), 1 << 22)
+        size = (self.batches, shape.length)
+        self.indices = torch.randint(len(self.source), size, device="cuda", dtype=torch.int32)
+        self.terms = shape.length if shape.form == "outer" else shape.dim
+        self.ridge = float(self.terms)
 
-    def by_gsyrk(self, **options: Any) -> Callable[[], object]:
-        shape = (self.batches, self.length) if self.length else (-1,)
-        lists = self.indices.view(shape), None if self.length else self.offsets
-        options |= {"rhs": self.rhs.view(shape), "weights": self.weights, "base": self.base}
-        return functools.partial(
-            gsyrk.solve, self.source, *lists, ridge=RIDGE, check=False, **options
+    def by_gsyrk(self) -> float:
+        solution = self.source.new_empty(self.batches, self.shape.side, dtype=self.shape.real)
+        info = self.indices.new_ones(self.batches)
+        options: dict[str, Any] = {"form": self.shape.form, "rhs": 1, "ridge": self.ridge}
+        run = functools.partial(
+            gsyrk.solve, self.source, self.indices, out=(solution, info), check=False, **options
         )
+        time = milliseconds(run, 3)
+        if info.any() or not self.is_right(solution[-1]):
+            raise SystemExit(f"a wrong result for {self.shape}")
+        return time
 
     def is_right(self, solution: torch.Tensor) -> bool:
-        """Of some batches, the longest included, within the promised error."""
-        chosen = torch.linspace(0, self.batches - 1, 12).long().tolist()
-        tolerance = 1e-14 if self.source.dtype == torch.float64 else 4e-6
-        for batch in [*chosen, int(self.offsets.diff().argmax())]:
-            span = slice(*self.offsets[batch : batch + 2].tolist())
-            x, r = self.source[self.indices[span].long()].double().cpu(), self.rhs[span].cpu()
-            g = x.T @ (x if self.weights is None else self.weights[span, None].cpu() * x)
-            g += RIDGE * torch.eye(len(g)) + (0 if self.base is None else self.base.cpu().double())
-            exact = torch.linalg.solve(g, r.double() @ x)
-            least, most = torch.linalg.eigvalsh(g)[[0, -1]]
-            allowed = (
-                tolerance * (most * exact.norm() + (r.double().abs() @ x.abs()).norm()) / least
-            )
-            if not (solution[batch].cpu() - exact).norm() <= allowed:
-                return False
-        return bool(solution.isfinite().all())
+        """Whether the last batch's residual proves the promised error bound."""
+        vectors, x = self.source[self.indices[-1]].double(), solution.double()
+        lines = vectors.T if self.shape.form == "outer" else vectors
+        b = vectors.sum(0) if self.shape.form == "outer" else torch.ones_like(x)
+        gram = lines @ lines.T
+        gram.diagonal().add_(self.ridge)
+        scale = gram.norm(dim=0).max() * x.norm() + b.norm()
+        tolerance = 1e-14 if self.shape.type == "f64" else 4e-6
+        return bool((gram @ x - b).norm() <= tolerance * scale)
 
     def by_pytorch(self) -> float:
-        """Gather and cuBLAS, then the faster of PyTorch's two ways through cuSOLVER."""
-        lists, r = self.indices.view(self.batches, -1), self.rhs.view(self.batches, -1, 1)
-        ridge = RIDGE * torch.eye(self.source.shape[1], device="cuda", dtype=self.source.dtype)
-
-        def systems() -> tuple[torch.Tensor, torch.Tensor]:
-            x = self.source[lists]
-            return torch.baddbmm(ridge, x.mT, x), x.mT @ r
+        """Its faster gather with cuBLAS, and then cuSOLVER and two triangular solves."""
+        products = by_pytorch(self.shape, self.source, self.indices)
+        gram = products[0]()
+        gram.diagonal(dim1=1, dim2=2).add_(self.ridge)
+        b = torch.ones_like(gram[..., :1])
 
         def by_triangles() -> torch.Tensor:
-            low = torch.linalg.cholesky_ex(g).L
-            y = torch.linalg.solve_triangular(low, b, upper=False)
-            return torch.linalg.solve_triangular(low.mT, y, upper=True)
+            factor = torch.linalg.cholesky_ex(gram).L
+            y = torch.linalg.solve_triangular(factor, b, upper=False)
+            return torch.linalg.solve_triangular(factor.mT, y, upper=True)
 
-        g, b = systems()
-        ways = by_triangles, lambda: torch.cholesky_solve(b, torch.linalg.cholesky_ex(g).L)
-        return milliseconds(systems, 3) + min(milliseconds(way, 3) for way in ways)
+        # It is not charged for summing b, or for adding the ridge.
+        return min(milliseconds(run, 1) for run in products) + milliseconds(by_triangles, 1)
 
-
-def fixed_lists(kind: str) -> Iterator[Systems]:
-    for dim, length in FIXED:
-        batches = 131072 if length == 32 else 32768
-        source = random_values(kind, 1 << 30).view(-1, dim)
-        indices = torch.randint(len(source), (batches * length,), device="cuda", dtype=torch.int32)
-        offsets = torch.arange(batches + 1, device="cuda") * length
-        rhs = torch.randn(len(indices), device="cuda", dtype=source.dtype)
-        yield Systems(f"{kind}/{dim}/n={length}", source, indices, offsets, rhs, length)
+    def bound(self, sweep: Sweep) -> float:
+        """The matrices are not moved, and only the smaller of the two systems is factored."""
+        shape = self.shape
+        moved = shape.bytes(0, shape.length) + shape.side * shape.real.itemsize
+        side, terms = sorted((shape.side, self.terms))
+        flops = side * (side + 1) * terms + side**3 / 3
+        return self.batches * max(moved / sweep.bandwidth, flops / sweep.rates[shape.type])
 
 
-def real_lists(kind: str, ratings: Path) -> Iterator[Systems]:
-    """A step of implicit-feedback ALS, with the lists repeated to some 130,000."""
-    for group in ("users", "films"):
-        with h5py.File(ratings) as file:
-            starts, indices, values = (
-                torch.from_numpy(file[group][name][:].astype("int64")).cuda()
-                for name in ("indptr", "indices", "data")
-            )
-        copies = 1 + 131072 // len(starts)
-        offsets = torch.cat([starts[:1], starts.diff().repeat(copies).cumsum(0)])
-        weights = (1 + values).repeat(copies).to(TYPES[kind])
-        for dim in (64, 100):
-            source = 0.1 * torch.randn(
-                int(indices.max()) + 1, dim, device="cuda", dtype=TYPES[kind]
-            )
-            lists = indices.repeat(copies).int(), offsets, 1 + weights
-            yield Systems(f"{kind}/{dim}/{group}", source, *lists, 0, weights, source.T @ source)
+def measure(shape: Shape, sweep: Sweep) -> dict[str, Any]:
+    systems = Systems(shape)
+    time = systems.by_gsyrk()
+    row = asdict(shape) | {"over_bound": time / systems.bound(sweep)}
+    row["pytorch"] = systems.by_pytorch() / time
+    if shape.type == "f16":
+        row["over_f32"] = time / Systems(replace(shape, type="f32"), systems.batches).by_gsyrk()
+    return row
 
 
-def timed(systems: Systems, kernel: str) -> tuple[float, bool]:
-    solution = systems.source.new_full((systems.batches, systems.source.shape[1]), float("nan"))
-    info = torch.ones(systems.batches, device="cuda", dtype=torch.int32)
-    time = milliseconds(systems.by_gsyrk(kernel=kernel, out=(solution, info)), 3)
-    return time, systems.is_right(solution) and not bool(info.any())
+def step(shape: Shape, field: str) -> float:
+    """How many times longer or shorter a system takes with one more in its dim or length."""
+    systems = Systems(shape)
+    larger = replace(shape, dim=shape.dim + (field == "dim"), length=shape.length + (field != "dim"))
+    ratio = Systems(larger, systems.batches).by_gsyrk() / systems.by_gsyrk()
+    return max(ratio, 1 / ratio)
 
 
-def main() -> int:
+def measure_steps(shapes: list[Shape]) -> list[dict[str, Any]]:
+    """Each shape has its dim or its length moved to an edge."""
+    rows = []
+    for number, shape in enumerate(shapes):
+        edge, field = EDGES[number // 2 % len(EDGES)], ("dim", "length")[number % 2]
+        at_edge = replace(shape, dim=edge) if field == "dim" else replace(shape, length=edge)
+        rows.append(asdict(at_edge) | {"grows": field, "step": step(at_edge, field)})
+        show_row(rows[-1])
+    return rows
+
+
+def show_row(row: dict[str, Any]) -> None:
+    print(*(f"{cell:.2f}" if isinstance(cell, float) else cell for cell in row.values()), flush=True)
+
+
+def show(name: str, values: Iterable[float], worst: Callable[[list[float]], float] = max) -> None:
+    if figures := list(values):
+        mean = statistics.geometric_mean(figures)
+        print(f"{name:36} {mean:6.2f} {worst(figures):6.2f} of {len(figures)}")
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ratings", type=Path, help="HDF5 file with CSR groups users and films")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--count", type=int, default=200)
     parser.add_argument("--json", type=Path)
     options = parser.parse_args()
-    torch.manual_seed(1)
+    torch.manual_seed(options.seed)
+    shapes, sweep, rows = draw_shapes(options.seed, options.count, LARGEST_SIDE), Sweep(), []
+    print("form type M n, over the bound, lead over PyTorch, time over that of an f32 source")
+    for shape in shapes:
+        rows.append(measure(shape, sweep))
+        show_row(rows[-1])
+    print("form type M n, what grows by one, the change in time")
+    steps = measure_steps(shapes)
 
-    print(f"{torch.cuda.get_device_name()}; after ms, each other way's time over gsyrk's")
-    print(f"{'case':16} batches      ms kernel=cublas pytorch")
-    rows: list[dict[str, Any]] = []
-    for kind in ("f32", "f64"):
-        real = real_lists(kind, options.ratings) if options.ratings else ()
-        for systems in (*fixed_lists(kind), *real):
-            (time, right), (baseline, also_right) = (timed(systems, k) for k in ("auto", "cublas"))
-            others = {"kernel=cublas": baseline / time}
-            if systems.length:
-                others["pytorch"] = systems.by_pytorch() / time
-            rows.append({"case": systems.name, "batches": systems.batches, "ms": time})
-            rows[-1].update(right=right and also_right, others_over_gsyrk=others)
-            cells = " ".join(f"{ratio:{len(name)}.1f}" for name, ratio in others.items())
-            verdict = "" if right and also_right else " WRONG"
-            print(f"{systems.name:16} {systems.batches:7} {time:7.3f} {cells}{verdict}", flush=True)
+    print(f"{'geometric mean, and worst':>50}")
+    show("lead over PyTorch", (row["pytorch"] for row in rows), min)
+    for low, high in ((0, TINY_SIDE), (TINY_SIDE, 64), (64, 256), (256, LARGEST_SIDE)):
+        some = [row for row, shape in zip(rows, shapes, strict=True) if low < shape.side <= high]
+        show(f"sides {low + 1} to {high}: lead", (row["pytorch"] for row in some), min)
+        show(f"sides {low + 1} to {high}: over the bound", (row["over_bound"] for row in some))
+    show("an f16 source over an f32 one", (row["over_f32"] for row in rows if "over_f32" in row))
+    show("one more in M or n, at an edge", (row["step"] for row in steps))
     if options.json:
-        options.json.write_text(json.dumps({"gpu": torch.cuda.get_device_name(), "rows": rows}))
-    return 0 if all(row["right"] for row in rows) else 1
+        figures = {"gpu": torch.cuda.get_device_name(), "rows": rows, "steps": steps}
+        options.json.write_text(json.dumps(figures))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -15,6 +15,7 @@ gsyrk_status gs_config_read(const gsyrk_config *given, gsyrk_config *config, gs_
   GS_REQUIRE(config->kernel == GSYRK_KERNEL_AUTO || config->device == GSYRK_CUDA,
              "the cublas kernel needs the cuda device");
   GS_TRY(gs_check_count("ordinal", config->ordinal, error));
+  GS_TRY(gs_check_count("solve_scratch", config->solve_scratch, error));
   return gs_check_count("threads", config->threads, error);
 }
 

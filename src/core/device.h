@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/error.h"
+#include "kernels/problem.h"
 
 typedef struct gs_device_info {
   char name[256];
@@ -22,6 +23,20 @@ typedef struct gs_group_id {
 /* A library call takes no more scratch memory than this, beyond a few batches' worth and twice
    the size of its own indices; a solve takes up to twice as much. */
 #define GS_DEVICE_SCRATCH_BYTES (INT64_C(128) << 20)
+
+/* Of a solve's, this much is for a round of matrices. With a base it may also keep a transformed
+   copy of the source, if that is no larger than the second figure. */
+#define GS_SOLVE_ROUND_BYTES (INT64_C(160) << 20)
+#define GS_SOLVE_COPY_BYTES (INT64_C(1) << 30)
+
+/* The size of that copy for a problem with a base, or 0 if it has none. Centring after the transform would lose
+   digits, and the lists of a call must have more entries than the source has vectors to gain. */
+static inline int64_t gs_transformed_source_bytes(const gsyrk_problem *p) {
+  enum { LARGEST_SIDE_WITHOUT = 32 };
+  if (p->centering || p->dim <= LARGEST_SIDE_WITHOUT || p->vectors > p->entries) return 0;
+  int64_t row_bytes = gs_round_up(p->dim, 16) * gs_type_size(gs_real_type(p));
+  return p->vectors <= GS_SOLVE_COPY_BYTES / row_bytes ? p->vectors * row_bytes : 0;
+}
 
 typedef struct gs_device_ops {
   /* Counts the visible GPUs. With none, it fails with GSYRK_NO_DEVICE. */

@@ -4,7 +4,8 @@ add_subdirectory(${PROJECT_SOURCE_DIR}/kernels/cuda kernels)
 file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
 list(FILTER sources EXCLUDE REGEX "/nccl\\.c$")
 add_library(gsyrk_cuda MODULE ${sources} $<TARGET_OBJECTS:gsyrk_cuda_kernels>
-  $<TARGET_OBJECTS:gsyrk_tiled_kernels> $<TARGET_OBJECTS:gsyrk_hopper_kernels>
+  $<TARGET_OBJECTS:gsyrk_tiled_kernels> $<TARGET_OBJECTS:gsyrk_solve_kernels>
+  $<TARGET_OBJECTS:gsyrk_hopper_kernels>
   $<TARGET_OBJECTS:gsyrk_probe_kernel> $<TARGET_OBJECTS:gsyrk_error>)
 target_link_libraries(gsyrk_cuda PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 target_link_options(gsyrk_cuda PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)

@@ -26,5 +26,6 @@ gsyrk_status gs_lists_open(gs_settings *settings, const gs_list_variant *variant
 /* The descriptor for one library call. */
 gsyrk_problem gs_lists_problem(const gs_job *job, const gs_call *call);
 
-/* Whether the job was given --rhs. */
+/* Whether the job was given --rhs, and --base. */
 bool gs_lists_have_rhs(const gs_job *job);
+bool gs_lists_have_base(const gs_job *job);

@@ -16,6 +16,7 @@ static void add_outputs(gs_job *job, const gsyrk_problem *p) {
   job->batch_flops = (double)(side * side * side) / 3;
   job->large_blocks = true;
   job->extra_device_scratch = GS_DEVICE_SCRATCH_BYTES + side * side * gs_type_size(gs_real_type(p));
+  if (gs_lists_have_base(job)) job->extra_device_scratch += gs_transformed_source_bytes(p);
   job->cpu_thread_scratch = gs_cpu_solve_scratch_bytes(p);
 }
 

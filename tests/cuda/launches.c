@@ -33,6 +33,7 @@ static gsyrk_status try_lists(trial *t, bool solves) {
            solves ? "solve" : "gram", p.form, p.source_type, p.out_type, p.dim, p.length, p.batches,
            p.entries, p.offsets ? ", ragged" : "");
   t->allowed_scratch = allowed_scratch(&p) + (solves ? GS_DEVICE_SCRATCH_BYTES : 0);
+  if (solves && p.base) t->allowed_scratch += gs_transformed_source_bytes(&p);
   void *out = random_array(&t->random, p.out_type);
   if (solves) return gsyrk_solve(t->context, &p, out, random_array(&t->random, GSYRK_I32));
   bool with_rhs = p.form == GSYRK_OUTER && random_one_in(&t->random, 3);

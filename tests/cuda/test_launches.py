@@ -19,7 +19,6 @@ CARDS = {
     "b200": "100 227 148",
     "rtx-pro-6000": "120 99 188",
 }
-TOO_LITTLE = pytest.mark.xfail(strict=True, reason="gram's split tiles of 128 need up to 109 KiB")
 
 
 @functools.cache
@@ -29,10 +28,7 @@ def plan(card: str, plan_as: str = "", calls: int = CALLS) -> subprocess.Complet
     return subprocess.run(command, env=env, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [pytest.param(name, marks=[TOO_LITTLE] * (" 99 " in card)) for name, card in CARDS.items()],
-)
+@pytest.mark.parametrize("name", CARDS)
 def test_every_launch_fits_the_card(name: str) -> None:
     done = plan(CARDS[name])
     assert done.returncode == 0, done.stderr

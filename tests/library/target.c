@@ -232,9 +232,10 @@ static void repeat_on_other_streams(gsyrk_context *used, library_call r, call_mo
 static void call(library_call r, call_mode how, arena *memory, outcome *result) {
   gsyrk_context *used = context;
   if (memory->failed) return;
-  if (how.threads || how.captured) {
+  if (how.threads || how.solve_scratch || how.captured) {
     gsyrk_config threaded = config;
     threaded.threads = how.threads;
+    threaded.solve_scratch = how.solve_scratch;
     note(result, gsyrk_create(&threaded, &used));
     if (how.captured) gsyrk_set_stream(used, stream);
   }

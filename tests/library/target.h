@@ -18,6 +18,7 @@ typedef struct call_mode {
   int64_t first_kept;    /* earlier batches are computed, but not brought back */
   int repeats;           /* further calls before the one gsyrk_synchronize */
   int32_t threads;       /* if not 0, on a fresh context with so many */
+  int64_t solve_scratch; /* likewise */
   bool other_streams;    /* the repeats go to other streams, and nothing orders them */
   bool captured;         /* a fresh context's first call goes into a graph, before its arrays are
                             filled, and the repeats are further launches */

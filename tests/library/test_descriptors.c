@@ -104,6 +104,7 @@ static void descriptors_of_bad_contexts(void) {
   expect_bad_config((gsyrk_config){.kernel = GSYRK_KERNEL_CUBLAS}, "cuda");
   expect_bad_config((gsyrk_config){.threads = -1}, "threads");
   expect_bad_config((gsyrk_config){.threads = INT32_MAX}, "threads");
+  expect_bad_config((gsyrk_config){.solve_scratch = -1}, "solve_scratch");
   expect_bad_config((gsyrk_config){.ordinal = -1}, "ordinal");
   expect_refusal(gsyrk_create(NULL, NULL), "context is null");
 }

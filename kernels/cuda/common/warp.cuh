@@ -41,6 +41,13 @@ DEVICE T max_of_lanes(T value) {
 
 DEVICE uint32_t lanes_where(bool condition) { return __ballot_sync(ALL_LANES, condition); }
 DEVICE bool any_lane(bool condition) { return __any_sync(ALL_LANES, condition); }
+
+// lanes_where for the caller's group of Width lanes, with a bit for each lane of the group.
+template <int Width>
+DEVICE uint32_t group_where(bool condition) {
+  return lanes_where(condition) >> (lane() / Width * Width) & ALL_LANES >> (GS_WARP - Width);
+}
+
 DEVICE bool has_bit(uint32_t mask, int bit) { return mask & (1u << bit); }
 
 } // namespace gs

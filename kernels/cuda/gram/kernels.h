@@ -6,6 +6,7 @@
 #pragma once
 
 #include "kernels/cuda/common/launch.h"
+#include "kernels/cuda/common/tile_layout.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -21,12 +22,7 @@ typedef struct gs_gram_call {
   int64_t first_entry;   /* where known: no list of the slice starts before it */
   void *means;    /* real [batches, 2, dim], high and low halves, from the statistics kernel */
   double *traces; /* [batches, ceil(dim / GS_WARP_TILE)], to be summed, from the same */
-  const uint8_t *wanted; /* optional, [batches]: a kernel may leave out a batch whose value is 0 */
 } gs_gram_call;
-
-GS_INLINE bool gs_is_wanted(const gs_gram_call *call, int64_t batch) {
-  return !call->wanted || call->wanted[batch];
-}
 
 /* The longest list of the outer form whose mean is taken in the same pass as its products, or 0.
    Weights of either sign, and b, need the mean before the first product. Each tile repeats the
@@ -121,9 +117,20 @@ GS_INLINE int64_t gs_part_slots(int64_t entries, int64_t part_length) {
   return 2 * gs_ceil_div(entries, part_length);
 }
 
+/* Some of a call's batches, whose matrices solve wants. They have consecutive places in an order
+   of the batches, and their results are written in that order, in the tile layout and the
+   arithmetic's type. The side must be more than GS_WARP_TILE. */
+typedef struct gs_selection {
+  const int32_t *order;  /* the batch in each place, or -1 */
+  const int32_t *places; /* the place of each batch, or -1 */
+  int32_t first, count;  /* the selected places */
+  int32_t has_parts;     /* whether any of their lists may be longer than a part */
+} gs_selection;
+
 /* A task is one tile on or below the diagonal, of one matrix or one part. The parts come first. */
 typedef struct gs_tiled_args {
   gs_gram_call call;
+  gs_selection selection; /* all batches, if it has no order */
   gs_copy_plan copy;
   int64_t shortest;         /* shorter lists are another kernel's */
   int64_t prefetch_entries; /* from a list to the one whose indices its task prefetches */
@@ -141,6 +148,13 @@ typedef struct gs_tiled_args {
   int32_t totals_at;  /* for a task of one warp that flushes its sums */
   int32_t task_bytes; /* of shared memory */
 } gs_tiled_args;
+
+/* Where in the output a batch's results go, or -1 if it is not selected. */
+GS_INLINE int64_t gs_output_place(const gs_selection *selection, int64_t batch) {
+  if (!selection->order) return batch;
+  int32_t place = selection->places[batch] - selection->first;
+  return place >= 0 && place < selection->count ? place : -1;
+}
 
 /* Inner-form matrices of up to 16 lines share a warp's tile, as many as fit in each half of it. */
 enum { GS_LEAST_MATRIX_LINES = 4, GS_HALF_TILE = GS_WARP_TILE / 2 };
@@ -181,7 +195,7 @@ gs_tiled_kernel gs_f64_tiled_kernel(const gsyrk_problem *p);
    which share out the rows of the matrices. */
 const void *gs_add_parts_kernel(gsyrk_type real);
 
-/* ---- Shared by the short kernel, the cuBLAS path and solve ---- */
+/* ---- Shared by the short kernel and the cuBLAS path ---- */
 
 /* Dimensions in a WarpPanel. The inner form reads whole cache lines. */
 GS_INLINE GS_CONSTEXPR int gs_warp_panel_dims(int operand_bytes, bool inner) {

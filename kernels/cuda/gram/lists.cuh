@@ -30,8 +30,7 @@ struct LaneCount {
   // Adds up a group of Width lanes. The count costs a few shuffles, and is 0 unless `counted`.
   template <int Width = GS_WARP>
   DEVICE EntryCount of_lanes(bool counted) const {
-    uint32_t group = (ALL_LANES >> (GS_WARP - Width)) << (lane() / Width * Width);
-    return {counted ? sum_of_lanes<Width, int64_t>(count()) : 0, (lanes_where(bad()) & group) != 0};
+    return {counted ? sum_of_lanes<Width, int64_t>(count()) : 0, group_where<Width>(bad()) != 0};
   }
 };
 

@@ -86,7 +86,7 @@ __global__ void __maxnreg__((REGISTERS<Operand, ByRows>))
   uint32_t number = alone ? blockIdx.x * (blockDim.x / GS_WARP) + place_in_block : blockIdx.x;
   if (number >= p.batches) return;
   List list = List::of(call, number);
-  if (any_lane(list.length > GS_WARP_TILE || !gs_is_wanted(&call, number))) return;
+  if (any_lane(list.length > GS_WARP_TILE)) return;
 
   char *memory = reinterpret_cast<char *>(shared) + place_in_block * args.batch_bytes;
   Real weight = sizeof(Operand) > 2 ? list.weight<Real>(p, lane()) : 1;

@@ -1,109 +1,226 @@
-// Cholesky factorisation G = L L' in shared memory: of one tile by one warp, and of a whole matrix
-// by a warp for each tile. Both also do the forward substitution, which turns b into y = inverse(L)
-// b.
+// Blocked, left-looking Cholesky factorisation G = L L' by a thread block, with the forward
+// substitution, which turns b into y = inverse(L) b. L takes the place of G in the tile layout.
+//
+// Each column of tiles is updated on the tensor cores, and then finished with a lane for each row.
+// The order of every sum is fixed, so the bits do not depend on the count of warps.
 #pragma once
 
-#include "kernels/cuda/gram/warp_panel_product.cuh"
-#include "matrix_warp.cuh"
+#include "status.cuh"
+#include "tiles.cuh"
 
 namespace gs {
 
-// A pivot that is no larger than this may be mere rounding error. `diagonal` is G's element there.
-template <class Real>
-DEVICE Real pivot_floor(Real diagonal) {
-  return diagonal * static_cast<Real>(gs_pivot_floor(sizeof(Real) == 8 ? GSYRK_F64 : GSYRK_F32));
-}
+DEVICE int block_warps() { return blockDim.x / GS_WARP; }
 
-// Factors the first `side` rows of a tile, and turns the lane's element of b into that of y. The
-// tile then holds L transposed, with 1 / L_kk on the diagonal. Returns whether the lane's pivot was
-// above its `floor`. Each lane keeps its row in registers, and reads finished columns from the
-// tile.
+// The warps that a multiprocessor has room for. Each quarter of it has 512 registers for a lane.
+constexpr int resident_warps(int registers) { return 512 / registers * 4; }
+
+// A system of equations. Its tiles may lie in shared or global memory, and the rest is in shared.
 template <class Real>
-DEVICE bool factor_tile(SharedTile<Real> tile, int side, Real floor, Real &b) {
-  TileRow<Real> row;
-  tile.load_own_row(row);
-  Real own_pivot = 1;
-#pragma unroll
-  for (int k = 0; k < GS_WARP_TILE; k++) {
-    if (k % tile.PER_WORD == 0 && k >= side) break;
-    Real pivot = k < side ? from_lane(row[k], k) : 1, scale = rsqrt(pivot);
-    Real l = row[k] * scale, y = from_lane(b, k) * scale;
-    tile.at(k, lane()) = lane() == k ? scale : l;
-    if (lane() == k) own_pivot = pivot;
-    b = lane() == k ? y : lane() > k ? b - l * y : b;
-    __syncwarp();
-    tile.each_in_row(k, k + 1, [&](Real other, int c) { row[c] -= l * other; });
+struct TileSystem {
+  char *tiles;
+  int side;
+  Real *columns; // of the diagonal tile that was factored last, before they were scaled
+  Real *vector;  // b, then y, then x
+  Real *floors;  // of the pivots
+  // A row of L is no longer than the root of G's diagonal element. So in f32 a power of two for each
+  // row brings it into the range of f16, and the tiles below the diagonal are kept split.
+  Real *units;
+
+  // `memory` has gs_cholesky_reals(most) values, for some `most` that is no less than the side.
+  DEVICE TileSystem(char *tiles, int side, Real *memory, int most)
+      : tiles(tiles), side(side), columns(memory), vector(memory + GS_TILE_VALUES),
+        floors(vector + gs_padded_side(most)), units(floors + gs_padded_side(most)) {}
+
+  DEVICE int last() const { return (side - 1) / unsigned{GS_TILE}; } // row of tiles
+  DEVICE StoredTile<Real> tile(int row, int column) const {
+    return StoredTile<Real>::of(tiles, row, column);
   }
-  return lane() >= side || (own_pivot > floor && own_pivot > 0);
-}
+  DEVICE Real &diagonal(int row) const { return tile(row / GS_TILE, row / GS_TILE).at(row, row); }
+  DEVICE Real unit(int row) const { return sizeof(Real) == 4 ? units[row] : 1; }
 
-// A finished tile of L below the diagonal. It takes the place of G's tile, in the layout that
-// WarpPanelProduct reads.
-template <class Real>
-DEVICE WarpPanel<Real, true> factor_panel(const SharedMatrix<Real> &matrix, int row, int column) {
-  return {reinterpret_cast<char *>(matrix.tile_at(row, column).memory)};
-}
+  // Sets a row's diagonal element and its element of b. Every row of the tiles needs this before
+  // the factorisation, and a barrier after it.
+  DEVICE void set_row(int row, Real on_diagonal, Real b) const {
+    diagonal(row) = on_diagonal;
+    vector[row] = b;
+    floors[row] = pivot_floor(on_diagonal);
+    if constexpr (sizeof(Real) == 4) { // the root divided by this is between 2^14 and 2^15
+      uint32_t exponent = __float_as_uint(on_diagonal) >> 23 & 0xff;
+      units[row] = __uint_as_float(((exponent + 1) / 2 + 49) << 23);
+    }
+  }
+};
 
-// Turns the warp's tile into its tile of L, by a triangular solve with the factored diagonal tile
-// above it (TRSM). Then subtracts that tile times y from the vector's elements in the warp's rows.
-template <class Real>
-DEVICE void solve_below_diagonal(const SharedMatrix<Real> &matrix) {
-  constexpr int PER_WORD = SharedTile<Real>::PER_WORD;
-  int column = matrix.self.column;
-  TileRow<Real> row;
-  matrix.own_tile().load_own_row(row);
-  SharedTile<Real> diagonal = matrix.tile_at(column, column);
+// The inverse of a power of two.
+DEVICE float inverse_unit(float unit) { return __uint_as_float(0x7f000000 - __float_as_uint(unit)); }
+DEVICE double inverse_unit(double) { return 1; }
+
+// Subtracts from two rows and Columns columns of tiles the products of L's tiles from column
+// `first` up to `column`. By one warp.
+template <int Columns, class Real>
+DEVICE void update_tiles(const TileSystem<Real> &system, int row, int column, int first) {
+  int rows[2] = {row, min(row + 1, system.last())};
+  LaneTile<Real> sums[2][Columns] = {};
+#pragma unroll(sizeof(Real) == 4 ? 2 : 1)
+  for (int k = first; k < column; k++) {
+    LaneTile<Real> left[2], right[Columns];
 #pragma unroll
-  for (int k = 0; k < GS_WARP_TILE; k++)
-    diagonal.each_in_row(k, k, [&](Real other, int c) {
-      row[c] = c == k ? row[k] * other : row[c] - row[k] * other;
-    });
+    for (int j = 0; j < Columns; j++) right[j] = system.tile(column + j, k).own();
+#pragma unroll
+    for (int i = 0; i < 2; i++) left[i] = system.tile(rows[i], k).own();
+#pragma unroll
+    for (int n = 0; n < 2 * Columns; n++)
+      add_product(sums[n / Columns][n % Columns], left[n / Columns], right[n % Columns]);
+  }
+#pragma unroll
+  for (int j = 0; j < Columns; j++) {
+    Quad<Real> units = {{1, 1, 1, 1}};
+    if (sizeof(Real) == 4)
+      units = read_quad<Real>(system.units + (column + j) * GS_TILE + own_quad() * GS_QUAD);
+#pragma unroll
+    for (int i = 0; i < 2; i++) {
+      if (row + i > system.last() || row + i < column + j) continue;
+      StoredTile<Real> tile = system.tile(row + i, column + j);
+      LaneTile<Real> old = tile.own();
+#pragma unroll
+      for (int n = 0; n < 2; n++) {
+        Real unit = system.unit((row + i) * GS_TILE + own_row(n));
+#pragma unroll
+        for (int c = 0; c < GS_QUAD; c++)
+          old.rows[n].at[c] -= sums[i][j].rows[n].at[c] * unit * units.at[c];
+        tile.set_quad(own_row(n), own_quad(), old.rows[n]);
+      }
+    }
+  }
+}
+
+// A lane's row of two tiles that lie one above the other, while it becomes a row of L.
+template <class Real>
+struct PanelRow {
+  const TileSystem<Real> &system;
+  bool inside;
+  int line; // the row of the whole matrix
+  StoredTile<Real> tile;
+  Real values[GS_TILE];
+
+  DEVICE PanelRow(const TileSystem<Real> &system, int row, int column)
+      : system(system), inside(row + lane() / GS_TILE <= system.last()),
+        line(row * GS_TILE + (inside ? lane() : lane() % GS_TILE)),
+        tile(system.tile(line / GS_TILE, column)) {
+#pragma unroll
+    for (int c = 0; c < GS_TILE; c += GS_QUAD) {
+      Quad<Real> quad = tile.quad(lane() % GS_TILE, c / GS_QUAD);
+#pragma unroll
+      for (int i = 0; i < GS_QUAD; i++) values[c + i] = quad.at[i];
+    }
+  }
+
+  // Finishes column k, and subtracts its products from the later ones. root_of gives 1 / L_kk from
+  // what system.columns has on the diagonal. Returns that root.
+  template <class RootOf>
+  DEVICE Real eliminate(int k, RootOf root_of) {
+    Real column[GS_TILE];
+#pragma unroll
+    for (int c = 0; c < GS_TILE; c += GS_QUAD) {
+      if (c + GS_QUAD <= k) continue;
+      Quad<Real> quad = read_quad<Real>(system.columns + k * GS_TILE + c);
+#pragma unroll
+      for (int i = 0; i < GS_QUAD; i++) column[c + i] = quad.at[i];
+    }
+    Real root = root_of(column[k]);
+    Real factor = (values[k] *= root) * root;
+#pragma unroll
+    for (int c = 0; c < GS_TILE; c++)
+      if (c > k) values[c] -= factor * column[c];
+    return root;
+  }
+
+  DEVICE void store(bool splits) const {
+    Real scale = inverse_unit(system.unit(line));
+#pragma unroll
+    for (int c = 0; c < GS_TILE; c += GS_QUAD) {
+      Quad<Real> quad = {{values[c], values[c + 1], values[c + 2], values[c + 3]}};
+      tile.set_quad(lane() % GS_TILE, c / GS_QUAD, splits ? split(quad, scale) : quad);
+    }
+  }
+};
+
+// Factors a diagonal tile, and finishes the tile below it too. The diagonal then holds 1 / L_kk,
+// and so does that of system.columns. Returns whether the lane's pivot was above its floor.
+template <class Real>
+DEVICE bool factor_diagonal_tile(const TileSystem<Real> &system, int column) {
+  PanelRow<Real> row(system, column, column);
+  bool on_diagonal = lane() < GS_TILE;
+  Real b = system.vector[row.line], pivot = 1;
+#pragma unroll
+  for (int k = 0; k < GS_TILE; k++) {
+    if (k % GS_QUAD == 0 && column * GS_TILE + k >= system.side) break;
+    if (on_diagonal) system.columns[k * GS_TILE + lane()] = row.values[k];
+    if (lane() == k) pivot = row.values[k];
+    __syncwarp();
+    Real y = from_lane(b, k) * row.eliminate(k, [](Real value) { return rsqrt(value); });
+    if (lane() > k) b -= row.values[k] * y;
+  }
+  __syncwarp();
+  Real root = rsqrt(pivot);
+  if (row.inside) {
+    row.store(!on_diagonal);
+    system.vector[row.line] = on_diagonal ? b * root : b;
+  }
+  if (!on_diagonal) return true;
+  row.tile.at(lane(), lane()) = system.columns[lane() * (GS_TILE + 1)] = root;
+  return pivot > system.floors[row.line];
+}
+
+// Finishes two tiles below a factored diagonal tile (TRSM), and subtracts their terms from b.
+template <class Real>
+DEVICE void solve_below_diagonal(const TileSystem<Real> &system, int first_row, int column) {
+  PanelRow<Real> row(system, first_row, column);
+  __syncwarp(); // lanes past the last tile have read what others will write
   Real known = 0;
 #pragma unroll
-  for (int first = 0; first < GS_WARP_TILE; first += PER_WORD) {
-    Pack<Real, PER_WORD> l, y = pack_at<Real, PER_WORD>(matrix.vector() + column + first);
-    for (int i = 0; i < PER_WORD; i++) l.at[i] = row[first + i], known += l.at[i] * y.at[i];
-    pack_at<Real, PER_WORD>(&factor_panel(matrix, matrix.self.row, column).at(0, lane(), first)) =
-        l;
+  for (int first = 0; first < GS_TILE; first += GS_QUAD) {
+    Quad<Real> y = read_quad<Real>(system.vector + column * GS_TILE + first);
+#pragma unroll
+    for (int i = 0; i < GS_QUAD; i++) {
+      row.eliminate(first + i, [](Real root) { return root; });
+      known += row.values[first + i] * y.at[i];
+    }
   }
-  matrix.own_element() -= known;
+  if (!row.inside) return;
+  row.store(true);
+  system.vector[row.line] -= known;
 }
 
-// The trailing update of the warp's tile by L's columns from k on, on the tensor cores.
-template <class Real>
-DEVICE void update_own_tile(const SharedMatrix<Real> &matrix, int k) {
-  Tile<Real> product;
-  WarpPanelProduct<Real, true>{factor_panel(matrix, matrix.self.row, k),
-                               factor_panel(matrix, matrix.self.column, k), GS_WARP_TILE}
-      .template add_to<false>(product);
-  matrix.own_tile().subtract(product);
-}
-
-// Factors the matrix, and turns b in its vector into y. All of its warps call it. There is a step
-// for each column of tiles: the diagonal tile is factored, the tiles below it are solved, and those
-// to the right are updated. A barrier follows each of the first two, except in the last step.
-// Returns whether the lane's own pivot was above its floor.
-template <class Real>
-DEVICE bool factor_matrix(const SharedMatrix<Real> &matrix) {
-  const MatrixWarp &self = matrix.self;
-  Real floor = self.on_diagonal() ? pivot_floor(matrix.own_tile().at(lane(), lane())) : 0;
+// All threads call it. Returns whether the thread's own pivots were above their floors.
+//
+// An even column of tiles is updated together with the next one, which halves the reads of L. The
+// first warp updates only the top two rows, and factors them while the others update the rest.
+template <bool IsLarge = true, class Real>
+DEVICE bool factor_system(const TileSystem<Real> &system) {
+  int last = IsLarge ? system.last() : min(system.last(), 1);
+  int own = warp(), warps = block_warps();
+  int stride = warps == 1 ? 1 : own == 0 ? last + 1 : warps - 1;
+  bool good = true;
 #pragma unroll 1
-  for (int k = 0; k < self.column; k += GS_WARP_TILE) {
-    self.skip_steps(1);
-    update_own_tile(matrix, k);
+  for (int column = 0; column <= last; column++) {
+#pragma unroll 1
+    for (int row = column + 2 * own; column > 0 && row <= last; row += 2 * stride)
+      if (IsLarge && column % 2 == 0 && column < last)
+        update_tiles<2>(system, row, column, 0);
+      else
+        update_tiles<1>(system, row, column, column % 2 ? column - 1 : 0);
+    __syncwarp();
+    if (own == 0) good &= factor_diagonal_tile(system, column);
+    __syncthreads();
+    if (column + 2 > last) continue;
+#pragma unroll 1
+    for (int row = column + 2 + 2 * own; IsLarge && row <= last; row += 2 * warps)
+      solve_below_diagonal(system, row, column);
+    __syncthreads();
   }
-  bool good_pivot = true;
-  if (self.on_diagonal()) {
-    Real b = matrix.own_element();
-    good_pivot = factor_tile(matrix.own_tile(), matrix.side - self.row, floor, b);
-    matrix.own_element() = b;
-  } else {
-    self.sync();
-    solve_below_diagonal(matrix);
-    self.sync();
-  }
-  self.skip_steps(matrix.args.side_tiles - 1 - self.tile_column - !self.on_diagonal());
-  return good_pivot;
+  return good;
 }
 
 } // namespace gs

@@ -3,7 +3,6 @@
 //
 // cuSOLVER's own substitution adds a row's terms one by one, which exceeds the error bound at large
 // sides, so the second kernel substitutes instead.
-#include "cholesky.cuh"
 #include "status.cuh"
 
 namespace gs {
@@ -84,16 +83,15 @@ __global__ void __launch_bounds__(GSYRK_MAX_SOLVE_SIDE)
   const gs_gram_call &call = args.call;
   MatrixRow<Real> own_row(args);
   bool inside = own_row.index < own_row.side, finite_system = args.finite[blockIdx.x];
-  SolveStatus status = status_from_count<Real>(
-      call.p, blockIdx.x, List::of(call, blockIdx.x).count_in_lane(call).of_lanes(true));
+  List list = List::of(call, blockIdx.x);
+  SolveStatus status = status_from_list<Real>(call, list);
   Real x = own_row.template substitute<false>(
       own_row.template substitute<true>(inside ? *own_row.vector : 0));
   Real root = inside ? own_row.matrix[own_row.index * (own_row.side + 1)] : 0;
   bool good_pivots = __syncthreads_and(!inside || root * root > pivot_floor(*own_row.diagonal));
   bool finite_x = __syncthreads_and(!inside || isfinite(x));
-  if (status == SolveStatus::OK)
-    status = final_status<Real>(call, blockIdx.x, finite_system,
-                                good_pivots && args.library_info[blockIdx.x] == 0, finite_x);
+  good_pivots &= args.library_info[blockIdx.x] == 0;
+  status = final_status<Real>(call, list, status, {finite_system, good_pivots, finite_x});
   write_solution(call, args.output, blockIdx.x, own_row.index, status, x);
   if (own_row.index == 0) write_info(call, args.output, blockIdx.x, status);
 }

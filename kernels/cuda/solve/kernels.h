@@ -1,8 +1,8 @@
 /* The kernels of solve, as the C code that launches them sees them.
  *
  * Each kernel takes one struct. A function named gs_..._kernel returns its address for
- * cudaLaunchKernel. The gs_gram_call in each struct describes G and b. A panel is GS_WARP_TILE
- * gathered vectors by GS_WARP_TILE of their dimensions, in shared memory.
+ * cudaLaunchKernel. The gs_gram_call in each struct describes G and b. A kernel that is called
+ * persistent takes any count of thread blocks, since only the GPU knows how much work there is.
  */
 #pragma once
 
@@ -18,67 +18,187 @@ typedef struct gs_solve_output {
   int32_t *info;  /* [batches]: 0 if solved, 1 if not */
 } gs_solve_output;
 
-/* The longest side of a matrix that is kept in shared memory, and the tiles along it. */
-enum { GS_SHARED_SIDE = 128, GS_SHARED_TILES = GS_SHARED_SIDE / GS_WARP_TILE };
+/* ---- Tiny systems: a few lanes keep G in their registers ---- */
 
-/* ---- Assembly: G in shared memory, with a warp for each tile of its lower triangle ---- */
+enum { GS_TINY_SYSTEM_SIDE = GS_WARP_TILE };
 
-enum { GS_ASSEMBLY_STAGES = 2 }; /* of the ring buffer */
+/* The kernel gathers and sums a list of the outer form itself if it has up to `longest_summed`
+   entries. For any other, call.gram holds the packed G, and call.rhs the outer form's b. */
+typedef struct gs_tiny_system_args {
+  gs_gram_call call;
+  gs_solve_output output;
+  int64_t longest_summed;
+} gs_tiny_system_args;
 
-/* After so many terms, the accumulators are flushed into totals in shared memory. */
-GS_INLINE GS_CONSTEXPR int gs_terms_per_flush(int operand_bytes) {
-  return operand_bytes == 4 ? 32 : operand_bytes == 2 ? 128 : 256;
+typedef struct gs_tiny_system_kernel {
+  const void *function; /* takes GS_BLOCK_WARPS warps */
+  int lanes;            /* for each batch */
+} gs_tiny_system_kernel;
+
+gs_tiny_system_kernel gs_tiny_system_kernel_for(gsyrk_type real, int64_t side);
+
+/* ---- The sort: which system each batch takes, and in what order ---- */
+
+/* Batches for the smaller system fall into classes by their count of entries, since a launch suits
+   one size. Those for the full system fall into classes by length, longest first, so that the lists
+   of a round end at about the same time. The first of these has the lists that are cut in parts. */
+enum { GS_SMALLER_CLASSES = 4, GS_FULL_CLASSES = 12 };
+enum { GS_CLASSES = GS_SMALLER_CLASSES + GS_FULL_CLASSES };
+
+/* The most entries of a list in a class for the smaller system. */
+GS_INLINE int gs_class_entries(int smaller_class) {
+  return smaller_class == GS_SMALLER_CLASSES - 1 ? GSYRK_MAX_SOLVE_SIDE : GS_WARP << smaller_class;
 }
 
-/* A thread block takes one matrix, or GS_BLOCK_WARPS matrices of a single tile. A matrix's shared
-   memory has a tile for each warp, the stages of the ring buffer, and a vector. */
-typedef struct gs_assembly_args {
+typedef struct gs_batch_counts {
+  int32_t of_class[GS_CLASSES];
+  int32_t smaller, full; /* the places that are taken in each order */
+} gs_batch_counts;
+
+/* The arrays have an element for each batch. The last three are -1 where they have no value. */
+typedef struct gs_orders {
+  gs_batch_counts *counts;
+  int32_t *ranks;   /* a batch's class, plus GS_CLASSES times its place within that */
+  int32_t *smaller; /* the batches for the smaller system */
+  int32_t *full;    /* the batches for the full system */
+  int32_t *places;  /* of each batch in `full` */
+} gs_orders;
+
+/* A list may take the smaller system if it has from `fewest` to `most` entries. */
+typedef struct gs_sort_args {
   gs_gram_call call;
-  uint32_t matrices;    /* in the launch */
-  int32_t side_tiles;   /* tiles along a side, and panels in a stage */
-  int32_t matrix_warps; /* tiles in the lower triangle */
-  int32_t matrix_bytes; /* of shared memory */
-  int32_t tile_bytes;   /* for each warp: first its totals, and then its tile of G */
-  int32_t stages_at;    /* 0 if there are no totals, so that the stages can overlap the tiles */
-  int32_t vector_at;    /* a real for each row of the tiles */
-  int32_t copy_bytes;   /* of each cp.async; 0 to go through registers, converting */
-} gs_assembly_args;
+  gs_solve_output output; /* empty lists are solved at once */
+  gs_orders orders;
+  int32_t fewest, most;
+  int32_t retries; /* only the batches whose full system has failed are sorted */
+  int64_t part_length;
+} gs_sort_args;
 
-/* ---- Full system: Cholesky factorisation of G itself ---- */
+enum { GS_SORT_WARPS = 8, GS_SORT_LANES = 8 /* for each list */ };
 
+/* Fills the counts of the classes, and the ranks. */
+const void *gs_classify_kernel(gsyrk_type real);
+/* Fills the rest. A thread for each batch. */
+const void *gs_place_kernel(void);
+
+/* ---- Blocked Cholesky factorisation, by a thread block ---- */
+
+enum { GS_CHOLESKY_WARPS = 8 }; /* at most */
+
+/* The reals of shared memory that it needs besides the tiles. */
+GS_INLINE int gs_cholesky_reals(int64_t side) { return GS_TILE_VALUES + 3 * gs_padded_side(side); }
+
+/* A kernel with this factorisation, and how many of its warps a multiprocessor has registers for. */
+typedef struct gs_cholesky_kernel {
+  const void *function;
+  int resident_warps;
+} gs_cholesky_kernel;
+
+/* Solves the selected batches. call.gram holds their G, and call.rhs the outer form's b. */
 typedef struct gs_full_system_args {
-  gs_assembly_args assembly;
+  gs_gram_call call;
   gs_solve_output output;
-  int32_t skips_solved; /* the smaller system ran first, and solved the batches whose info is 0 */
+  gs_selection selection;
 } gs_full_system_args;
 
-const void *gs_full_system_kernel(gsyrk_type real, gsyrk_form form);
+/* Persistent. It copies each matrix to shared memory if `on_chip`, or else factors it in place. */
+gs_cholesky_kernel gs_full_system_kernel(gsyrk_type real, bool on_chip);
 
-/* ---- Smaller system: a list of n < dim entries, through a system of side n, by one warp ---- */
+/* ---- The base's eigenvectors, in whose coordinates B + ridge I is diagonal ---- */
 
-/* Writes info 0 where it has solved a batch, and 1 where the full system must be tried. */
-typedef struct gs_smaller_system_args {
+typedef enum gs_basis_state { GS_BASIS_MISSING, GS_BASIS_NEW, GS_BASIS_USED } gs_basis_state;
+
+enum { GS_MOST_SWEEPS = 40, GS_JACOBI_WARPS = 16 /* at most */ };
+
+typedef struct gs_basis_progress {
+  int32_t state;                       /* a gs_basis_state */
+  int32_t unconverged[GS_MOST_SWEEPS]; /* whether a sweep met columns that were not orthogonal */
+} gs_basis_progress;
+
+/* B = Q diag(eigenvalues) Q'. Arrays have gs_padded_side(dim) reals in a row, with zeros after the
+   first dim. */
+typedef struct gs_basis {
+  gs_basis_progress *progress; /* starts as zeros */
+  void *eigenvalues;
+  void *extremes; /* real [2]: the least and the largest of them; the first is NaN on failure */
+  void *eigenvectors; /* Q', so that a row is an eigenvector */
+  void *transposed;   /* Q */
+  void *base;         /* both triangles of B */
+  void *source;       /* optional: the source times Q */
+} gs_basis;
+
+typedef struct gs_jacobi_args {
   gs_gram_call call;
-  gs_solve_output output;
-  void *shifted_base; /* with a base: real [2, dim, GS_SHARED_SIDE], B + ridge I and its inverse */
-  int32_t copy_bytes; /* as in gs_assembly_args */
-} gs_smaller_system_args;
+  gs_basis basis;
+  const int32_t *users; /* the kernel does nothing if this is 0, or the basis is not missing */
+  double *columns;      /* [column_blocks * warps, dim] */
+  int32_t column_blocks; /* an even number */
+} gs_jacobi_args;
 
-enum { GS_VECTORS_PER_PASS = 4 }; /* are multiplied by the inverse while it is read once */
+/* A cooperative launch of any size. Shared memory holds two columns for each warp. */
+const void *gs_jacobi_kernel(gsyrk_type real);
 
-/* The shared memory of a thread block, which is one warp: its panels, a tile and a few vectors. */
-GS_INLINE int gs_smaller_system_shared_reals(int64_t dim, int real_bytes) {
-  return GS_WARP_TILE * ((int)gs_round_up(dim, GS_WARP_TILE) + gs_staged_stride(real_bytes)) +
-         GS_VECTORS_PER_PASS * (int)GS_SHARED_SIDE;
+/* to = from * matrix', where `to` and `matrix` are laid out as a gs_basis's arrays. */
+typedef struct gs_transform_args {
+  const void *from;
+  gsyrk_type from_type;
+  int64_t from_stride, rows;
+  int32_t dim;
+  const void *matrix;
+  void *to;
+  const int32_t *state; /* optional: the kernel does nothing unless this is GS_BASIS_NEW */
+  const int32_t *order; /* optional, [rows]: the rows end where this is -1 */
+} gs_transform_args;
+
+/* Persistent, with GS_BLOCK_WARPS warps. */
+const void *gs_transform_kernel(gsyrk_type real);
+
+/* ---- Smaller systems ---- */
+
+/* A round of the smaller system: some consecutive places of orders.smaller, or in the inner form
+   some consecutive batches. It has a row of gs_padded_side(dim) reals for each in every array. */
+typedef struct gs_smaller_round {
+  gs_gram_call call;
+  gs_orders orders;
+  gs_basis basis; /* null without a base */
+  int32_t first, count;
+  int32_t entries; /* no list of the launch has more that are not padding */
+  void *solutions; /* NaN if a smaller system has failed */
+} gs_smaller_round;
+
+/* The reals of shared memory for a list: each entry's offset, weight and r, and the centre. */
+GS_INLINE int gs_list_reals(const gs_smaller_round *round, int real_bytes) {
+  int centers = round->call.p.centering ? 2 * gs_padded_side(round->call.p.dim) : 0;
+  return gs_padded_side(round->entries) * (8 / real_bytes + 2) + centers;
 }
 
-const void *gs_smaller_system_kernel(gsyrk_type real);
+/* Solves the outer form's smaller systems of one class. With a base, the solutions are in the
+   coordinates of its eigenvectors. */
+typedef struct gs_smaller_system_args {
+  gs_smaller_round round;
+  int32_t smaller_class;
+  void *tiles;   /* real [thread blocks, the tile layout of `entries`]; null for shared memory */
+  void *vectors; /* with a base and no basis.source: real [thread blocks, entries, padded dim] */
+} gs_smaller_system_args;
 
-enum { GS_INVERSE_WARPS = 32 };
+/* Persistent. The first class has an instance of its own, for one warp. Shared memory holds a list,
+   what the factorisation needs, with a base gs_padded_side(dim) reals, and perhaps the tiles. */
+gs_cholesky_kernel gs_smaller_system_kernel(gsyrk_type real, int smaller_class);
 
-/* Fills shifted_base, with NaN for the inverse unless B + ridge I is positive definite. Takes
-   gs_smaller_system_args, and one thread block of GS_INVERSE_WARPS. */
-const void *gs_base_inverse_kernel(gsyrk_type real);
+/* Writes each solution whose residual is at the level of rounding. The other batches are appended
+   to orders.full, unless the round `retries` what has failed there. In the inner form `solutions`
+   has rows of dim reals, and solves the outer form of the same lists. */
+typedef struct gs_accept_args {
+  gs_smaller_round round;
+  gs_solve_output output;
+  const void *base_products; /* with a base: B x */
+  int32_t retries;
+} gs_accept_args;
+
+enum { GS_ACCEPT_WARPS = 8 }; /* at most */
+
+/* Persistent. Its shared memory holds a list and two vectors of gs_padded_side(dim) reals. */
+const void *gs_accept_kernel(gsyrk_type real);
 
 /* ---- Before and after cuSOLVER: a thread block for each batch, and a thread for each row ---- */
 

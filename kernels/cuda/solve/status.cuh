@@ -1,4 +1,5 @@
-// Decides whether a batch's system was solved, and writes its solution and its info.
+// Decides whether a batch's system was solved, and writes its solution and its info. A group of
+// Width lanes looks after one batch, and all lanes of the warp call these functions together.
 #pragma once
 
 #include "kernels.h"
@@ -9,6 +10,30 @@ namespace gs {
 // OK means that no failure is known yet. NOT_FINITE is a failure whose cause is NaN or Inf.
 enum class SolveStatus { OK, EMPTY, FAILED, NOT_FINITE };
 
+// A pivot that is no larger than this may be mere rounding error. `diagonal` is G's element there.
+template <class Real>
+DEVICE Real pivot_floor(Real diagonal) {
+  return fabs(diagonal) * Real(gs_pivot_floor(sizeof(Real) == 8 ? GSYRK_F64 : GSYRK_F32));
+}
+
+// The ridge of a batch whose side is more than GS_TINY_SYSTEM_SIDE.
+template <class Real>
+DEVICE Real ridge_with_trace(const gs_gram_call &call, int64_t batch) {
+  return ridge_of<Real>(call.p, batch, gs_needs_trace(&call.p) ? stored_trace(call, batch) : 0);
+}
+
+// The entries of a list, as far as it takes to count `enough` of them.
+template <int Width = GS_WARP>
+DEVICE EntryCount count_up_to(const gs_gram_call &call, const List &list, int64_t enough) {
+  EntryCount found{0, list.bad};
+  for (int64_t first = 0; any_lane(first < list.length && found.count < enough); first += Width) {
+    int64_t entry = list.entry(call, first + lane() % Width);
+    found.count += __popc(group_where<Width>(entry >= 0));
+    found.bad |= group_where<Width>(entry == OUT_OF_RANGE) != 0;
+  }
+  return found;
+}
+
 // The status that follows from the count of a batch's entries, before any factorisation.
 template <class Real>
 DEVICE SolveStatus status_from_count(const gsyrk_problem &p, int64_t batch, EntryCount entries) {
@@ -18,28 +43,45 @@ DEVICE SolveStatus status_from_count(const gsyrk_problem &p, int64_t batch, Entr
                                                                               : SolveStatus::OK;
 }
 
-// Whether the batch is centred on a mean whose weights sum to 0. By one warp.
-template <class Real>
-DEVICE bool has_undefined_mean(const gs_gram_call &call, int64_t batch) {
-  if (call.p.centering != GSYRK_CENTER_MEAN || !call.p.weights) return false;
-  List list = List::of(call, batch);
-  double total = 0, rest = 0;
-#pragma unroll 1
-  for (int64_t position = lane(); position < list.length; position += GS_WARP)
-    if (list.entry(call, position) >= 0)
-      add_compensated(total, rest += list.weight<Real>(call.p, position));
-  return sum_of_lanes(total) == 0;
+// The same, reading no more of the list than it needs. A later bad index shows as NaN in G.
+template <class Real, int Width = GS_WARP>
+DEVICE SolveStatus status_from_list(const gs_gram_call &call, const List &list) {
+  const gsyrk_problem &p = call.p;
+  bool is_regular = p.base || gs_needs_trace(&p) || ridge_of<Real>(p, list.batch, 1) != 0;
+  int64_t enough = gs_side(&p) == 0 ? list.length : is_regular ? 1 : p.dim + 2;
+  return status_from_count<Real>(p, list.batch, count_up_to<Width>(call, list, enough));
 }
 
-// The status of a batch that was OK by its count, given what all of its threads have found. The
-// whole warp must call it. A bad pivot makes x NaN too, so NaN in x counts as the cause only if the
-// pivots were good.
-template <class Real>
-DEVICE SolveStatus final_status(const gs_gram_call &call, int64_t batch, bool finite_system,
-                                bool good_pivots, bool finite_x) {
-  if (!finite_system)
-    return has_undefined_mean<Real>(call, batch) ? SolveStatus::FAILED : SolveStatus::NOT_FINITE;
-  return !good_pivots ? SolveStatus::FAILED : !finite_x ? SolveStatus::NOT_FINITE : SolveStatus::OK;
+// Whether a batch has no matrix at all: an index is bad, or the weights of its mean sum to 0.
+template <class Real, int Width>
+DEVICE bool has_no_matrix(const gs_gram_call &call, const List &list) {
+  double total = 0, rest = 0;
+  bool bad = false;
+#pragma unroll 1
+  for (int64_t position = lane() % Width; position < list.length; position += Width) {
+    int64_t entry = list.entry(call, position);
+    bad |= entry == OUT_OF_RANGE;
+    if (entry >= 0) add_compensated(total, rest += list.weight<Real>(call.p, position));
+  }
+  bool has_mean = sum_of_lanes<Width>(total) != 0;
+  return group_where<Width>(bad) || (call.p.centering == GSYRK_CENTER_MEAN && !has_mean);
+}
+
+// What all threads of a batch have found while they solved it.
+struct Outcome {
+  bool finite_system, good_pivots, finite_x;
+};
+
+// A bad pivot makes x NaN too, so NaN in x counts as the cause only if the pivots were good.
+template <class Real, int Width = GS_WARP>
+DEVICE SolveStatus final_status(const gs_gram_call &call, List list, SolveStatus by_count,
+                                Outcome found) {
+  if (by_count != SolveStatus::OK || found.finite_system) list.length = 0;
+  bool no_matrix = any_lane(list.length > 0) && has_no_matrix<Real, Width>(call, list);
+  if (by_count != SolveStatus::OK) return by_count;
+  if (!found.finite_system) return no_matrix ? SolveStatus::FAILED : SolveStatus::NOT_FINITE;
+  if (!found.good_pivots) return SolveStatus::FAILED;
+  return found.finite_x ? SolveStatus::OK : SolveStatus::NOT_FINITE;
 }
 
 // Writes one element of a batch's solution, unless `row` is past the last: x if the status is OK,

@@ -1,44 +1,66 @@
-// Back substitution, x = inverse(L') y, with the factor L and the vector y that cholesky.cuh
-// leaves.
+// Back substitution, x = inverse(L') y, with the factor and the vector that cholesky.cuh leaves.
 #pragma once
 
 #include "cholesky.cuh"
 
 namespace gs {
 
-// For the first `side` rows of a tile that factor_tile has factored. Each lane passes its element
-// of y, and gets its element of x.
+// Finds the elements of x in one row of tiles. By one warp, with a lane for each column.
 template <class Real>
-DEVICE Real substitute_in_tile(SharedTile<Real> tile, int side, Real y) {
-  TileRow<Real> column; // of L, which the tile holds transposed
-  tile.load_own_row(column);
-  Real scale = tile.at(lane(), lane());
+DEVICE void substitute_in_diagonal_tile(const TileSystem<Real> &system, int row) {
+  StoredTile<Real> tile = system.tile(row, row);
+  int own = lane() % GS_TILE;
+  Real column[GS_TILE];
 #pragma unroll
-  for (int k = GS_WARP_TILE - 1; k > 0; k--) {
-    if (k >= side) continue;
-    Real x = from_lane(y * scale, k);
-    if (lane() < k) y -= column[k] * x;
+  for (int k = 1; k < GS_TILE; k++) column[k] = tile.at(k, own);
+  Real root = tile.at(own, own), y = system.vector[row * GS_TILE + own];
+#pragma unroll
+  for (int k = GS_TILE - 1; k > 0; k--) {
+    if (row * GS_TILE + k / GS_QUAD * GS_QUAD >= system.side) continue;
+    Real x = from_lane(y * root, k);
+    if (own < k) y -= column[k] * x;
   }
-  return lane() < side ? y * scale : 0;
+  __syncwarp();
+  if (lane() < GS_TILE) system.vector[row * GS_TILE + own] = y * root;
 }
 
-// Turns y in the vector into x, after factor_matrix. All of the matrix's warps call it. There is a
-// step for each row of tiles, from the last one up: its diagonal warp finds its elements of x, and
-// its other warps then subtract their contribution from the earlier elements of y.
+// Subtracts the terms of a row of tiles from y, for two of its tiles. By one warp: each half has a
+// tile, and each lane one quad of four rows.
 template <class Real>
-DEVICE void substitute_in_matrix(const SharedMatrix<Real> &matrix) {
-  const MatrixWarp &self = matrix.self;
-  self.skip_steps(matrix.args.side_tiles - 1 - self.tile_row);
-  if (self.on_diagonal()) {
-    matrix.own_element() =
-        substitute_in_tile(matrix.own_tile(), matrix.side - self.row, matrix.own_element());
-  } else {
-    self.sync();
-    matrix.vector()[self.column + lane()] -=
-        factor_panel(matrix, self.row, self.column).weighted_sum(matrix.own_element());
-    self.sync();
+DEVICE void subtract_known_terms(const TileSystem<Real> &system, int row, int first_column) {
+  int column = first_column + lane() / GS_TILE, first = lane() / GS_QUAD % GS_QUAD;
+  StoredTile<Real> tile = system.tile(row, min(column, row - 1));
+  Quad<Real> sums = {};
+#pragma unroll
+  for (int r = first; r < first + GS_TILE; r += GS_QUAD) {
+    Quad<Real> l = join(tile.quad(r, own_quad()));
+    Real x = system.vector[row * GS_TILE + r] * system.unit(row * GS_TILE + r);
+#pragma unroll
+    for (int i = 0; i < GS_QUAD; i++) sums.at[i] += l.at[i] * x;
   }
-  self.skip_steps(self.tile_row - !self.on_diagonal());
+  // The four lanes of a quad add up their sums, so that lane `first` of them has element `first`.
+  auto trade = [&](Real low, Real high, int bit) {
+    Real given = first & bit ? low : high, kept = first & bit ? high : low;
+    return kept + __shfl_xor_sync(ALL_LANES, given, bit * GS_QUAD);
+  };
+  Real sum = trade(trade(sums.at[0], sums.at[2], 2), trade(sums.at[1], sums.at[3], 2), 1);
+  if (column < row) system.vector[column * GS_TILE + own_quad() * GS_QUAD + first] -= sum;
+}
+
+// Turns y into x, after factor_system. All threads call it, and it ends with a barrier.
+template <class Real>
+DEVICE void substitute_back(const TileSystem<Real> &system) {
+  int own = warp();
+#pragma unroll 1
+  for (int row = system.last();; row--) {
+    if (own == 0) substitute_in_diagonal_tile(system, row);
+    __syncthreads();
+    if (row == 0) return;
+#pragma unroll 1
+    for (int column = 2 * own; column < row; column += 2 * block_warps())
+      subtract_known_terms(system, row, column);
+    __syncthreads();
+  }
 }
 
 } // namespace gs

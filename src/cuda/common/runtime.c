@@ -21,7 +21,8 @@ bool gs_is_capturing(cudaStream_t stream) {
   return status != cudaStreamCaptureStatusNone;
 }
 
-gsyrk_status gs_enqueue(const gs_queue *queue, gs_launch launch, void *argument) {
+/* `start` is cudaLaunchKernel or cudaLaunchCooperativeKernel. */
+static gsyrk_status enqueue_by(__typeof__(cudaLaunchKernel) *start, const gs_queue *queue, gs_launch launch, void *argument) {
   if (launch.blocks == 0) return GSYRK_OK;
   if (launch.blocks > INT_MAX)
     return GS_FAIL(queue->error, GSYRK_INVALID, "one batch is too large for a CUDA launch");
@@ -35,9 +36,25 @@ gsyrk_status gs_enqueue(const gs_queue *queue, gs_launch launch, void *argument)
                                               queue->engine->shared_bytes),
                          "prepare a kernel", queue->error));
   dim3 grid = {(unsigned)launch.blocks, 1, 1}, block = {(unsigned)launch.warps * GS_WARP, 1, 1};
-  return gs_cuda_check(cudaLaunchKernel(launch.kernel, grid, block, &argument,
+  return gs_cuda_check(start(launch.kernel, grid, block, &argument,
                                         (size_t)launch.shared_bytes, queue->stream),
                        "launch a kernel", queue->error);
+}
+
+gsyrk_status gs_enqueue(const gs_queue *queue, gs_launch launch, void *argument) {
+  return enqueue_by(cudaLaunchKernel, queue, launch, argument);
+}
+
+gsyrk_status gs_enqueue_cooperative(const gs_queue *queue, gs_launch launch, void *argument) {
+  return enqueue_by(cudaLaunchCooperativeKernel, queue, launch, argument);
+}
+
+gsyrk_status gs_enqueue_fill(const gs_queue *queue, void *memory, int byte, size_t bytes) {
+  return gs_cuda_check(cudaMemsetAsync(memory, byte, bytes, queue->stream), "clear scratch memory", queue->error);
+}
+
+int64_t gs_blocks_that_fit(const gs_engine *engine, int64_t shared_bytes) {
+  return (engine->shared_bytes + GS_RESERVED_BYTES) / (shared_bytes + GS_RESERVED_BYTES);
 }
 
 gsyrk_status gs_enqueue_warps(const gs_queue *queue, const void *kernel, int64_t warps,

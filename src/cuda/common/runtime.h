@@ -43,6 +43,17 @@ typedef struct gs_launch {
 /* Launches a kernel whose one parameter is the struct at `argument`. An empty grid does nothing. */
 gsyrk_status gs_enqueue(const gs_queue *queue, gs_launch launch, void *argument);
 
+/* The same, for a kernel with barriers across its grid. All thread blocks must fit on the GPU. */
+gsyrk_status gs_enqueue_cooperative(const gs_queue *queue, gs_launch launch, void *argument);
+
+/* Sets each byte of some GPU memory. */
+gsyrk_status gs_enqueue_fill(const gs_queue *queue, void *memory, int byte, size_t bytes);
+
+enum { GS_RESERVED_BYTES = 1024 }; /* of shared memory, by CUDA, for each thread block */
+
+/* How many thread blocks with so much shared memory a multiprocessor has room for. */
+int64_t gs_blocks_that_fit(const gs_engine *engine, int64_t shared_bytes);
+
 /* Launches at least `warps` warps, for a kernel whose warps work independently. */
 gsyrk_status gs_enqueue_warps(const gs_queue *queue, const void *kernel, int64_t warps,
                               void *argument);

@@ -33,7 +33,7 @@ static gsyrk_status enqueue(const gs_queue *queue, const gs_gram_call *call) {
   int64_t shortest = shortest_tiled(p);
   if (shortest > (p->offsets ? 0 : p->length))
     GS_TRY(suits_tiny(p) ? enqueue_tiny(queue, *call) : gs_enqueue_short(queue, call));
-  return gs_longest(p) >= shortest ? gs_enqueue_tiled(queue, call, shortest) : GSYRK_OK;
+  return gs_longest(p) >= shortest ? gs_enqueue_tiled(queue, call, shortest, NULL) : GSYRK_OK;
 }
 
 const gs_gram_method gs_fused_method = {shortest_for_statistics, true, enqueue};

@@ -8,7 +8,6 @@ gs_gram_call gs_slice_of(gs_gram_call call, int64_t first, int64_t count) {
   *p = gs_problem_slice(*p, first, count);
   call.gram = gs_advanced(call.gram, first * gs_matrix_values(p), p->out_type);
   call.rhs = gs_advanced(call.rhs, first * gs_side(p), p->out_type);
-  if (call.wanted) call.wanted += first;
   call.first_batch += first;
   return call;
 }
@@ -53,10 +52,6 @@ gsyrk_status gs_enqueue_slices(const gs_queue *queue, const gs_gram_method *meth
   return status;
 }
 
-const gs_gram_method *gs_gram_method_of(const gs_engine *engine) {
-  return engine->config.kernel == GSYRK_KERNEL_CUBLAS ? &gs_cublas_method : &gs_fused_method;
-}
-
 gsyrk_status gs_cuda_gram(const gs_queue *queue, const gsyrk_problem *problem, void *gram,
                           void *rhs) {
   gs_gram_call call = {.p = *problem,
@@ -64,5 +59,6 @@ gsyrk_status gs_cuda_gram(const gs_queue *queue, const gsyrk_problem *problem, v
                        .rhs = rhs,
                        .findings = queue->engine->findings,
                        .matrix_values = gs_matrix_values(problem)};
-  return gs_enqueue_slices(queue, gs_gram_method_of(queue->engine), call);
+  bool by_cublas = queue->engine->config.kernel == GSYRK_KERNEL_CUBLAS;
+  return gs_enqueue_slices(queue, by_cublas ? &gs_cublas_method : &gs_fused_method, call);
 }

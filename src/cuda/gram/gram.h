@@ -18,17 +18,12 @@ typedef struct gs_gram_method {
 /* The short kernel, for lists of up to GS_WARP_TILE entries. */
 gsyrk_status gs_enqueue_short(const gs_queue *queue, const gs_gram_call *call);
 
-/* The tiled kernel, for lists of `shortest` entries or more. */
-gsyrk_status gs_enqueue_tiled(const gs_queue *queue, const gs_gram_call *call, int64_t shortest);
-
-/* The bytes of each cp.async that fills a WarpPanel; 0 if the values must go through registers. */
-int gs_copy_bytes(const gsyrk_problem *problem, gsyrk_type operand);
+/* The tiled kernel, for lists of `shortest` entries or more. A null selection means all batches. */
+gsyrk_status gs_enqueue_tiled(const gs_queue *queue, const gs_gram_call *call, int64_t shortest,
+                              const gs_selection *selection);
 
 /* The project's own kernels, and a gather followed by cuBLAS. */
 extern const gs_gram_method gs_fused_method, gs_cublas_method;
-
-/* The method that a context was configured with. */
-const gs_gram_method *gs_gram_method_of(const gs_engine *engine);
 
 /* The call for `count` batches from batch `first` on. */
 gs_gram_call gs_slice_of(gs_gram_call call, int64_t first, int64_t count);

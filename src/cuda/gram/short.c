@@ -3,7 +3,8 @@
 #include "cuda/common/alignment.h"
 #include "cuda/gram/gram.h"
 
-int gs_copy_bytes(const gsyrk_problem *p, gsyrk_type operand) {
+/* The bytes of each cp.async that fills a WarpPanel; 0 if the values must go through registers. */
+static int copy_bytes(const gsyrk_problem *p, gsyrk_type operand) {
   int bytes = gs_row_alignment(p->source, p->source_stride * gs_type_size(operand));
   return operand == p->source_type && bytes >= 4 ? bytes : 0;
 }
@@ -114,7 +115,7 @@ static bool prefers_rows(const gsyrk_problem *p) {
 gsyrk_status gs_enqueue_short(const gs_queue *queue, const gs_gram_call *call) {
   const gsyrk_problem *p = &call->p;
   int shared_bytes = queue->engine->shared_bytes;
-  gs_short_args blank = {.call = *call, .copy_bytes = gs_copy_bytes(p, gs_operand_type(p))};
+  gs_short_args blank = {.call = *call, .copy_bytes = copy_bytes(p, gs_operand_type(p))};
   gs_short_args args = plan_by_rows(blank);
   /* With one batch on a multiprocessor, nothing would overlap its gather and its writes. */
   bool by_rows = prefers_rows(p) && 2 * args.batch_bytes <= shared_bytes;

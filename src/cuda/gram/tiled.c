@@ -3,14 +3,22 @@
 #include "cuda/gram/gram.h"
 
 enum { MOST_ADDING_WARPS = 1 << 15 };
-enum { SMALL_TILE = 64, LARGE_TILE = 128, RESERVED_BYTES = 1024 /* by CUDA, for a thread block */ };
+enum { SMALL_TILE = 64, LARGE_TILE = 128 };
 
-static gs_tiled_kernel kernel_for(const gsyrk_problem *p) {
-  int side = gs_side(p) <= SMALL_TILE ? SMALL_TILE : LARGE_TILE;
-  if (gs_side(p) <= GS_WARP_TILE) return gs_warp_tiled_kernel(p);
-  if (gs_real_type(p) == GSYRK_F64) return gs_f64_tiled_kernel(p);
+static gs_tiled_kernel f32_kernel_for(const gsyrk_problem *p, int side) {
   return gs_is_multiplied_as_stored(p) ? gs_direct_tiled_kernel(p, side)
                                        : gs_split_tiled_kernel(p, side);
+}
+
+static gs_tiled_kernel kernel_for(const gsyrk_problem *p, int shared_bytes) {
+  if (gs_side(p) <= GS_WARP_TILE) return gs_warp_tiled_kernel(p);
+  if (gs_real_type(p) == GSYRK_F64) return gs_f64_tiled_kernel(p);
+  /* A large tile needs two stages of two panels, which may not fit 99 KiB. The extra words are
+     always counted, so that the bits do not depend on the source's alignment. */
+  gs_tiled_kernel large = f32_kernel_for(p, LARGE_TILE);
+  int ring_bytes = 2 * 2 * large.panel_bytes;
+  bool fits = large.ring_at + ring_bytes + ring_bytes / GS_EXTRA_WORDS_SHARE <= shared_bytes;
+  return gs_side(p) > SMALL_TILE && fits ? large : f32_kernel_for(p, SMALL_TILE);
 }
 
 static gs_copy_plan plan_copy(const gsyrk_problem *p) {
@@ -60,7 +68,7 @@ static void plan_shared_memory(gs_tiled_args *args, const gs_tiled_kernel *kerne
   bool has_totals = kernel->task_warps == 1 && terms > kernel->flush_terms;
   int64_t totals_bytes = has_totals ? 3 * GS_HALF_TILE * GS_HALF_TILE * real_bytes : 0;
   int64_t room =
-      (sm_bytes / kernel->blocks_per_sm - RESERVED_BYTES) / tasks - kernel->ring_at - totals_bytes;
+      (sm_bytes / kernel->blocks_per_sm - GS_RESERVED_BYTES) / tasks - kernel->ring_at - totals_bytes;
   /* Copies of 4 or 8 bytes pass through L1, which has what shared memory leaves. */
   bool needs_l1 = args->copy.bytes == 4 || args->copy.bytes == 8;
   for (int diagonal = args->tiles == 1; diagonal <= 1; diagonal++) {
@@ -80,13 +88,14 @@ static void plan_shared_memory(gs_tiled_args *args, const gs_tiled_kernel *kerne
   args->task_bytes = (int32_t)gs_round_up(bytes, 128);
 }
 
-gsyrk_status gs_enqueue_tiled(const gs_queue *queue, const gs_gram_call *call, int64_t shortest) {
+gsyrk_status gs_enqueue_tiled(const gs_queue *queue, const gs_gram_call *call, int64_t shortest,
+ const gs_selection *selection) {
   const gsyrk_problem *p = &call->p;
   gsyrk_type real = gs_real_type(p);
   bool outer = p->form == GSYRK_OUTER;
   int64_t side = gs_side(p);
   if (side == 0) return GSYRK_OK;
-  gs_tiled_kernel kernel = kernel_for(p);
+  gs_tiled_kernel kernel = kernel_for(p, queue->engine->shared_bytes);
   gs_tiled_args args = {.call = *call,
                         .copy = plan_copy(p),
                         .shortest = shortest,
@@ -94,13 +103,15 @@ gsyrk_status gs_enqueue_tiled(const gs_queue *queue, const gs_gram_call *call, i
                         .part_length = gs_part_length(side, real),
                         .tiles = (uint32_t)gs_triangle(gs_ceil_div(side, kernel.side)),
                         .longest_running_mean = gs_longest_running_mean(call)};
-  if (outer && gs_longest(p) > args.part_length)
+  if (selection) args.selection = *selection;
+  if (outer && gs_longest(p) > args.part_length && (!selection || selection->has_parts))
     args.slots = (uint32_t)gs_part_slots(p->entries, args.part_length);
   args.last_chunk = (int32_t)(gs_ceil_div(p->dim, kernel.chunk_terms) - 1);
   args.last_terms = (int32_t)(p->dim - (int64_t)args.last_chunk * kernel.chunk_terms);
   plan_sharing(&args);
-  plan_shared_memory(&args, &kernel, queue->engine->shared_bytes + RESERVED_BYTES);
-  int64_t tasks = (args.slots + gs_ceil_div(p->batches, args.tile_matrices)) * args.tiles;
+  plan_shared_memory(&args, &kernel, queue->engine->shared_bytes + GS_RESERVED_BYTES);
+  int64_t batches = selection ? selection->count : p->batches;
+  int64_t tasks = (args.slots + gs_ceil_div(batches, args.tile_matrices)) * args.tiles;
   int block_tasks = kernel.block_warps / kernel.task_warps;
   args.tasks = (uint32_t)tasks;
   gs_launch launch = {kernel.function, gs_ceil_div(tasks, block_tasks), kernel.block_warps,

@@ -1,5 +1,5 @@
-/* solve by gram into scratch memory and then cuSOLVER, for large sides and for `--kernel
-   cublas`. A round takes as many batches as fit in that memory. */
+/* solve for `--kernel cublas`: gram by cuBLAS into scratch memory, and then cuSOLVER. A round takes
+   as many batches as fit in that memory. */
 #include <stdlib.h>
 
 #include "cuda/solve/cusolver.h"
@@ -12,7 +12,7 @@ static gsyrk_status enqueue_round(const gs_queue *queue, gs_cusolver_args *args)
   gram.p.out_type = real;
   gram.rhs = p->form == GSYRK_OUTER ? args->vectors : NULL;
   gram.matrix_values = gs_matrix_values(p);
-  GS_TRY(gs_enqueue_slices(queue, gs_gram_method_of(queue->engine), gram));
+  GS_TRY(gs_enqueue_slices(queue, &gs_cublas_method, gram));
   gs_launch launch = {gs_before_cusolver_kernel(real), p->batches,
                       (int)gs_ceil_div(gs_side(p), GS_WARP), 0};
   GS_TRY(gs_enqueue(queue, launch, args));
@@ -40,15 +40,14 @@ static gsyrk_status fetch_starts(const gs_queue *queue, const gsyrk_problem *p,
   return GSYRK_OK;
 }
 
-gsyrk_status gs_solve_by_cusolver(const gs_queue *queue, const gs_gram_call *call,
-                                  gs_solve_output output) {
-  const gsyrk_problem *p = &call->p;
+gsyrk_status gs_solve_by_cusolver(const gs_queue *queue, const gs_solve_call *call) {
+  const gsyrk_problem *p = &call->gram.p;
   int64_t vector_bytes = gs_side(p) * gs_type_size(gs_real_type(p)),
           matrix_bytes = gs_side(p) * vector_bytes;
   int64_t batch_bytes =
       matrix_bytes + 2 * vector_bytes + (int64_t)sizeof(void *) + 2 * (int64_t)sizeof(int32_t);
   int64_t most =
-      gs_min(gs_min(GS_DEVICE_SCRATCH_BYTES / batch_bytes, GS_SOLVER_BATCHES), p->batches);
+gs_min(gs_round_batches(call, batch_bytes), gs_min(GS_DEVICE_SCRATCH_BYTES / batch_bytes, GS_SOLVER_BATCHES));
 
   void *scratch;
   GS_TRY(gs_scratch_allocate(queue, most * batch_bytes, &scratch));
@@ -61,13 +60,12 @@ gsyrk_status gs_solve_by_cusolver(const gs_queue *queue, const gs_gram_call *cal
 
   int64_t *starts = NULL;
   gsyrk_status status = GSYRK_OK;
-  if (p->offsets && p->form == GSYRK_OUTER && most < p->batches &&
-      gs_gram_method_of(queue->engine) == &gs_cublas_method && !gs_is_capturing(queue->stream))
+  if (p->offsets && p->form == GSYRK_OUTER && most < p->batches && !gs_is_capturing(queue->stream))
     status = fetch_starts(queue, p, most, &starts);
   for (int64_t round = 0; round * most < p->batches && status == GSYRK_OK; round++) {
-    args.call = gs_slice_of(*call, round * most, gs_min(most, p->batches - round * most));
+    gs_solve_call slice = gs_solve_slice(*call, round * most, gs_min(most, p->batches - round * most));
+    args.call = slice.gram, args.output = slice.output;
     args.call.gram = matrices;
-    args.output = gs_output_of_slice(output, &args.call);
     if (starts) args.call.first_entry = starts[round], args.call.p.entries = starts[round + 1];
     status = enqueue_round(queue, &args);
   }

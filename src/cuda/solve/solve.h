@@ -1,21 +1,35 @@
-/* solve on a GPU: with G in shared memory, or by gram and cuSOLVER. */
+/* solve on a GPU. gram writes the matrices to scratch memory, a round at a time, and a Cholesky
+   kernel solves them. Tiny systems and smaller systems need no such matrices. */
 #pragma once
 
 #include "cuda/gram/gram.h"
 #include "kernels/cuda/solve/kernels.h"
 
+#include <stdlib.h>
+#define TUNE(name, value) (getenv(name) ? atoll(getenv(name)) : (value))
+
 /* Chooses a method for a checked problem, and enqueues it. */
 gsyrk_status gs_cuda_solve(const gs_queue *queue, const gsyrk_problem *problem,
                            gs_solve_output output);
 
-/* Writes the matrices to scratch memory, as many at a time as fit, and factors them by cuSOLVER. */
-gsyrk_status gs_solve_by_cusolver(const gs_queue *queue, const gs_gram_call *call,
-                                  gs_solve_output output);
+/* A solve, or some consecutive batches of one. */
+typedef struct gs_solve_call {
+  gs_gram_call gram;
+  gs_solve_output output;
+  int64_t round_bytes; /* of scratch memory that a round may take, unless one batch needs more */
+  int64_t copy_bytes;  /* and that a transformed source may take */
+} gs_solve_call;
 
-/* The part of a whole problem's output that belongs to a slice from gs_slice_of. */
-static inline gs_solve_output gs_output_of_slice(gs_solve_output whole, const gs_gram_call *slice) {
-  int64_t first = slice->first_batch;
-  return (gs_solve_output){
-      gs_advanced(whole.solution, first * gs_side(&slice->p), slice->p.out_type),
-      gs_advanced(whole.info, first, GSYRK_I32)};
-}
+/* The call for `count` batches from batch `first` on. */
+gs_solve_call gs_solve_slice(gs_solve_call call, int64_t first, int64_t count);
+
+/* How many batches of so many bytes a round of the call takes. */
+int64_t gs_round_batches(const gs_solve_call *call, int64_t batch_bytes);
+
+/* Solves with the project's own kernels: tiny.c up to GS_TINY_SYSTEM_SIDE, and large.c past it. */
+gsyrk_status gs_solve_fused(const gs_queue *queue, const gs_solve_call *call);
+gsyrk_status gs_solve_tiny(const gs_queue *queue, const gs_solve_call *call);
+gsyrk_status gs_solve_large(const gs_queue *queue, const gs_solve_call *call);
+
+/* Solves with cuBLAS and cuSOLVER. */
+gsyrk_status gs_solve_by_cusolver(const gs_queue *queue, const gs_solve_call *call);

@@ -86,10 +86,21 @@ int64_t gs_unstaged_device_bytes(const gs_plan *plan) {
   return bytes.indexed + bytes.others + gs_slot_bytes(plan) + scratch_bytes(plan);
 }
 
-/* The GPU memory that is left for the rows of indexed operands. Small calls stay far below the
- * library's bound on scratch, so at most half of `allowance` is set aside for that. */
+/* The GPU memory that is set aside for each worker's scratch. Small calls stay far below the
+ * library's bound, and a solve can do with less, so all of it is at most half of `allowance`. */
+static int64_t scratch_share(const gs_plan *plan, int64_t allowance, int workers) {
+  return gs_min(scratch_bytes(plan), allowance / 2 / workers);
+}
+
+/* Half of a share that falls short is left for what a solve needs besides its matrices. */
+static int64_t solve_scratch(const gs_plan *plan, int64_t allowance, int workers) {
+  int64_t share = scratch_share(plan, allowance, workers);
+  return share < scratch_bytes(plan) ? gs_max(share / 2, 1) : 0;
+}
+
+/* The GPU memory that is left for the rows of indexed operands. */
 static int64_t room_for_rows(const gs_plan *plan, int64_t allowance, int workers) {
-  return allowance - gs_min(workers * scratch_bytes(plan), allowance / 2) -
+  return allowance - workers * scratch_share(plan, allowance, workers) -
          workers * gs_slot_bytes(plan) - device_operand_bytes(plan->job).others;
 }
 
@@ -125,8 +136,9 @@ gsyrk_status gs_budget_make(const gs_plan *plan, const gs_placement *placement, 
   int64_t indexed = device_operand_bytes(plan->job).indexed;
   if (room_for_rows(plan, allowance, GS_MAX_WORKERS) >= indexed) budget->workers = GS_MAX_WORKERS;
   budget->staged = gs_allreduce_max(room_for_rows(plan, allowance, 1) < indexed);
+  if (budget->staged) GS_TRY(gs_agree(fit_staging(plan, allowance, budget, error), error));
+  budget->solve_scratch = solve_scratch(plan, allowance, budget->workers);
   if (!budget->staged) return GSYRK_OK;
-  GS_TRY(gs_agree(fit_staging(plan, allowance, budget, error), error));
   const gs_job *job = plan->job;
   for (const gs_operand *o = job->operands; o < job->operands + job->operand_count; o++)
     if (o->index_part != GS_NO_PART)

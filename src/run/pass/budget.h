@@ -9,6 +9,7 @@ typedef struct gs_budget {
   int threads;            /* that compute on the CPU */
   bool staged;            /* the indexed operands stay on the host; the same on all ranks */
   int64_t staged_entries; /* how many entries' rows a worker can stage at once */
+  int64_t solve_scratch;  /* for gsyrk_config: 0 unless a worker has less than it could use */
 } gs_budget;
 
 /* Fits the job into the rank's memory and its GPU's, or fails with what it would need. */

@@ -40,7 +40,8 @@ gsyrk_status gs_pass_worker_open(const gs_pass *pass, int number, gs_pass_worker
                              .ordinal = placement->config.ordinal,
                              .results_are_resident = pass->sink.locate != NULL};
   for (int o = 0; o < plan->job->operand_count; o++) worker->operands[o] = pass->operands[o];
-  GS_TRY(gs_resources_context(pass->resources, number, pass->budget->threads, &worker->context,
+  gs_context_limits limits = {pass->budget->threads, pass->budget->solve_scratch};
+  GS_TRY(gs_resources_context(pass->resources, number, limits, &worker->context,
                               error));
   if (!worker->device) return GSYRK_OK;
   if (!pass->source.is_resident)

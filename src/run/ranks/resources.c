@@ -30,25 +30,26 @@ void gs_resources_close(gs_resources *resources) {
   gs_gpu_comm_close(&resources->gpu_comm);
 }
 
-static gsyrk_status create_context(const gs_placement *placement, int threads,
+static gsyrk_status create_context(const gs_placement *placement, gs_context_limits limits,
                                    gs_worker_context *context, gs_error *error) {
   gsyrk_config config = placement->config;
-  config.threads = threads;
+  config.threads = limits.threads;
+  config.solve_scratch = limits.solve_scratch;
   GS_TRY(gs_library_status(gsyrk_create(&config, &context->library), error));
   if (placement->device) {
     GS_TRY(placement->device->stream_create(&context->stream, error));
     gsyrk_set_stream(context->library, context->stream);
   }
-  context->threads = threads;
+  context->limits = limits;
   return GSYRK_OK;
 }
 
-gsyrk_status gs_resources_context(gs_resources *resources, int worker, int threads,
+gsyrk_status gs_resources_context(gs_resources *resources, int worker, gs_context_limits limits,
                                   gs_worker_context *context, gs_error *error) {
   gs_worker_context *kept = &resources->contexts[worker];
-  if (kept->threads != threads) {
+  if (kept->limits.threads != limits.threads || kept->limits.solve_scratch != limits.solve_scratch) {
     destroy_context(resources->placement.device, kept);
-    GS_TRY(create_context(&resources->placement, threads, kept, error));
+    GS_TRY(create_context(&resources->placement, limits, kept, error));
   }
   *context = *kept;
   return GSYRK_OK;

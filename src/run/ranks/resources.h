@@ -7,10 +7,16 @@
 /* A GPU has up to two workers, so that one's copies overlap the other's kernels. */
 enum { GS_MAX_WORKERS = 2 };
 
+/* What a pass's budget allows a context: the fields of gsyrk_config with these names. */
+typedef struct gs_context_limits {
+  int threads;
+  int64_t solve_scratch;
+} gs_context_limits;
+
 typedef struct gs_worker_context {
   gsyrk_context *library;
   void *stream; /* null on the CPU */
-  int threads;
+  gs_context_limits limits;
 } gs_worker_context;
 
 typedef struct gs_resources {
@@ -25,9 +31,9 @@ void gs_resources_open(const gs_device_request *request, gs_resources *resources
 /* Frees the contexts and the communicators, unless an abandoned worker may still use them. */
 void gs_resources_close(gs_resources *resources);
 
-/* Gives the context of a worker that computes with this many CPU threads. It is created on first
- * use. Not collective. */
-gsyrk_status gs_resources_context(gs_resources *resources, int worker, int threads,
+/* Gives the context of a worker that keeps to these limits. It is created on first use. Not
+ * collective. */
+gsyrk_status gs_resources_context(gs_resources *resources, int worker, gs_context_limits limits,
                                   gs_worker_context *context, gs_error *error);
 
 /* A library call cannot be interrupted, so a rank that has to stop during a long one abandons the

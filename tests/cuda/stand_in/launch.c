@@ -90,3 +90,12 @@ cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void
   add_to_digest(sharedMem);
   return cudaSuccess;
 }
+
+/* One thread block for each multiprocessor is all that a planner can count on. */
+cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
+                                        size_t sharedMem, cudaStream_t stream) {
+  int multiprocessors;
+  (void)cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, 0);
+  if (gridDim.x > (unsigned)multiprocessors) return cudaErrorCooperativeLaunchTooLarge;
+  return cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream);
+}

@@ -65,6 +65,15 @@ struct Parts {
   }
 };
 
+// Writes the tile layout's zeros after a row, and after the last row those below it too.
+template <class Real>
+DEVICE void clear_tile_padding(Real *tiles, int side, int row) {
+  int end = gs_padded_side(row + 1);
+  for (int r = row; r < (row == side - 1 ? end : row + 1); r++)
+    for (int column = (r == row ? row + 1 : 0) + lane(); column < end; column += GS_WARP)
+      tiles[gs_tile_layout_index(r, column, sizeof(Real))] = 0;
+}
+
 // Writes one row of the list whose first part is in an odd slot, if there is such a list.
 template <class Real>
 DEVICE void add_row(const gs_tiled_args &args, uint32_t first_slot, int row) {
@@ -73,6 +82,10 @@ DEVICE void add_row(const gs_tiled_args &args, uint32_t first_slot, int row) {
   int64_t batch = args.parts[first_slot].batch;
   if (batch < 0) return;
   int side = p.dim;
+  int64_t place = gs_output_place(&args.selection, batch);
+  Real *tiles =
+      args.selection.order ? static_cast<Real *>(call.gram) + place * call.matrix_values : nullptr;
+  if (tiles) clear_tile_padding(tiles, side, row);
   Parts<Real> parts{args, List::of(call, batch), side};
   EntryCount count = parts.count();
   Real scale = scale_of<Real>(p, count), trace = 0;
@@ -85,13 +98,14 @@ DEVICE void add_row(const gs_tiled_args &args, uint32_t first_slot, int row) {
     Real value = parts.element(scale, row, column);
     if (column == row && gs_has_ridge(&p)) value += ridge_of(p, batch, trace);
     with_output<Real>(call.gram, p.out_type, [&](auto *gram) {
+      if (tiles) return void(tiles[gs_tile_layout_index(row, column, sizeof(Real))] = value);
       gram += batch * call.matrix_values;
       write_value(call, gram + (p.packed ? gs_triangle(row) : row * side) + column, value);
       if (!p.packed && column < row) write_value(call, gram + column * side + row, value);
     });
   }
   if (call.rhs && lane() == 0)
-    write_rhs<Real>(call, batch, row, count.bad ? NAN : parts.sum(gs_triangle(side) + row));
+    write_rhs<Real>(call, place, row, count.bad ? NAN : parts.sum(gs_triangle(side) + row));
 }
 
 // The lists of a slice start in only a few of the whole problem's windows.

@@ -39,7 +39,9 @@ struct Epilogue {
   TaskTables<Config> &tables;
   const Task task;
   int side;
-  bool is_part, diagonal, packed;
+  bool is_part, diagonal;
+  bool in_tiles; // the output has the tile layout
+  bool packed;   // only the lower triangle is written
   gsyrk_type type; // of what is written
   char *output;    // the first of the task's matrices
   // If is_range, the image is laid out as the output is, and is written as one range. Otherwise its
@@ -53,17 +55,19 @@ struct Epilogue {
   DEVICE Epilogue(const gs_tiled_args &args, TaskTables<Config> &tables, void *memory)
       : args(args), call(args.call), tables(tables), task(tables.task),
         side(Config::INNER ? call.p.length : call.p.dim), is_part(!Config::INNER && task.slot >= 0),
-        diagonal(Config::ONE_WARP || task.row == task.column), packed(is_part || call.p.packed),
+        diagonal(Config::ONE_WARP || task.row == task.column), 
+        in_tiles(!Config::ONE_WARP && !is_part && args.selection.order),
+        packed(is_part || in_tiles || call.p.packed),
         type(!is_part            ? call.p.out_type
              : sizeof(Real) == 8 ? GSYRK_F64
                                  : GSYRK_F32) {
     int shift = type == GSYRK_F64 ? 3 : type == GSYRK_F32 ? 2 : 1;
     output = is_part
                  ? reinterpret_cast<char *>(part_sums())
-                 : static_cast<char *>(call.gram) + (task.list.batch * call.matrix_values << shift);
+                 : static_cast<char *>(call.gram) + (task.place * call.matrix_values << shift);
     uint32_t first = reinterpret_cast<uintptr_t>(output) >> shift;
     is_aligned = !packed && (first | side) % RUN == 0;
-    is_range = (Config::ONE_WARP || args.tiles == 1) && !(is_aligned && side % 16 == 0);
+    is_range = (Config::ONE_WARP || args.tiles == 1) && !(is_aligned && side % 16 == 0) && !in_tiles;
     lead = is_range ? first % GS_IMAGE_SLACK : 0;
     image = static_cast<Real *>(memory) + lead;
   }
@@ -77,7 +81,9 @@ struct Epilogue {
     if (diagonal && !is_part && gs_has_ridge(&call.p)) add_ridge();
     int matrices =
         Config::SHARES_TILE ? gs_min(args.tile_matrices, call.p.batches - task.list.batch) : 1;
-    if (is_range)
+    if (in_tiles)
+      write_tiles();
+    else if (is_range)
       write_range(matrices * index_of(side));
     else
       write_rows(task.row, task.column, Config::ONE_WARP ? matrices * side : task.rows,
@@ -251,13 +257,39 @@ private:
     });
   }
 
+  // Writes the image in the tile layout. A thread keeps its word of a tile, and goes from tile to
+  // tile.
+  DEVICE void write_tiles() const {
+    constexpr int TILE_BYTES = GS_TILE_VALUES * sizeof(Real), TILE_WORDS = TILE_BYTES / WORD_BYTES;
+    constexpr int AT_ONCE = (THREADS + TILE_WORDS - 1) / TILE_WORDS;
+    int thread = Config::thread(), word = thread % TILE_WORDS;
+    int half = word * WORD_BYTES / GS_TILE_HALF_BYTES, r = word / GS_QUAD % GS_TILE;
+    int c = word % GS_QUAD * GS_QUAD + half * RUN;
+    char *own = output + gs_quad_byte(r, word % GS_QUAD) + half * GS_TILE_HALF_BYTES;
+#pragma unroll 1
+    for (int top = 0; top < task.rows; top += GS_TILE) {
+      int row = top + r, tile_row = (task.row + top) / GS_TILE;
+      int last = row >= task.rows ? -1 : diagonal ? row : SIDE; // column that is not 0
+      char *to = own + (tile_row * (tile_row + 1) / 2 + task.column / GS_TILE) * TILE_BYTES;
+#pragma unroll 2
+      for (int n = thread / TILE_WORDS; n * GS_TILE < (diagonal ? top + 1 : SIDE); n += AT_ONCE) {
+        int column = n * GS_TILE + c;
+        Pack<Real, RUN> values{};
+        if (column <= last) values = pack_at<Real, RUN>(image + row * PADDED + column);
+#pragma unroll
+        for (int i = 1; i < RUN; i++) values.at[i] = column + i <= last ? values.at[i] : 0;
+        pack_at<Real, RUN>(to + n * TILE_BYTES) = values;
+      }
+    }
+  }
+
   // Outer form, on the diagonal: writes b, and what else a part needs.
   DEVICE void write_vectors() const {
     int thread = Config::thread(), line = task.row + thread;
     if (thread >= task.rows) return;
     EntryCount count = tables.count(call.p, {});
     Real rhs = call.rhs ? tables.rhs_sums[thread].at[0] : 0;
-    if (!is_part) return write_rhs(call, task.list.batch, line, count.bad ? Real(NAN) : rhs);
+    if (!is_part) return write_rhs(call, task.place, line, count.bad ? Real(NAN) : rhs);
     // After its triangle, a part has b, and then the high and the low terms of its mean.
     Real *vectors = part_sums() + gs_triangle(side) + line;
     vectors[0] = rhs;

@@ -47,6 +47,7 @@ struct Task {
   int64_t first;     // term
   int64_t terms;     // from there on
   int slot;          // of the part; -1 for a whole list
+  uint32_t place;    // of a whole list's results in the output
   int row, column;   // where the tile starts in the matrix
   int rows;          // of the tile that lie within the matrix, or the matrices
   bool running_mean; // the mean is taken with the products, and is not in call.means
@@ -64,7 +65,7 @@ struct Task {
     }
     rows = min(static_cast<int>(Config::INNER ? call.p.length : call.p.dim) - row, Config::SIDE);
     if constexpr (Config::SHARES_TILE) {
-      list.batch = int64_t{owner} * args.tile_matrices;
+      list.batch = place = owner * args.tile_matrices;
       terms = call.p.dim, rows = Config::SIDE;
       return true;
     } else if (!Config::INNER && owner < args.slots) {
@@ -73,8 +74,12 @@ struct Task {
       if (!found && Config::thread() == 0) args.parts[owner].batch = -1;
       return found;
     } else {
-      if (!gs_is_wanted(&call, owner - args.slots)) return false;
-      list = List::of(call, owner - args.slots);
+      const gs_selection &selection = args.selection;
+      place = owner - args.slots;
+      int batch =
+          !Config::ONE_WARP && selection.order ? selection.order[selection.first + place] : place;
+      if (batch < 0) return false;
+      list = List::of(call, batch);
       terms = Config::INNER ? call.p.dim : list.length;
       running_mean = !Config::INNER && terms <= args.longest_running_mean;
       return Config::INNER || (terms >= args.shortest && terms <= args.part_length);
@@ -97,7 +102,7 @@ private:
     terms = gs_min(list.length - first, args.part_length);
     slot = wanted_slot;
     return list.length > args.part_length && terms > 0 && slot_of(args, list, first) == slot &&
-           gs_is_wanted(&args.call, list.batch);
+           gs_output_place(&args.selection, list.batch) >= 0;
   }
 };
 

@@ -1,0 +1,65 @@
+/* Solves full systems past side GS_TINY_SYSTEM_SIDE, and plans the launches of the blocked Cholesky
+   factorisation. No choice here changes the results' bits. */
+#include "cuda/solve/large.h"
+
+static int64_t tile_bytes(gsyrk_type real, int64_t side) {
+  return gs_tile_layout_values(side) * gs_type_size(real);
+}
+
+/* The factorisation waits on latency, so a multiprocessor needs several systems at once. */
+bool gs_suits_shared_memory(const gs_engine *engine, gsyrk_type real, int64_t side, int64_t bytes) {
+  enum { LEAST_BLOCKS = 3 };
+  return gs_blocks_that_fit(engine, tile_bytes(real, side) + bytes) >= TUNE("LEAST_BLOCKS", LEAST_BLOCKS);
+}
+
+/* A system gets more warps where fewer systems share a multiprocessor. In global memory it gets
+   several anyway, so that the matrices in progress stay in L2. */
+gs_launch gs_cholesky_launch(const gs_engine *engine, gs_cholesky_kernel kernel, int64_t side,
+                             int64_t systems, int64_t shared_bytes, bool on_chip) {
+  enum { IN_PLACE_WARPS = 4 };
+  int64_t fitting = gs_max(gs_blocks_that_fit(engine, shared_bytes), 1);
+  int64_t sharing = gs_min(fitting, gs_ceil_div(systems, engine->multiprocessors));
+  int64_t warps = gs_max(kernel.resident_warps / sharing, on_chip ? TUNE("CHIP_WARPS", 1) : TUNE("PLACE_WARPS", IN_PLACE_WARPS));
+  warps = gs_min(warps, gs_min(gs_ceil_div(gs_side_tiles(side), 2), TUNE("MOST_WARPS", GS_CHOLESKY_WARPS)));
+  int64_t resident = gs_min(fitting, kernel.resident_warps / warps) * engine->multiprocessors;
+  return (gs_launch){kernel.function, gs_min(resident, systems), (int)warps, (int)shared_bytes};
+}
+
+static gs_launch plan_launch(const gs_engine *engine, const gsyrk_problem *p, int64_t systems) {
+  gsyrk_type real = gs_real_type(p);
+  int64_t side = gs_side(p), bytes = gs_cholesky_reals(side) * gs_type_size(real);
+  bool on_chip = gs_suits_shared_memory(engine, real, side, bytes);
+  return gs_cholesky_launch(engine, gs_full_system_kernel(real, on_chip), side, systems,
+                            bytes + (on_chip ? tile_bytes(real, side) : 0), on_chip);
+}
+
+gsyrk_status gs_solve_full(const gs_queue *queue, const gs_sorted_call *sorted) {
+  const gsyrk_problem *p = &sorted->call.gram.p;
+  gsyrk_type real = gs_real_type(p);
+  int64_t side = gs_side(p), matrix_bytes = tile_bytes(real, side);
+  int64_t batch_bytes = matrix_bytes + side * gs_type_size(real);
+  int64_t most = gs_round_batches(&sorted->call, batch_bytes);
+  gs_launch launch = plan_launch(queue->engine, p, most);
+  if (most < p->batches) most -= most % launch.blocks; /* no thread block is idle at a round's end */
+
+  gs_full_system_args args = {sorted->call.gram, sorted->call.output,
+                              .selection = {sorted->orders.full, sorted->orders.places}};
+  GS_TRY(gs_scratch_allocate(queue, most * batch_bytes, &args.call.gram));
+  if (p->form == GSYRK_OUTER) args.call.rhs = (char *)args.call.gram + most * matrix_bytes;
+  args.call.matrix_values = gs_tile_layout_values(side);
+  gs_gram_call gram = args.call;
+  gram.p.out_type = real;
+
+  /* The lists that are cut into parts come first, and there can be only so many. */
+  int64_t most_cut = p->entries / gs_part_length(side, real);
+  gsyrk_status status = GSYRK_OK;
+  for (int64_t first = 0; first < p->batches && status == GSYRK_OK; first += most) {
+    args.selection.first = (int32_t)first;
+    args.selection.count = (int32_t)gs_min(most, p->batches - first);
+    args.selection.has_parts = first < most_cut;
+    status = gs_enqueue_tiled(queue, &gram, 0, &args.selection);
+    if (status == GSYRK_OK) status = gs_enqueue(queue, launch, &args);
+  }
+  gs_scratch_free(queue, args.call.gram);
+  return status;
+}
