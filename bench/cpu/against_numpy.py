@@ -36,6 +36,7 @@ class Case:
     indices: Array
     side: int
     terms: int  # also the ridge, which keeps G well conditioned
+    base: Array | None  # with a base, the ridge is given for each batch
 
     def new_output(self) -> Array:
         sides = (self.side,) * (2 if self.operation == "gram" else 1)
@@ -49,7 +50,9 @@ def by_gsyrk(package: ModuleType, case: Case, out: Array) -> None:
     if case.operation == "gram":
         package.gram(case.source, case.indices, form=case.form, threads=1, out=out)
     else:
-        options = {"form": case.form, "rhs": 1, "ridge": case.terms, "threads": 1}
+        options: dict[str, Any] = {"form": case.form, "rhs": 1, "ridge": case.terms, "threads": 1}
+        if case.base is not None:
+            options |= {"base": case.base, "ridge": np.full(len(out), case.terms, out.dtype)}
         package.solve(case.source, case.indices, out=(out, None), **options)
 
 
@@ -73,6 +76,8 @@ def by_numpy(case: Case, out: Array) -> None:
             np.matmul(rows, rows.swapaxes(1, 2), out=out[piece])
             continue
         grams = rows @ rows.swapaxes(1, 2)
+        if case.base is not None:
+            grams += case.base
         grams.reshape(len(grams), -1)[:, :: case.side + 1] += case.terms
         b = np.ones_like(out[piece]) if case.form == "inner" else vectors.sum(axis=1)
         solve_each(grams, b, out[piece])
@@ -96,14 +101,16 @@ def draw_size(random: np.random.Generator, largest: int) -> int:
 
 def draw_case(random: np.random.Generator, options: argparse.Namespace, values: Array) -> Case:
     largest = LARGEST[options.operation]
-    side, terms = draw_size(random, options.side or largest), draw_size(random, largest)
-    form = "inner" if random.random() < 1 / 3 else "outer"
+    side = draw_size(random, options.side or largest)
+    terms = draw_size(random, options.terms or largest)
+    form = "inner" if random.random() < 1 / 3 and not options.base else "outer"
     dim, length = (terms, side) if form == "inner" else (side, terms)
     source = values[: len(values) // dim * dim].reshape(-1, dim)
     factoring = side // 3 if options.operation == "solve" else 0
     batches = 2 + 10**9 // (side * side * (terms + factoring + 20) + 2000 * length)
     indices = random.integers(len(source), size=(batches, length), dtype=np.int32)
-    return Case(options.operation, form, source, indices, side, terms)
+    base = source[: 2 * dim].T @ source[: 2 * dim] if options.base else None
+    return Case(options.operation, form, source, indices, side, terms, base)
 
 
 def race(case: Case, peer: Method) -> float:
@@ -128,6 +135,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--shapes", type=int, default=60)
     parser.add_argument("--side", type=int, help="the largest side to draw")
+    parser.add_argument("--terms", type=int, help="the longest sum to draw")
+    parser.add_argument("--base", action="store_true", help="solve with a base and many ridges")
     parser.add_argument("--source-kib", type=int, default=128 << 10)
     parser.add_argument("--against", type=Path, help="another build's folder python, as the peer")
     options = parser.parse_args()

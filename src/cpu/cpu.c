@@ -10,6 +10,7 @@
 struct gs_engine {
   const gs_isa *isa;
   gs_threads threads;
+  gs_base_cache base;
   gs_workspace workspaces[];
 };
 
@@ -27,6 +28,7 @@ static gsyrk_status create(const gsyrk_config *config, gs_engine **engine, gs_er
   made->isa = isa;
   made->threads = (gs_threads){made->workspaces, count};
   for (int thread = 0; thread < count; thread++) made->workspaces[thread] = (gs_workspace){0};
+  gs_base_cache_init(&made->base, isa);
   *engine = made;
   return GSYRK_OK;
 }
@@ -34,6 +36,7 @@ static gsyrk_status create(const gsyrk_config *config, gs_engine **engine, gs_er
 static void destroy(gs_engine *engine) {
   for (int thread = 0; thread < engine->threads.count; thread++)
     free(engine->workspaces[thread].memory);
+  gs_base_cache_free(&engine->base);
   free(engine);
 }
 
@@ -46,7 +49,7 @@ static gsyrk_status gram(gs_engine *engine, void *stream, const gsyrk_problem *p
 static gsyrk_status solve(gs_engine *engine, void *stream, const gsyrk_problem *problem,
                           void *solution, int32_t *info, gs_error *error) {
   (void)stream;
-  return gs_cpu_solve(engine->isa, engine->threads, problem, solution, info, error);
+  return gs_cpu_solve(engine->isa, engine->threads, &engine->base, problem, solution, info, error);
 }
 
 static gsyrk_status gemm(gs_engine *engine, void *stream, const gsyrk_product *product, void *out,

@@ -123,6 +123,7 @@ static void solve_short_where_the_list_mends_the_base(void) {
       r.base = true;
       trial t = trial_make(r);
       weaken_base(&t, leasts[at]);
+      t.problem.ridge_trace = at / 2 % 2 ? 1e-30 : 0; /* as if each batch had its own ridge */
       check_solve(&t);
     }
   expect_coverage(1, 0);
@@ -158,6 +159,56 @@ static void solve_short_at_extreme_scales(void) {
   expect_coverage(1, 0);
 }
 
+/* A back end may keep the base's factors from call to call. */
+static void solve_short_after_the_base_has_changed(void) {
+  for (int kind = 0; kind < KINDS; kind++) {
+    recipe r = short_lists(kind);
+    r.base = true;
+    r.ridge = kind / 2 % 2 ? ONE_EACH : ONE_FOR_ALL;
+    trial t = trial_make(r);
+    for (int change = 0; change < 5; change++) {
+      if (change == 1) set_real(&t, t.base, r.dim * r.dim - 1, 7);
+      if (change == 2) set_real(&t, t.base, r.dim * (r.dim - 1), 0.5);
+      if (change == 3) t.problem.ridge = 2;
+      if (change == 4) t.problem.ridge_trace = 0.01;
+      outcome result = target_run(&t.problem, t.how);
+      check_solutions(&t, &result);
+      outcome_free(&result);
+    }
+    trial_free(&t);
+  }
+  expect_coverage(1, 0);
+}
+
+/* Bases that are hard on an eigenvalue solver: zero, a multiple of the identity, of rank one,
+   graded, tridiagonal with pairs of close eigenvalues, and indefinite. */
+static double special_base(int which, int64_t row, int64_t column, int64_t side) {
+  double apart = (double)(row - column), from_middle = fabs((double)row - (double)side / 2);
+  switch (which) {
+  case 0: return 0;
+  case 1: return 3 * (apart == 0);
+  case 2: return 1 / (double)side;
+  case 3: return pow(0.5, apart) * pow(0.3, (double)(row + column));
+  case 4: return apart == 0 ? 2 + from_middle : apart == 1;
+  default: return apart == 1 ? 0.4 : 0;
+  }
+}
+
+static void solve_short_with_special_bases(void) {
+  for (int kind = 0; kind < KINDS; kind++)
+    for (int which = kind / 2 % 2; which < 6; which += 2) {
+      recipe r = short_lists(kind);
+      r.base = true;
+      r.ridge = ONE_EACH;
+      trial t = trial_make(r);
+      for (int64_t row = 0; row < r.dim; row++)
+        for (int64_t column = 0; column <= row; column++)
+          set_real(&t, t.base, row * r.dim + column, special_base(which, row, column, r.dim));
+      check_solve(&t);
+    }
+  expect_coverage(0.85, 0.02);
+}
+
 const test solve_short_tests[] = {TEST(solve_short_with_light_weights),
                                   TEST(solve_short_with_negative_weights),
                                   TEST(solve_short_with_heavy_weights),
@@ -167,4 +218,6 @@ const test solve_short_tests[] = {TEST(solve_short_with_light_weights),
                                   TEST(solve_short_where_the_list_mends_the_base),
                                   TEST(solve_short_with_a_badly_scaled_base),
                                   TEST(solve_short_at_extreme_scales),
+                                  TEST(solve_short_after_the_base_has_changed),
+                                  TEST(solve_short_with_special_bases),
                                   {0}};

@@ -134,12 +134,34 @@ static void solve_tiny_ridge_where_g_decides(void) {
   expect_coverage(0, 0);
 }
 
+/* Rounding is more doubtful with a base, or with a b of 0, so the rule is not demanded of every
+   back end there. The CPU keeps it, and only its factors of the base can solve these lists. */
+static void solve_tiny_ridge_and_base_on_the_cpu(void) {
+  if (target_config()->device != GSYRK_CPU) skip_test();
+  static const int64_t shapes[][2] = {{33, 3}, {64, 8}, {70, 35}, {150, 20}};
+  for (int turn = 0; turn < 4 * COUNT(shapes); turn++) {
+    recipe r = short_lists(2 + turn % 2, shapes[turn / 4][0], shapes[turn / 4][1]);
+    r.base = true;
+    r.ridge = turn / 2 % 2 ? ONE_EACH : ONE_FOR_ALL;
+    trial t = tiny_ridge_trial(r, false);
+    gsyrk_type real = gs_real_type(&t.problem);
+    for (int64_t at = 0; at < r.dim * r.dim; at++)
+      set_value(t.base, real, at, get_value(t.base, real, at) * t.problem.ridge);
+    for (int64_t entry = 0; entry < r.length; entry++) set_value(t.rhs, real, entry, 0);
+    expect_flags(&t, 0);
+  }
+  expect_coverage(0, 0);
+}
+
 static void small_solves_with_a_tiny_ridge(void) {
   check_distinct_and_repeated(short_lists(2, 64, 8));
   expect_coverage(0.7, 0);
 }
 
-const test solve_tiny_ridge_tests[] = {
-    TEST(solve_tiny_ridge_by_the_smaller_system),  TEST(solve_tiny_ridge_with_weights_and_centres),
-    TEST(solve_tiny_ridge_with_almost_full_lists), TEST(solve_tiny_ridge_where_g_decides),
-    TEST(small_solves_with_a_tiny_ridge),          {0}};
+const test solve_tiny_ridge_tests[] = {TEST(solve_tiny_ridge_by_the_smaller_system),
+                                       TEST(solve_tiny_ridge_with_weights_and_centres),
+                                       TEST(solve_tiny_ridge_with_almost_full_lists),
+                                       TEST(solve_tiny_ridge_where_g_decides),
+                                       TEST(solve_tiny_ridge_and_base_on_the_cpu),
+                                       TEST(small_solves_with_a_tiny_ridge),
+                                       {0}};

@@ -157,6 +157,16 @@ def test_verify_accepts_either_flag_near_singularity(form):
         gsyrk("verify", "out.h5", "--sample", 1200)
 
 
+def test_short_lists_with_a_tiny_ridge_are_solved_and_verify_accepts_them():
+    source = np.random.default_rng(0).standard_normal((96, 64)).astype("f4")
+    indices = np.arange(96).reshape(12, 8)
+    indices[3::4, -1] = indices[3::4, 0]
+    reference.save("in.h5", source=source, indices=indices)
+    job = "solve", "in.h5", "-o", "out.h5", "--rhs", 1, "--ridge", 1e-9, "--device", "cpu"
+    assert gsyrk(*job, "--json").report["failed"] == 3
+    assert gsyrk("verify", "out.h5", "--sample", 12, "--json").report["inconclusive"] == 12
+
+
 def forge(batch, solution, info):
     """Changes a batch of out.h5 and its mark alike, as a wrong kernel would."""
     with h5py.File("out.h5", "r+") as file:
@@ -196,5 +206,5 @@ def test_threads_give_way_to_the_bound_on_memory():
     reference.save("in.h5", source=np.ones((1, 1024)), indices=[[0]])
     job = "solve", "in.h5", "-o", "out.h5", "--rhs", 1, "--device", "cpu", "--time-limit", 0
     [note] = gsyrk(*job, "--threads", 128, code=75).messages("note")[-1:]
-    assert 32 <= int(note.split()[1]) <= 64  # each takes about 15 MiB
+    assert 32 <= int(note.split()[1]) <= 64  # each takes about 20 MiB
     assert "of 128 threads" in note

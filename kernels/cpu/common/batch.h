@@ -42,6 +42,11 @@ GS_INLINE int64_t gs_stored_index(const gsyrk_problem *p, int64_t entry) {
   return ((const int64_t *)p->indices)[entry];
 }
 
+/* Whether a stored index is in range. */
+GS_INLINE bool gs_names_vector(const gsyrk_problem *p, int64_t stored) {
+  return (uint64_t)stored - p->index_base < (uint64_t)p->vectors;
+}
+
 /* Bytes from the start of the source to the vector that a stored index names. The arithmetic is
    unsigned, so that it is defined for an index out of range too. */
 GS_INLINE uint64_t gs_vector_offset(const gsyrk_problem *p, int64_t stored) {

@@ -6,10 +6,6 @@
 #include "kernels/cpu/common/simd.h"
 #include "kernels/cpu/gram/kernels.h"
 
-static inline bool in_range(const gsyrk_problem *p, int64_t stored) {
-  return (uint64_t)stored - p->index_base < (uint64_t)p->vectors;
-}
-
 static void sum_panel_weights(const gsyrk_problem *p, gs_range entries, gs_list_summary *found) {
   const real *weights = p->weights;
   double sum = 0;
@@ -45,12 +41,12 @@ static gs_list_summary scan(const gsyrk_problem *p, gs_range entries) {
   for (int64_t entry = entries.begin; entry < entries.end; entry++) {
     int64_t stored = gs_stored_index(p, entry);
     count += stored != p->pad;
-    good += (stored != p->pad) & in_range(p, stored);
+    good += (stored != p->pad) & gs_names_vector(p, stored);
   }
   gs_list_summary found = {.count = count, .bad_entry = -1};
   for (int64_t entry = entries.begin; good < count && found.bad_entry < 0; entry++) {
     int64_t stored = gs_stored_index(p, entry);
-    if (stored != p->pad && !in_range(p, stored)) found.bad_entry = entry;
+    if (stored != p->pad && !gs_names_vector(p, stored)) found.bad_entry = entry;
   }
   if (p->centering == GSYRK_CENTER_MEAN) sum_weights(p, entries, &found);
   return found;

@@ -1,4 +1,4 @@
-/* Factoring H = base + ridge I, for the smaller systems of smaller_system.h. */
+/* Factoring H = base + ridge I, for smaller systems that all have the same ridge. */
 #pragma once
 
 #include <math.h>
@@ -44,7 +44,7 @@ static bool factor_base(const gsyrk_problem *p, gs_factored_base *base, void *sy
     roots[row] = (real)sqrt(pivots[row]);
     clear(unit, round_up_to_quad(row + 1));
     unit[row] = 1;
-    real *root = row_at(rows_of(p, base->inverse_root), row);
+    real *root = row_at(rows_of(p, base->transform), row);
     eliminate(&f, row + 1, unit, root);
     for (int64_t at = 0; at <= row; at++) root[at] *= roots[at];
   }

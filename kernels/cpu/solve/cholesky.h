@@ -139,19 +139,9 @@ static void substitute(const cholesky *f, const real *v, real *x) {
   }
 }
 
-static inline bool is_finite(const real *values, int64_t width) {
-  vec zeros = {0};
-  for (int64_t at = 0; at < width; at += SIMD_WIDTH) zeros += load(values + at) * 0;
-  return sum_of(zeros) == 0;
-}
-
-/* Factors `rows`, and replaces b in `x` by the solution. Returns false if the matrix is not
-   positive definite, or the solution not finite. */
-static bool solve_in_place(matrix rows, int64_t side, real *x, matrix scratch) {
-  cholesky f = lay_out_factors(rows, side, &scratch);
-  if (!factor(&f)) return false;
-  memset(x + side, 0, (round_up_to_simd(round_up_to_quad(side)) - side) * sizeof *x);
-  eliminate(&f, side, x, scratch.values);
-  substitute(&f, scratch.values, x);
-  return is_finite(x, side);
+/* Replaces b in `x` by the solution. `scratch` is one row. */
+static inline void solve_factored(const cholesky *f, real *x, real *scratch) {
+  memset(x + f->side, 0, (round_up_to_simd(round_up_to_quad(f->side)) - f->side) * sizeof *x);
+  eliminate(f, f->side, x, scratch);
+  substitute(f, scratch, x);
 }

@@ -16,9 +16,19 @@ static void set_inner_rhs(const gs_batch *batch, matrix gram, int64_t side, real
   }
 }
 
+static inline bool is_finite(const real *values, int64_t width) {
+  vec zeros = {0};
+  for (int64_t at = 0; at < width; at += SIMD_WIDTH) zeros += load(values + at) * 0;
+  return sum_of(zeros) == 0;
+}
+
 static bool solve_full(const gs_batch *batch, const gs_submatrix *gram, void *x, void *scratch) {
   matrix rows = {gram->values, gram->stride};
   int64_t side = gs_count(gram->rows);
   if (batch->problem->form == GSYRK_INNER) set_inner_rhs(batch, rows, side, x);
-  return solve_in_place(rows, side, x, (matrix){scratch, gram->stride});
+  matrix spare = {scratch, gram->stride};
+  cholesky f = lay_out_factors(rows, side, &spare);
+  if (!factor(&f)) return false;
+  solve_factored(&f, x, spare.values);
+  return is_finite(x, side);
 }

@@ -3,27 +3,71 @@
 
 #include "kernels/cpu/common/batch.h"
 
-/* Rows of scratch for a system: G, or else a short list's vectors and its smaller system. */
-GS_INLINE int64_t gs_system_rows(int64_t side) { return 3 * side + GS_MAX_SIMD_WIDTH; }
+/* Rows of scratch for a system: G, or else a list's vectors and its smaller system. With a base the
+   vectors are held twice. */
+GS_INLINE int64_t gs_system_rows(const gsyrk_problem *p) {
+  return (p->base ? 3 : 2) * gs_round_up(gs_side(p), GS_MAX_SIMD_WIDTH);
+}
 
-/* H = base + ridge I, factored once for the smaller systems of all batches. Its arrays are real. */
+/* The base, prepared once for the smaller systems of all batches. If they share one ridge, the base
+   here includes it, and inverse(base) = T T'. Otherwise the columns of T are its eigenvectors. */
 typedef struct gs_factored_base {
-  void *matrix;       /* both triangles */
-  void *inverse_root; /* the lower triangular T with T T' = inverse(H) */
-  void *diagonal, *pivots;
-  double norm; /* a lower bound on H's */
+  void *matrix;        /* both triangles, as reals */
+  void *transform;     /* T, as reals; lower triangular if the ridge is shared */
+  void *diagonal;      /* reals */
+  void *pivots;        /* reals: lower bounds on the pivots of Cholesky's method */
+  double *eigenvalues; /* null if the ridge is shared */
+  double norm;         /* a lower bound on the largest eigenvalue */
+  double trace;
 } gs_factored_base;
 
-/* `system` is scratch of gs_system_rows(side) rows, and `scratch` has room for 16 more. */
+/* Systems up to this side are solved in groups, with one batch in each SIMD element. */
+enum { GS_MAX_GROUP_SIDE = 16 };
+
+/* One batch's sums within a group, as reals: the lower triangle of its products, and then b. */
+enum { GS_SLOT_VALUES = (GS_MAX_GROUP_SIDE + 1) * GS_MAX_GROUP_SIDE };
+
+/* Consecutive batches that are solved together. */
+typedef struct gs_group {
+  const gsyrk_problem *problem;
+  gs_range batches;                  /* at most simd_width */
+  int64_t counts[GS_MAX_SIMD_WIDTH]; /* of each list's entries; 0 or less leaves a batch out */
+  void *slots;                       /* [simd_width, GS_SLOT_VALUES] */
+} gs_group;
+
+/* `system` is scratch of gs_system_rows rows, and `scratch` is that of two panels. */
 typedef struct gs_solve_kernels {
+  int64_t simd_width;
+
   /* Solves with G's lower triangle, which it overwrites. In the outer form x holds b beforehand.
      Returns false if G is not positive definite, which leaves b in x, or if x is not finite. */
   bool (*solve_full)(const gs_batch *batch, const gs_submatrix *gram, void *x, void *scratch);
-  /* Fills in `base`, whose arrays must be zero. Returns false if H is not positive definite. */
-  bool (*factor_base)(const gsyrk_problem *problem, gs_factored_base *base, void *system,
-                      void *scratch);
-  /* Solves the outer form by the smaller system; `base` is null if the problem has none. Returns
-     false if the result cannot be trusted, and the full system must decide. */
+  /* Solves by the smaller system; `base` is null if the problem has none. No weight may be
+     negative. Returns false if the result cannot be trusted. */
   bool (*solve_smaller)(const gs_batch *batch, const gs_factored_base *base, void *x, void *system,
                         void *scratch);
+
+  /* Fills in `base` for a shared ridge. Its arrays must be zero. Returns false if base plus ridge
+     is not positive definite. */
+  bool (*factor_base)(const gsyrk_problem *problem, gs_factored_base *base, void *system,
+                      void *scratch);
+  /* The same for ridges that vary, in f64 whatever the problem's arithmetic is. Only the tables for
+     f64 have it. `work` is gs_eigen_rows rows of f64. Returns false if the base is not finite. */
+  bool (*diagonalize_base)(const gsyrk_problem *problem, gs_factored_base *base, void *work);
+
+  /* Fills a batch's slot. Its sums must have from 1 to GS_PART_TERMS terms, and the source at least
+     one vector. Its indices need not have been checked or counted. Returns the count of entries, or
+     -1 if an index is out of range. */
+  int64_t (*sum_into_slot)(const gs_batch *batch, void *slot, void *scratch);
+  /* Writes each solution to the start of its slot. Returns a mask with bit i set if batch i was
+     solved. The solutions of the others are 0. */
+  uint32_t (*solve_group)(const gs_group *group, void *scratch);
 } gs_solve_kernels;
+
+/* The QL iteration collects the rotations of this many sweeps before it applies them. */
+enum { GS_QL_SWEEPS = 16 };
+
+/* Two matrices, the cosines and sines of the sweeps, and a few vectors. */
+GS_INLINE int64_t gs_eigen_rows(int64_t side) {
+  return 2 * (gs_round_up(side, GS_MAX_SIMD_WIDTH) + GS_QL_SWEEPS) + 8;
+}

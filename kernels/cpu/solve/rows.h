@@ -151,11 +151,9 @@ SPECIALIZED void add_product_panel(int height, const row_product *product, gs_ra
 
 /* Adds the product, of `height` rows, to `out`, a panel of terms at a time. */
 SPECIALIZED void add_row_product(int height, row_product product, int64_t width, matrix out) {
-  for (int64_t term = 0; term < product.terms; term += GS_PANEL_TERMS) {
-    gs_range terms = gs_subrange((gs_range){0, product.terms}, term, GS_PANEL_TERMS);
-    add_product_panel(height, &product, terms, product.lower ? gs_min(width, terms.end) : width,
-                      out);
-  }
+  for (int64_t term = 0; term < product.terms; term += GS_PANEL_TERMS)
+    add_product_panel(height, &product,
+                      gs_subrange((gs_range){0, product.terms}, term, GS_PANEL_TERMS), width, out);
 }
 
 /* Adds to `sum` each of the rows times its factor. */

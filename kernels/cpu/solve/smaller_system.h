@@ -1,185 +1,171 @@
-/* The outer form's smaller equivalent system, for a list that is shorter than its vectors.
+/* Solving a short_list through a system with one unknown for each row of A.
  *
- * With the vectors as the rows of A, G = H + A' W A and b = A' r, where H is base plus ridge. Let
- * inverse(H) = T T' / h: without a base T is the identity and h the ridge, and with one h is 1.
- * Then
+ * Let inverse(H) = R R' / h. Without a base, R is the identity and h the ridge. With one, h is 1,
+ * and R is the base's T, with each eigenvector divided by the root of its eigenvalue in H. Then,
+ * with C = A R and the smaller system S = h inverse(W) + C C', the Woodbury identity gives
  *
- *     (h inverse(W) + A T T' A') z = inverse(W) r,      x = T T' A' z.
+ *     inverse(G) A' r = R C' inverse(S) inverse(W) r,
+ *     inverse(G) v    = R (u - C' inverse(S) C u) / h,   where u = R' v.
  *
- * This can lose digits where G itself would not. So x is put back into G x = b, and kept only if
- * the residual is as small as a solve of the full system would leave.
+ * The outer form takes the first, which has no cancellation however small the ridge is. The inner
+ * form takes the second. Both can lose digits where G itself would not. So x is put back into
+ * G x = b, and kept only if the residual is as small as a solve of the full system would leave.
  */
 #pragma once
 
-#include "kernels/cpu/common/prefetch.h"
-#include "kernels/cpu/common/reader.h"
-#include "kernels/cpu/solve/base.h"
+#include "kernels/cpu/solve/row_products.h"
+#include "kernels/cpu/solve/short_list.h"
 
-/* A batch's entries that are not padding, as reals in scratch. */
-typedef struct short_list {
-  const gsyrk_problem *problem;
-  const gs_factored_base *base; /* or null */
-  int64_t count, dim;
-  matrix vectors, transformed; /* A, and A T */
-  real *weights, *rhs;         /* W, which includes the divisor, and r */
-  real ridge;                  /* h */
-  real largest_term;           /* the largest w |a|^2 */
-} short_list;
+typedef struct smaller_system {
+  const short_list *list;
+  matrix transformed; /* C */
+  real *scales;       /* of T's columns; null unless those are eigenvectors */
+  real h;
+  cholesky factors; /* of S */
+  matrix scratch;
+} smaller_system;
 
-SPECIALIZED void read_entries_as(gsyrk_type type, const gs_batch *batch, const short_list *list) {
-  const gsyrk_problem *p = batch->problem;
-  const real *weights = p->weights, *rhs = p->rhs;
-  reader from = open_reader(batch, (gs_range){0, p->dim});
-  real divisor = (real)gs_divisor(p, batch->count);
-  int64_t size = gs_type_size(type), kept = 0;
-  for (int64_t entry = batch->entries.begin; entry < batch->entries.end; entry++) {
-    int64_t stored = gs_stored_index(p, entry), at = 0;
-    if (stored == p->pad) continue;
-    const char *values = from.first + gs_vector_offset(p, stored);
-    real *to = row_at(list->vectors, kept);
-    for (; at < from.whole; at += SIMD_WIDTH)
-      store(to + at, centered(&from, at, load_as(type, values + at * size)));
-    if (from.rest)
-      store(to + at,
-            centered(&from, at, load_first_as(type, values + at * size, from.rest, from.limit)));
-    list->weights[kept] = (weights ? weights[entry] : 1) / divisor;
-    list->rhs[kept++] = rhs ? rhs[entry] : (real)p->rhs_value;
-  }
-  for (; kept % QUAD; kept++) clear(row_at(list->vectors, kept), p->dim);
+static inline matrix transform_of(const short_list *list) {
+  return (matrix){list->base->transform, list->vectors.stride};
 }
 
-/* Sets the ridge and the largest term. Returns whether the ridge is positive and no weight is
-   negative, which makes G positive definite. */
-static bool check_weights_and_ridge(const gs_batch *batch, short_list *list) {
-  double trace = 0;
-  for (int64_t entry = 0; entry < list->count; entry++) {
-    if (!(list->weights[entry] >= 0)) return false;
-    const real *vector = row_at(list->vectors, entry);
-    real square = list->weights[entry] * dot(vector, vector, list->dim);
-    if (square > list->largest_term) list->largest_term = square;
-    trace += square;
-  }
-  list->ridge = list->base ? 1 : (real)gs_ridge(batch->problem, batch->number, trace);
-  return list->ridge > 0;
+/* Whether H is positive definite beyond rounding. factor_base has checked one that is shared. */
+static inline bool has_definite_h(const short_list *list) {
+  const gs_factored_base *base = list->base;
+  if (!base) return list->ridge > 0;
+  return !base->eigenvalues ||
+         *(real *)base->pivots + list->ridge > pivot_floor() * (base->norm + fabs(list->ridge));
 }
 
-/* Computes A T. */
-static void transform_vectors(const short_list *list) {
-  row_product product = {.rows = rows_of(list->problem, list->base->inverse_root),
-                         .terms = list->dim,
-                         .lower = true,
-                         .factor_row_step = list->vectors.stride,
+static inline void find_scales(const short_list *list, real *scales) {
+  clear(scales, list->side);
+  for (int64_t at = 0; at < list->side; at++)
+    scales[at] = (real)(1 / sqrt(list->base->eigenvalues[at] + list->ridge));
+}
+
+static inline void apply_scales(const smaller_system *s, real *row) {
+  for (int64_t at = 0; s->scales && at < s->list->side; at += SIMD_WIDTH)
+    store(row + at, load(row + at) * load(s->scales + at));
+}
+
+/* Sets out = rows R, `height` rows at a time. A panel of T stays in the cache for all the rows. */
+SPECIALIZED void multiply_by_root(int height, const smaller_system *s, matrix rows, int64_t count,
+                                  matrix out) {
+  int64_t side = s->list->side;
+  row_product product = {.rows = transform_of(s->list),
+                         .lower = !s->scales,
+                         .factor_row_step = rows.stride,
                          .factor_term_step = 1};
-  memset(list->transformed.values, 0,
-         round_up_to_quad(list->count) * list->transformed.stride * sizeof(real));
-  for (int64_t top = 0; top < list->count; top += QUAD) {
-    product.factors = row_at(list->vectors, top);
-    add_row_product(QUAD, product, list->dim, rows_from(list->transformed, top));
+  memset(out.values, 0, gs_round_up(count, height) * out.stride * sizeof(real));
+  for (int64_t term = 0; term < side; term += GS_PANEL_TERMS) {
+    gs_range terms = gs_subrange((gs_range){0, side}, term, GS_PANEL_TERMS);
+    for (int64_t top = 0; top < count; top += height) {
+      product.factors = row_at(rows, top);
+      add_product_panel(height, &product, terms, product.lower ? terms.end : side,
+                        rows_from(out, top));
+    }
   }
+  for (int64_t row = 0; row < count; row++) apply_scales(s, row_at(out, row));
 }
 
 /* 1 / weight, for a vector whose squared norm is `square`. A weight too small to change G, such as
    0, is replaced by one that is just as negligible but has an inverse. */
-static inline real inverse_weight(const short_list *list, real weight, real square) {
+static inline real inverse_weight(real h, real weight, real square) {
   real negligible = pivot_floor() * pivot_floor();
-  if (weight * square > negligible * list->ridge) return 1 / weight;
-  return square > 0 ? square / (negligible * list->ridge) : 1;
+  if (weight * square > negligible * h) return 1 / weight;
+  return square > 0 ? square / (negligible * h) : 1;
 }
 
-/* Sets the lower triangle of the smaller system, and z to its right-hand side. */
-static void build_smaller_system(const short_list *list, matrix smaller, real *z) {
-  for (int64_t entry = 0; entry < list->count; entry++) {
-    real *row = row_at(smaller, entry);
-    dot_rows(list->transformed, entry + 1, row_at(list->transformed, entry), list->dim, row);
-    real inverse = inverse_weight(list, list->weights[entry], row[entry]);
-    row[entry] += list->ridge * inverse;
-    z[entry] = list->rhs[entry] * inverse;
-  }
-}
-
-/* Computes x = T (A T)' z. */
-static void recover_x(const short_list *list, const real *z, real *x, real *scratch) {
-  real *sum = list->base ? scratch : x;
-  clear(x, list->dim);
-  clear(sum, list->dim);
-  add_rows(list->transformed, list->count, z, list->dim, sum);
-  if (!list->base) return;
-  matrix root = rows_of(list->problem, list->base->inverse_root);
-  for (int64_t top = 0; top < list->dim; top += QUAD)
-    *(quad *)(x + top) = dot_four_rows(rows_from(root, top), sum, gs_min(top + QUAD, list->dim));
-}
-
-/* The norm of G x - b. */
-static real residual_of(const short_list *list, const real *x, matrix scratch) {
-  real *residual = take_rows(&scratch, 1).values, *factors = scratch.values;
-  for (int64_t at = 0; at < list->dim; at += SIMD_WIDTH)
-    store(residual + at, list->ridge * load(x + at));
-  if (list->base)
-    dot_rows(rows_of(list->problem, list->base->matrix), list->dim, x, list->dim, residual);
-  dot_rows(list->vectors, list->count, x, list->dim, factors);
-  for (int64_t entry = 0; entry < list->count; entry++)
-    factors[entry] = list->weights[entry] * factors[entry] - list->rhs[entry];
-  add_rows(list->vectors, list->count, factors, list->dim, residual);
-  return norm_of(residual, list->dim);
-}
-
-/* Whether H's pivots exceed the floor for G's diagonal. G's pivots are no smaller, so the full
-   system would then not be flagged. The same pass sets rhs_scale to the norm of sum(|r| |a|). */
-static bool pivots_exceed_floor(const short_list *list, real *rhs_scale) {
-  const gs_factored_base *base = list->base;
-  vec ridge = (vec){0} + list->ridge, squares = {0};
-  vec_mask low = {0};
-  for (int64_t at = 0; at < list->dim; at += SIMD_WIDTH) {
-    vec diagonal = base ? load((real *)base->diagonal + at) : ridge, size = {0};
-    for (int64_t entry = 0; entry < list->count; entry++) {
-      vec values = load(row_at(list->vectors, entry) + at);
-      diagonal += list->weights[entry] * values * values;
-      size += magnitude_of(list->rhs[entry] * values);
-    }
-    low |= (base ? load((real *)base->pivots + at) : ridge) < diagonal * pivot_floor();
-    squares += size * size;
-  }
-  *rhs_scale = (real)sqrt(sum_of(squares));
-  return sum_of(CONVERT(low, vec)) == 0;
-}
-
-/* Whether the residual is as small as a solve of the full system would leave. */
-static bool is_accurate(const short_list *list, const real *x, real rhs_scale, matrix scratch) {
-  real norm = list->base ? (real)list->base->norm : list->ridge; /* a lower bound on G's */
-  if (list->largest_term > norm) norm = list->largest_term;
-  real allowed = pivot_floor() / 4 * (norm * norm_of(x, list->dim) + rhs_scale);
-  /* Outside this range, the squares in the norms may have vanished or overflowed. */
-  return allowed > 0x1p-60 && allowed < 0x1p60 && residual_of(list, x, scratch) <= allowed;
-}
-
-/* Prefetches as many vectors as this list has, a little further on in the indices. */
-static inline void prefetch_later_entries(const gs_batch *batch) {
-  enum { DISTANCE = 12 };
+/* Sets the lower triangle of S, and z to inverse(W) r. */
+static void build_smaller_system(const smaller_system *s, real *z) {
+  const short_list *list = s->list;
   list_prefetcher prefetcher;
-  gs_range later = {batch->entries.begin + DISTANCE, batch->entries.end + DISTANCE};
-  start_prefetching(&prefetcher, batch->problem, later, (gs_range){0, batch->problem->dim}, 1);
-  prefetch_step(&prefetcher);
+  prefetch_later_list(&prefetcher, list->batch, (gs_range){0, list->batch->problem->dim},
+                      count_dot_tiles(list->count));
+  for (int64_t at = 0; at < list->side; at += DOT_PANEL)
+    multiply_rows(s->transformed, list->count,
+                  gs_subrange((gs_range){0, list->side}, at, DOT_PANEL), at > 0, s->factors.rows,
+                  &prefetcher);
+  for (int64_t row = 0; row < list->count; row++) {
+    real *diagonal = row_at(s->factors.rows, row) + row;
+    real inverse = inverse_weight(s->h, list->weights[row], *diagonal);
+    *diagonal += s->h * inverse;
+    z[row] = list->rhs[row] * inverse;
+  }
+}
+
+/* Adds R (u + C' inverse(S) z) times `factor` to x. Overwrites u and z. */
+static void add_to_solution(const smaller_system *s, real *u, real *z, real factor, real *x) {
+  const short_list *list = s->list;
+  real *step = s->scratch.values;
+  solve_factored(&s->factors, z, step);
+  add_rows(s->transformed, list->count, z, list->side, u);
+  if (list->base) {
+    apply_scales(s, u);
+    clear(step, list->side);
+    for (int64_t top = 0; top < list->side; top += QUAD)
+      *(quad *)(step + top) =
+          dot_four_rows(rows_from(transform_of(list), top), u,
+                        s->scales ? list->side : gs_min(top + QUAD, list->side));
+    u = step;
+  }
+  for (int64_t at = 0; at < list->side; at += SIMD_WIDTH)
+    store(x + at, load(x + at) + factor * load(u + at));
+}
+
+/* Adds inverse(G) v to x. `u` and `z` are rows of scratch. */
+static void add_inverse_times(const smaller_system *s, real *v, real *u, real *z, real *x) {
+  const short_list *list = s->list;
+  if (list->base)
+    multiply_by_root(1, s, (matrix){v, 0}, 1, (matrix){u, s->transformed.stride});
+  else
+    memcpy(u, v, round_up_to_simd(list->side) * sizeof *u);
+  dot_rows(s->transformed, list->count, u, list->side, z);
+  for (int64_t row = 0; row < list->count; row++) z[row] = -z[row];
+  add_to_solution(s, u, z, 1 / s->h, x);
+}
+
+/* One step of iterative refinement mends most results that miss the check. With a tiny ridge it
+   would only magnify the rounding errors, so it needs a G whose own pivots pass. */
+static bool solve_and_check(smaller_system *s, real *x) {
+  const short_list *list = s->list;
+  real *u = take_rows(&s->scratch, 1).values, *z = take_rows(&s->scratch, 1).values;
+  real *residual = take_rows(&s->scratch, 1).values;
+  build_smaller_system(s, z);
+  if (!factor(&s->factors)) return false;
+  clear(x, list->side);
+  if (list->b) {
+    add_inverse_times(s, list->b, u, z, x);
+  } else {
+    clear(u, list->side);
+    add_to_solution(s, u, z, 1, x);
+  }
+  if (is_accurate(list, x, residual, z)) return true;
+  if (!list->pivots_pass) return false;
+  add_inverse_times(s, residual, u, z, x);
+  return is_accurate(list, x, residual, z);
 }
 
 static bool solve_smaller(const gs_batch *batch, const gs_factored_base *base, void *x,
-                          void *system, void *scratch_rows) {
+                          void *system, void *scratch) {
   const gsyrk_problem *p = batch->problem;
-  matrix large = rows_of(p, system), small = rows_of(p, scratch_rows);
-  short_list list = {.problem = p, .base = base, .count = batch->count, .dim = p->dim};
-  list.vectors = take_rows(&large, round_up_to_quad(list.count));
-  list.transformed = base ? take_rows(&large, round_up_to_quad(list.count)) : list.vectors;
-  list.weights = take_rows(&small, 1).values;
-  list.rhs = take_rows(&small, 1).values;
-  prefetch_later_entries(batch);
-  WITH_TYPE(p->source_type, read_entries_as, batch, &list);
-  real rhs_scale, *z = take_rows(&small, 1).values;
-  if (!check_weights_and_ridge(batch, &list)) return false;
-  if (!pivots_exceed_floor(&list, &rhs_scale) && !gs_smaller_system_suffices(p, list.count))
-    return false;
-  if (base) transform_vectors(&list);
-  matrix smaller = {large.values, gs_row_stride(list.count)};
-  build_smaller_system(&list, smaller, z);
-  if (!solve_in_place(smaller, list.count, z, small)) return false;
-  recover_x(&list, z, x, small.values);
-  return is_accurate(&list, x, rhs_scale, small);
+  real *large = system;
+  matrix small = {scratch, gs_row_stride(gs_side(p))};
+  short_list list = read_short_list(batch, base, &large, &small);
+  if (!has_definite_h(&list)) return false;
+  if (!list.pivots_pass && !gs_smaller_system_suffices(p, batch->count)) return false;
+  smaller_system s = {.list = &list, .transformed = list.vectors, .h = base ? 1 : list.ridge};
+  if (base && base->eigenvalues) {
+    s.scales = take_rows(&small, 1).values;
+    find_scales(&list, s.scales);
+  }
+  if (base) {
+    s.transformed = take_matrix(&large, list.count, list.side);
+    multiply_by_root(QUAD, &s, list.vectors, list.count, s.transformed);
+  }
+  s.factors = lay_out_factors(take_matrix(&large, list.count, list.count), list.count, &small);
+  s.scratch = small;
+  if (!solve_and_check(&s, x)) return false;
+  if (p->form == GSYRK_INNER) spread_over_padding(batch, x);
+  return true;
 }

@@ -6,11 +6,15 @@
 
 #include "kernels/problem.h"
 
+/* One real of an array. */
+static inline double gs_real_at(const void *values, gsyrk_type real, int64_t at) {
+  return real == GSYRK_F64 ? ((const double *)values)[at] : ((const float *)values)[at];
+}
+
 /* Adds each real to its total. */
 static inline void gs_add_to_totals(double *totals, const void *values, gsyrk_type real,
                                     int64_t count) {
-  for (int64_t at = 0; at < count; at++)
-    totals[at] += real == GSYRK_F64 ? ((const double *)values)[at] : ((const float *)values)[at];
+  for (int64_t at = 0; at < count; at++) totals[at] += gs_real_at(values, real, at);
 }
 
 /* Sets each real to its total, rounded. */
@@ -25,8 +29,7 @@ static inline void gs_round_totals(void *values, const double *totals, gsyrk_typ
 /* Whether no real is NaN or Inf. */
 static inline bool gs_are_finite(const void *values, gsyrk_type real, int64_t count) {
   for (int64_t at = 0; at < count; at++)
-    if (!isfinite(real == GSYRK_F64 ? ((const double *)values)[at] : ((const float *)values)[at]))
-      return false;
+    if (!isfinite(gs_real_at(values, real, at))) return false;
   return true;
 }
 

@@ -1,40 +1,32 @@
-/* Choosing each batch's system, full or smaller, and writing its solution and flag. */
+/* Choosing each batch's method, and writing its solution and flag. */
 #include "cpu/solve/solve.h"
-
-#include <omp.h>
-#include <stdatomic.h>
-#include <stdlib.h>
 
 #include "core/backend.h"
 #include "cpu/common/batch.h"
 #include "cpu/common/reals.h"
 #include "cpu/common/schedule.h"
-
-/* The base is factored by the first batch that is short enough to need it, if there is one. */
-typedef struct shared_base {
-  gs_factored_base factors;
-  int64_t bytes; /* of its arrays, which follow each other */
-  omp_lock_t lock;
-  atomic_bool factored;
-  bool definite;
-} shared_base;
-
 typedef struct solve_call {
   const gsyrk_problem *problem;
   const gs_cpu_kernels *kernels;
   char *solutions;
   int32_t *info;
-  int64_t longest_short_list;
-  shared_base *base; /* or null */
+  gs_base_cache *base; /* or null */
 } solve_call;
 
+static int64_t real_bytes(const gsyrk_problem *p) { return gs_type_size(gs_real_type(p)); }
 static int64_t row_bytes(const gsyrk_problem *p) {
-  return gs_row_stride(gs_side(p)) * gs_type_size(gs_real_type(p));
+  return gs_row_stride(gs_side(p)) * real_bytes(p);
 }
+static int64_t solution_bytes(const gsyrk_problem *p) {
+  return gs_side(p) * gs_type_size(p->out_type);
+}
+static bool has_groups(const gsyrk_problem *p) { return gs_side(p) <= GS_MAX_GROUP_SIDE; }
 
-/* A thread's own scratch is one row for x, and then the rows of the system. */
+/* A thread's own scratch is one row for x and then the rows of the system, or else the slots of a
+   group, which take more. */
 static int64_t own_bytes(const gsyrk_problem *p) {
-  return (1 + gs_system_rows(gs_side(p))) * row_bytes(p);
+  if (has_groups(p)) return real_bytes(p) * GS_MAX_SIMD_WIDTH * GS_SLOT_VALUES;
+  return (1 + gs_system_rows(p)) * row_bytes(p);
 }
 
 typedef struct solve_arrays {
@@ -70,35 +62,48 @@ static bool met_nonfinite(const gs_open_batch *open, int64_t side) {
   return false;
 }
 
-/* Returns whether base plus ridge is positive definite. */
-static bool factor_base_once(const solve_call *call, solve_arrays arrays) {
-  shared_base *base = call->base;
-  if (base->factored) return base->definite;
-  omp_set_lock(&base->lock);
-  if (!base->factored) {
-    memset(base->factors.matrix, 0, base->bytes);
-    base->definite = call->kernels->solve->factor_base(call->problem, &base->factors, arrays.system,
-                                                       arrays.scratch);
-    base->factored = true;
-  }
-  omp_unset_lock(&base->lock);
-  return base->definite;
+static bool has_negative_weight(const gs_batch *batch) {
+  const gsyrk_problem *p = batch->problem;
+  for (int64_t entry = batch->entries.begin; p->weights && entry < batch->entries.end; entry++)
+    if (!(gs_real_at(p->weights, gs_real_type(p), entry) >= 0) &&
+        gs_stored_index(p, entry) != p->pad)
+      return true;
+  return false;
 }
 
+/* The weights are checked before any vector is read, so that a list with a negative one costs no
+   more than its full system. */
 static bool solve_smaller(const solve_call *call, const gs_open_batch *open) {
-  if (call->problem->base && !call->base) return false;
+  if (has_negative_weight(&open->batch)) return false;
   solve_arrays arrays = arrays_of(open);
-  if (call->base && !factor_base_once(call, arrays)) return false;
-  return call->kernels->solve->solve_smaller(&open->batch, call->base ? &call->base->factors : NULL,
-                                             arrays.x, arrays.system, arrays.scratch);
+  const gs_factored_base *base =
+      call->base ? gs_base_cache_factors(call->base, call->problem, arrays.system, arrays.scratch)
+                 : NULL;
+  if (call->base && !base) return false;
+  return call->kernels->solve->solve_smaller(&open->batch, base, arrays.x, arrays.system,
+                                             arrays.scratch);
+}
+
+/* Whether the smaller system is the faster, by limits that are fitted to timings. They follow from
+   the batch's own count, or its bits would depend on its neighbours. */
+static bool prefers_smaller(const gsyrk_problem *p, int64_t count) {
+  if (has_groups(p)) return false;
+  if (p->form == GSYRK_INNER) return 100 * p->dim <= 60 * count;
+  int64_t percent = !p->base ? 80 : gs_ridge_varies(p) ? 25 : 45;
+  return 100 * count <= percent * p->dim;
+}
+
+static bool is_singular_by_count(const gs_batch *batch) {
+  const gsyrk_problem *p = batch->problem;
+  return gs_singular_by_count(p, batch->count, gs_ridge(p, batch->number, 0));
 }
 
 /* Leaves x in the first thread's scratch. A batch that is singular by its count is still computed,
    to learn whether it also holds NaN or Inf. */
 static bool solve(const solve_call *call, const gs_open_batch *open, int64_t side) {
   const gsyrk_problem *p = call->problem;
-  bool singular = gs_singular_by_count(p, open->batch.count, gs_ridge(p, open->batch.number, 0));
-  bool smaller_first = open->batch.count <= call->longest_short_list;
+  bool singular = is_singular_by_count(&open->batch);
+  bool smaller_first = prefers_smaller(p, open->batch.count);
   if (!singular && smaller_first && solve_smaller(call, open)) return true;
   if (solve_full(call, open, side) && !singular) return true;
   bool nonfinite = met_nonfinite(open, side);
@@ -124,67 +129,89 @@ static bool write_solution(const solve_call *call, const gs_open_batch *open, ch
   return true;
 }
 
-static void solve_batches(const void *context, gs_threads threads, gs_range batches) {
-  const solve_call *call = context;
-  int64_t bytes = gs_side(call->problem) * gs_type_size(call->problem->out_type);
-  bool outer = call->problem->form == GSYRK_OUTER;
-  for (int64_t number = batches.begin; number < batches.end; number++) {
-    char *out = call->solutions + number * bytes;
-    gs_open_batch open;
-    bool solved =
-        gs_batch_open(call->kernels->gram, threads, call->problem, number, outer, &open) &&
-        write_solution(call, &open, out);
-    call->info[number] = !solved;
-    if (solved) continue;
-    gs_fill_with_nan(out, bytes);
-    threads.workspaces->findings.failed_solves++;
+static bool open_batch(const solve_call *call, gs_threads threads, int64_t number,
+                       gs_open_batch *open) {
+  return gs_batch_open(call->kernels->gram, threads, call->problem, number,
+                       call->problem->form == GSYRK_OUTER, open);
+}
+
+static void flag(const solve_call *call, gs_threads threads, int64_t number) {
+  int64_t bytes = solution_bytes(call->problem);
+  gs_fill_with_nan(call->solutions + number * bytes, bytes);
+  call->info[number] = 1;
+  threads.workspaces->findings.failed_solves++;
+}
+
+static void solve_alone(const solve_call *call, gs_threads threads, int64_t number) {
+  gs_open_batch open;
+  if (open_batch(call, threads, number, &open) &&
+      write_solution(call, &open, call->solutions + number * solution_bytes(call->problem)))
+    call->info[number] = 0;
+  else
+    flag(call, threads, number);
+}
+
+/* What fill_slot returns for a batch that has no matrix, and whose cause is already recorded. */
+enum { REFUSED = -1 };
+
+/* Sums a batch into its slot of a group, and returns its count, or 0 to leave it out. A sum of
+   several parts is left out so that threads can share it. Only a centre needs the list to be
+   scanned beforehand. */
+static int64_t fill_slot(const solve_call *call, gs_threads threads, int64_t number, void *slot) {
+  const gsyrk_problem *p = call->problem;
+  gs_open_batch open;
+  open.batch = (gs_batch){.problem = p, .number = number};
+  if (!gs_batch_entries(p, number, &open.batch.entries)) return 0;
+  int64_t terms = p->form == GSYRK_INNER ? p->dim : gs_count(open.batch.entries);
+  if (terms == 0 || terms > GS_PART_TERMS || p->vectors == 0) return 0;
+  if (p->centering && !open_batch(call, threads, number, &open)) return REFUSED;
+  open.batch.count =
+      call->kernels->solve->sum_into_slot(&open.batch, slot, threads.workspaces->arrays.panels);
+  return open.batch.count < 0 || is_singular_by_count(&open.batch) ? 0 : open.batch.count;
+}
+
+/* A batch that the group leaves out or fails to solve is then taken alone, which finds the cause.
+ */
+static void solve_group(const solve_call *call, gs_threads threads, gs_range batches) {
+  const gsyrk_problem *p = call->problem;
+  gs_workspace *workspace = threads.workspaces;
+  gs_group group = {.problem = p, .batches = batches, .slots = workspace->arrays.own};
+  int64_t slot_bytes = GS_SLOT_VALUES * real_bytes(p);
+  for (int64_t at = 0; at < gs_count(batches); at++)
+    group.counts[at] =
+        fill_slot(call, threads, batches.begin + at, workspace->arrays.own + at * slot_bytes);
+  uint32_t solved = call->kernels->solve->solve_group(&group, workspace->arrays.panels);
+  gs_submatrix rows = {{0, gs_count(batches)}, {0, gs_side(p)}, group.slots, GS_SLOT_VALUES};
+  workspace->findings.overflows += call->kernels->gram->store(
+      &rows, call->solutions + batches.begin * solution_bytes(p), p->out_type, gs_side(p), false);
+  for (int64_t at = 0; at < gs_count(batches); at++) {
+    if (solved >> at & 1)
+      call->info[batches.begin + at] = 0;
+    else if (group.counts[at] == REFUSED)
+      flag(call, threads, batches.begin + at);
+    else
+      solve_alone(call, threads, batches.begin + at);
   }
 }
 
-/* The count of entries up to which the smaller system is the faster. It must not depend on the
-   lists, or a batch's bits would depend on its neighbours. */
-static int64_t longest_short_list(const gsyrk_problem *p) {
-  enum { LEAST_SIDE = 12 };
-  if (p->form == GSYRK_INNER || p->dim < LEAST_SIDE) return 0;
-  if (!p->base) return p->dim * 2 / 3;
-  /* A base is factored together with the ridge, which pays only if all batches share that. */
-  return gs_ridge_varies(p) ? 0 : p->dim * 3 / 8;
-}
-
-static gsyrk_status solve_all(gs_threads threads, const solve_call *call, gs_error *error) {
-  gs_batch_operation operation = {.problem = call->problem,
-                                  .compute = solve_batches,
-                                  .context = call,
-                                  .own_bytes = own_bytes(call->problem),
-                                  .extra_terms = (double)gs_side(call->problem) / 3,
-                                  .submatrices = 1}; /* one thread factors a system */
-  return gs_compute_batches(threads, &operation, error);
-}
-
-static gsyrk_status solve_all_with_base(gs_threads threads, solve_call call, gs_error *error) {
-  int64_t row = row_bytes(call.problem);
-  int64_t matrix = gs_round_up(call.problem->dim, GS_MAX_SIMD_WIDTH) * row;
-  shared_base base = {.bytes = 2 * (matrix + row)};
-  char *memory = aligned_alloc(GS_CACHE_LINE, base.bytes);
-  if (!memory) return GS_FAIL(error, GSYRK_NO_MEMORY, "no memory for the factors of the base");
-  base.factors = (gs_factored_base){.matrix = memory,
-                                    .inverse_root = memory + matrix,
-                                    .diagonal = memory + 2 * matrix,
-                                    .pivots = memory + 2 * matrix + row};
-  call.base = &base;
-  omp_init_lock(&base.lock);
-  gsyrk_status status = solve_all(threads, &call, error);
-  omp_destroy_lock(&base.lock);
-  free(memory);
-  return status;
+static void solve_batches(const void *context, gs_threads threads, gs_range batches) {
+  const solve_call *call = context;
+  int64_t width = call->kernels->solve->simd_width;
+  if (has_groups(call->problem))
+    for (int64_t first = batches.begin; first < batches.end; first += width)
+      solve_group(call, threads, gs_subrange(batches, first, width));
+  else
+    for (int64_t number = batches.begin; number < batches.end; number++)
+      solve_alone(call, threads, number);
 }
 
 double gs_cpu_solve_scratch_bytes(const gsyrk_problem *problem) {
   return gs_batch_scratch_bytes(problem, own_bytes(problem));
 }
 
-gsyrk_status gs_cpu_solve(const gs_isa *isa, gs_threads threads, const gsyrk_problem *problem,
-                          void *solution, int32_t *info, gs_error *error) {
+gsyrk_status gs_cpu_solve(const gs_isa *isa, gs_threads threads, gs_base_cache *base,
+                          const gsyrk_problem *problem, void *solution, int32_t *info,
+                          gs_error *error) {
   if (gs_side(problem) == 0) {
     memset(info, 0, problem->batches * sizeof *info);
     return GSYRK_OK;
@@ -192,8 +219,16 @@ gsyrk_status gs_cpu_solve(const gs_isa *isa, gs_threads threads, const gsyrk_pro
   solve_call call = {.problem = problem,
                      .kernels = gs_isa_problem_kernels(isa, problem),
                      .solutions = solution,
-                     .info = info,
-                     .longest_short_list = longest_short_list(problem)};
-  if (problem->base && call.longest_short_list) return solve_all_with_base(threads, call, error);
-  return solve_all(threads, &call, error);
+                     .info = info};
+  if (problem->base && !has_groups(problem)) {
+    GS_TRY(gs_base_cache_reserve(base, problem, error));
+    call.base = base;
+  }
+  gs_batch_operation operation = {.problem = problem,
+                                  .compute = solve_batches,
+                                  .context = &call,
+                                  .own_bytes = own_bytes(problem),
+                                  .extra_terms = (double)gs_side(problem) / 3,
+                                  .submatrices = 1}; /* one thread factors a system */
+  return gs_compute_batches(threads, &operation, error);
 }

@@ -1,0 +1,145 @@
+/* Solving a group of small systems, with one batch in each SIMD element.
+ *
+ * Every element goes through the same operations and none reads another, so a batch's bits do not
+ * depend on its neighbours or its place. The method is Cholesky's without square roots.
+ */
+#pragma once
+
+#include "kernels/cpu/solve/cholesky.h"
+#include "kernels/cpu/solve/entries.h"
+#include "kernels/cpu/solve/kernels.h"
+
+/* One row of every batch's system. G's lower triangle takes `side` of them, and b the next. The
+   unused last vec keeps a column spread over the cache sets. */
+typedef vec group_row[GS_MAX_GROUP_SIDE + 1];
+
+static inline real *slot_of(const gs_group *group, int64_t element) {
+  return (real *)group->slots + element * GS_SLOT_VALUES;
+}
+
+/* Transposes the first values of one row of all the slots. */
+static void interleave_row(const gs_group *group, int64_t row, int64_t width, vec *to) {
+  const real *from = slot_of(group, 0) + row * GS_MAX_GROUP_SIDE;
+  for (int64_t at = 0; at < width; at += SIMD_WIDTH) {
+    vec square[SIMD_WIDTH];
+    UNROLLED for (int64_t element = 0; element < SIMD_WIDTH; element++) square[element] =
+        load(from + element * GS_SLOT_VALUES + at);
+    transpose(square);
+    UNROLLED for (int column = 0; column < SIMD_WIDTH; column++) to[at + column] = square[column];
+  }
+}
+
+static inline vec masked(vec_mask mask, vec values) { return (vec)((vec_mask)values & mask); }
+
+/* Fills in S and b. `unknowns` is the side of each batch's own system, and the rest is zeroed. */
+static inline void set_up_sums(const gs_group *group, int64_t side, vec_mask unknowns,
+                               group_row *g) {
+  const gsyrk_problem *p = group->problem;
+  const real *base = p->base;
+  int64_t fewest = side;
+  for (int element = 0; element < SIMD_WIDTH; element++) fewest = gs_min(fewest, unknowns[element]);
+  vec divisors = {0};
+  for (int element = 0; p->divisor && element < SIMD_WIDTH; element++)
+    divisors[element] = (real)gs_divisor(p, group->counts[element]);
+  interleave_row(group, GS_MAX_GROUP_SIDE, side, g[side]);
+  for (int64_t row = 0; row < side; row++) {
+    vec *values = g[row];
+    interleave_row(group, row, row + 1, values);
+    for (int64_t at = 0; p->divisor && at <= row; at++) values[at] /= divisors;
+    for (int64_t at = 0; base && at <= row; at++) values[at] += base[row * side + at];
+    if (row < fewest) continue;
+    vec_mask used = unknowns > (real_bits)row;
+    for (int64_t at = 0; at <= row; at++) values[at] = masked(used, values[at]);
+    g[side][row] = masked(used, g[side][row]);
+  }
+}
+
+/* Adds the ridges. A row past a batch's own side becomes the equation 1 x = 0. */
+static inline void finish_diagonal(const gs_group *group, int64_t side, vec_mask unknowns,
+                                   group_row *g) {
+  const gsyrk_problem *p = group->problem;
+  vec ridges = (vec){0} + (real)p->ridge;
+  if (gs_ridge_varies(p)) {
+    vec_f64 traces = {0};
+    for (int64_t row = 0; row < side; row++) traces += CONVERT(g[row][row], vec_f64);
+    for (int64_t element = 0; element < gs_count(group->batches); element++)
+      ridges[element] = (real)gs_ridge(p, group->batches.begin + element, traces[element]);
+  }
+  for (int64_t row = 0; row < side; row++)
+    g[row][row] = blend(unknowns > (real_bits)row, g[row][row] + ridges, (vec){0} + 1);
+}
+
+/* Finds one row of L, its 1 / D, and its value of the solution of L y = b. The row stays in
+   registers meanwhile. Returns a mask of the batches whose pivot exceeds the floor. */
+SPECIALIZED vec_mask factor_row(int row, group_row *g, vec *y) {
+  vec values[GS_MAX_GROUP_SIDE], pivot = g[row][row], rest = y[row];
+  vec least = pivot * pivot_floor();
+  UNROLLED for (int at = 0; at < row; at++) values[at] = g[row][at];
+  UNROLLED for (int step = 0; step < row; step++) {
+    UNROLLED for (int at = step + 1; at < row; at++) values[at] -= values[step] * g[at][step];
+    vec multiplier = g[row][step] = values[step] * g[step][step];
+    pivot -= multiplier * values[step];
+    rest -= multiplier * y[step];
+  }
+  g[row][row] = 1 / pivot;
+  y[row] = rest;
+  return pivot > least;
+}
+
+/* Factors G as L D L' in place. Returns a mask of the batches whose pivots all exceed the floor. */
+static vec_mask factor_group(int64_t side, group_row *g) {
+  vec_mask definite = ~(vec_mask){0};
+  UNROLLED for (int row = 0; row < GS_MAX_GROUP_SIDE; row++) {
+    if (row >= side) break;
+    definite &= factor_row(row, g, g[side]);
+  }
+  return definite;
+}
+
+/* Solves D L' x = y in the last row. Returns a mask of the batches whose x is finite. */
+static inline vec_mask substitute_group(int64_t side, group_row *g) {
+  vec *x = g[side], zeros = {0};
+  for (int64_t row = side - 1; row >= 0; row--) {
+    vec found = x[row] * g[row][row];
+    for (int64_t below = side - 1; below > row; below--) found -= x[below] * g[below][row];
+    x[row] = found;
+    zeros += found * 0;
+  }
+  return zeros == 0;
+}
+
+static inline void write_to_slots(const gs_group *group, int64_t side, const vec *x,
+                                  vec_mask solved) {
+  for (int64_t at = 0; at < side; at += SIMD_WIDTH) {
+    vec square[SIMD_WIDTH];
+    UNROLLED for (int row = 0; row < SIMD_WIDTH; row++) square[row] = masked(solved, x[at + row]);
+    transpose(square);
+    UNROLLED for (int element = 0; element < SIMD_WIDTH; element++)
+        store(slot_of(group, element) + at, square[element]);
+  }
+}
+
+static uint32_t solve_group(const gs_group *group, void *scratch) {
+  const gsyrk_problem *p = group->problem;
+  bool inner = p->form == GSYRK_INNER;
+  int64_t side = gs_side(p);
+  group_row *g = scratch;
+  vec_mask unknowns = {0};
+  for (int element = 0; element < SIMD_WIDTH; element++)
+    unknowns[element] =
+        (real_bits)(inner || group->counts[element] <= 0 ? group->counts[element] : side);
+  set_up_sums(group, side, unknowns, g);
+  finish_diagonal(group, side, unknowns, g);
+  vec_mask solved = factor_group(side, g) & (unknowns > 0);
+  solved &= substitute_group(side, g);
+  write_to_slots(group, side, g[side], solved);
+  uint32_t bits = 0;
+  for (int element = 0; element < SIMD_WIDTH; element++) {
+    bits |= (uint32_t)(solved[element] & 1) << element;
+    if (!inner || !solved[element] || group->counts[element] == side) continue;
+    gs_batch batch = {.problem = p, .count = group->counts[element]};
+    gs_batch_entries(p, group->batches.begin + element, &batch.entries);
+    spread_over_padding(&batch, slot_of(group, element));
+  }
+  return bits;
+}
