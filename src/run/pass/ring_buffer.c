@@ -119,7 +119,7 @@ gsyrk_status gs_ring_start(const gs_pass *pass, int64_t slots, gs_ring_buffer **
   made->slot_count = slots;
   pthread_mutex_init(&made->mutex, NULL);
   pthread_cond_init(&made->work_is_ready, NULL);
-  pthread_cond_init(&made->result_is_ready, NULL);
+  gs_timed_condition_init(&made->result_is_ready);
   if (slots == 0) return GSYRK_OK;
   GS_TRY(allocate_host_buffers(made, pass, error));
   return start_workers(made, pass, error);
@@ -139,7 +139,7 @@ void gs_ring_submit(gs_ring_buffer *ring) {
 
 /* Call with the mutex held. Returns false once the deadline has passed. */
 static bool wait_for_result(gs_ring_buffer *ring, const struct timespec *deadline) {
-  return !pthread_cond_clockwait(&ring->result_is_ready, &ring->mutex, CLOCK_MONOTONIC, deadline);
+  return !pthread_cond_timedwait(&ring->result_is_ready, &ring->mutex, deadline);
 }
 
 static gs_slot *find_computed(gs_ring_buffer *ring) {

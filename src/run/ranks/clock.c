@@ -18,3 +18,11 @@ struct timespec gs_deadline(double seconds) {
   long nanoseconds = now.tv_nsec + (long)(seconds * (double)second);
   return (struct timespec){now.tv_sec + nanoseconds / second, nanoseconds % second};
 }
+
+void gs_timed_condition_init(pthread_cond_t *condition) {
+  pthread_condattr_t attributes;
+  pthread_condattr_init(&attributes);
+  pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+  pthread_cond_init(condition, &attributes);
+  pthread_condattr_destroy(&attributes);
+}

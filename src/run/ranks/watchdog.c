@@ -4,7 +4,6 @@
 
 #include <mpi.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -46,8 +45,10 @@ static struct {
   clockid_t main_thread_clock;
   pthread_t thread;
   bool has_thread;
-  sem_t stop;
-} heartbeat;
+  pthread_mutex_t mutex; /* guards `stopped` */
+  pthread_cond_t stop;
+  bool stopped;
+} heartbeat = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 /* Whether the main thread has used any CPU time since the last call. */
 static bool main_thread_has_run(void) {
@@ -62,10 +63,19 @@ static void begin_barrier(void) {
   heartbeat.barriers_begun++;
 }
 
+/* Returns false, at once, if the heartbeat is stopped. */
+static bool wait_for_tick(void) {
+  struct timespec next_tick = gs_deadline(HEARTBEAT_SECONDS);
+  pthread_mutex_lock(&heartbeat.mutex);
+  for (int timed_out = 0; !heartbeat.stopped && !timed_out;)
+    timed_out = pthread_cond_timedwait(&heartbeat.stop, &heartbeat.mutex, &next_tick);
+  bool goes_on = !heartbeat.stopped;
+  pthread_mutex_unlock(&heartbeat.mutex);
+  return goes_on;
+}
+
 static void *run_heartbeat(void *unused) {
-  for (;;) {
-    struct timespec next_tick = gs_deadline(HEARTBEAT_SECONDS);
-    if (sem_clockwait(&heartbeat.stop, CLOCK_MONOTONIC, &next_tick) == 0) return unused;
+  while (wait_for_tick()) {
     if (heartbeat.barrier == MPI_REQUEST_NULL) {
       if (!main_thread_has_run()) continue;
       begin_barrier();
@@ -74,13 +84,14 @@ static void *run_heartbeat(void *unused) {
     MPI_Test(&heartbeat.barrier, &completed, MPI_STATUS_IGNORE);
     if (completed) gs_watchdog_reset();
   }
+  return unused;
 }
 
 static void start_heartbeat(void) {
   MPI_Comm_dup(MPI_COMM_WORLD, &heartbeat.ranks);
   heartbeat.barrier = MPI_REQUEST_NULL;
   pthread_getcpuclockid(pthread_self(), &heartbeat.main_thread_clock);
-  sem_init(&heartbeat.stop, 0, 0);
+  gs_timed_condition_init(&heartbeat.stop);
   /* Without MPI_THREAD_MULTIPLE, only the main thread's own collectives reset the watchdog. */
   int level = MPI_THREAD_SINGLE;
   MPI_Query_thread(&level);
@@ -97,7 +108,10 @@ void gs_watchdog_start(int rank, double timeout) {
 }
 
 void gs_heartbeat_stop(void) {
-  sem_post(&heartbeat.stop);
+  pthread_mutex_lock(&heartbeat.mutex);
+  heartbeat.stopped = true;
+  pthread_cond_signal(&heartbeat.stop);
+  pthread_mutex_unlock(&heartbeat.mutex);
   if (heartbeat.has_thread) pthread_join(heartbeat.thread, NULL);
   /* A barrier cannot be cancelled, so all ranks complete the last one that any has begun. */
   int64_t most = 0;
