@@ -93,7 +93,9 @@ def test_script_computes_the_job(script, small):
     job = Job(script, "gram", INPUT, "-o", OUTPUT, *ON_CPU, "--json", "--quiet")
     assert job.wait() == {"0:0"}
     small.check(OUTPUT)
-    assert (json.loads(job.log())["ranks"], *job.field("NodeList")) == SHAPES[script]
+    # A PMIx that was built without munge, as conda-forge's is, adds warnings to the log.
+    [report] = re.findall(r"^\{.*", job.log(), re.M)
+    assert (json.loads(report)["ranks"], *job.field("NodeList")) == SHAPES[script]
 
 
 def test_the_wrong_mpi_plug_in_is_not_silent(small, monkeypatch):
