@@ -111,8 +111,8 @@ typedef struct gsyrk_config {
   int32_t ordinal;     /* CUDA: which GPU, as cudaSetDevice counts them */
   int32_t threads;     /* CPU: how many each call may use, up to 4096; 0 is OpenMP's default */
   gsyrk_kernel kernel; /* the fastest by default */
-  /* CUDA: the bytes of scratch memory in which a solve may keep matrices. With a base, what exceeds
-     160 MiB is for a transformed copy of the source. 0 means 160 MiB and 1 GiB more. Less costs
+  /* CUDA: the bytes of scratch memory in which a solve may keep its matrices. What exceeds 256 MiB
+     is for a transformed copy of the source, if there is a base. 0 means 1,280 MiB. Less costs
      speed, and changes no result. */
   int64_t solve_scratch;
 } gsyrk_config;

@@ -24,13 +24,12 @@ typedef struct gs_group_id {
    the size of its own indices; a solve takes up to twice as much. */
 #define GS_DEVICE_SCRATCH_BYTES (INT64_C(128) << 20)
 
-/* Of a solve's, this much is for a round of matrices. With a base it may also keep a transformed
-   copy of the source, if that is no larger than the second figure. */
-#define GS_SOLVE_ROUND_BYTES (INT64_C(160) << 20)
+/* With a base, a solve may also keep a transformed copy of the source of up to this size. */
 #define GS_SOLVE_COPY_BYTES (INT64_C(1) << 30)
 
-/* The size of that copy for a problem with a base, or 0 if it has none. Centring after the transform would lose
-   digits, and the lists of a call must have more entries than the source has vectors to gain. */
+/* The size of that copy for a problem with a base, or 0 if it has none. Centring after the
+   transform would lose digits, and the lists of a call must have more entries than the source has
+   vectors to gain. */
 static inline int64_t gs_transformed_source_bytes(const gsyrk_problem *p) {
   enum { LARGEST_SIDE_WITHOUT = 32 };
   if (p->centering || p->dim <= LARGEST_SIDE_WITHOUT || p->vectors > p->entries) return 0;

@@ -61,7 +61,9 @@ static gs_gram_input *input_of(const gs_job *job) { return ((const list_job *)jo
 
 bool gs_lists_have_rhs(const gs_job *job) { return ((const list_job *)job)->has_rhs; }
 
-bool gs_lists_have_base(const gs_job *job) { return gs_gram_input_array(input_of(job), GS_BASE) != NULL; }
+bool gs_lists_have_base(const gs_job *job) {
+  return gs_gram_input_array(input_of(job), GS_BASE) != NULL;
+}
 
 gsyrk_problem gs_lists_problem(const gs_job *job, const gs_call *call) {
   gsyrk_problem whole = gs_gram_input_block_problem(input_of(job), call->block, call->inputs);

@@ -49,7 +49,9 @@ void check_trial_bits(trial *t) {
     expect_same_bits(t, &whole, &t->problem, 0, how, "on another number of threads");
   /* With little memory there are many rounds, and no transformed copy of the source. */
   how = t->how;
-  for (how.solve_scratch = 1; how.solves && target_config()->device == GSYRK_CUDA && how.solve_scratch < 1 << 20; how.solve_scratch *= 100000)
+  for (how.solve_scratch = 1;
+       how.solves && target_config()->device == GSYRK_CUDA && how.solve_scratch < 1 << 20;
+       how.solve_scratch *= 100000)
     expect_same_bits(t, &whole, &t->problem, 0, how, "with less scratch memory");
   outcome_free(&whole);
   trial_free(t);

@@ -35,6 +35,16 @@ DEVICE char *shared_pointer(uint32_t address) {
 // Starts to bring a sector of global memory into L2.
 DEVICE void prefetch(const void *global) { asm volatile("prefetch.global.L2 [%0];" ::"l"(global)); }
 
+// The same for a range that is aligned to 16 bytes. All lanes of a warp call it.
+DEVICE void prefetch_range(const char *global, int bytes) {
+#if __CUDA_ARCH__ >= 900
+  if (threadIdx.x % 32 == 0)
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(global), "r"(bytes));
+#else
+  for (int at = threadIdx.x % 32 * 64; at < bytes; at += 32 * 64) prefetch(global + at);
+#endif
+}
+
 // Starts a cp.async that reads the first `live` bytes, and writes zeros for the rest.
 template <int Bytes, bool ThroughL1 = Bytes != 16>
 DEVICE void copy_async(void *shared, const void *global, int live) {
@@ -96,9 +106,6 @@ DEVICE void bulk_store(void *global, const void *shared, int bytes, int thread, 
     static_cast<uint4 *>(global)[word] = static_cast<const uint4 *>(shared)[word];
 #endif
 }
-
-// __syncthreads, except that warps may meet it at different places in the code.
-DEVICE void barrier() { asm volatile("bar.sync 0;" ::: "memory"); }
 
 // pointer += values. In plain C++ the compiler would recompute each address by multiplication.
 template <class T>
@@ -224,6 +231,12 @@ DEVICE float nearest_finite(float x) {
 // Within two units in the last place.
 DEVICE float approximate_sqrt(float x) {
   asm("sqrt.approx.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+// Like rsqrtf, in one instruction. A subnormal x counts as 0.
+DEVICE float rsqrt_of_normal(float x) {
+  asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
 }
 

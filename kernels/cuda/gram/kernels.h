@@ -197,11 +197,6 @@ const void *gs_add_parts_kernel(gsyrk_type real);
 
 /* ---- Shared by the short kernel and the cuBLAS path ---- */
 
-/* Dimensions in a WarpPanel. The inner form reads whole cache lines. */
-GS_INLINE GS_CONSTEXPR int gs_warp_panel_dims(int operand_bytes, bool inner) {
-  return inner && operand_bytes == 2 ? 2 * GS_WARP_TILE : GS_WARP_TILE;
-}
-
 /* Values from row to row of a tile on its way out, padded against bank conflicts. */
 GS_INLINE GS_CONSTEXPR int gs_staged_stride(int out_bytes) { return GS_WARP_TILE + 16 / out_bytes; }
 

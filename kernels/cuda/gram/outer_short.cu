@@ -13,7 +13,7 @@ namespace {
 template <class Operand, bool ByRows>
 struct ShortBatch {
   using Real = RealOf<Operand>;
-  using Gathered = WarpPanel<Operand, false>;
+  using Gathered = WarpPanel<Operand>;
 
   const gs_gram_call &call;
   List list;
@@ -40,12 +40,12 @@ struct ShortBatch {
   template <bool Diagonal, class Use>
   DEVICE void compute(int row, int column, Real scale, Use use) const {
     Tile<Real> tile;
-    WarpPanelProduct<Operand, false> product{panel(row),
-                                             panel(column),
-                                             static_cast<int>(list.length),
-                                             static_cast<int>(call.p.dim) - row,
-                                             call.p.weights != nullptr,
-                                             weight};
+    WarpPanelProduct<Operand> product{panel(row),
+                                      panel(column),
+                                      static_cast<int>(list.length),
+                                      static_cast<int>(call.p.dim) - row,
+                                      call.p.weights != nullptr,
+                                      weight};
     // The f32 code that writes by rows fits the instruction cache only if this loop is not
     // unrolled.
     product.template add_to<Diagonal, !(ByRows && sizeof(Operand) == 4)>(tile);

@@ -19,10 +19,10 @@ DEVICE Center<Real> centered_by(const gs_gram_call &call, const List &list, int6
                                       : Center<Real>::stored(call, list.batch, first_dim + lane());
 }
 
-template <class Operand, bool Inner>
+template <class Operand>
 struct WarpPanel {
   using Real = RealOf<Operand>;
-  static constexpr int DIMS = gs_warp_panel_dims(sizeof(Operand), Inner);
+  static constexpr int DIMS = GS_WARP_TILE;
   static constexpr int ROW_BYTES = DIMS * sizeof(Operand);
   static constexpr int BYTES = GS_WARP_TILE * ROW_BYTES;
 
@@ -32,7 +32,7 @@ struct WarpPanel {
   // tensor cores reads cover all banks. That holds whichever vectors the rows hold.
   // The permutation repeats every 8 rows, so `first`, a multiple of 8, costs no arithmetic.
   DEVICE char *byte(int first, int row, int offset) const {
-    int swizzle = Inner ? row % 8 * 16 : row / 2 % 4 * (sizeof(Operand) == 2 ? 16 : 32);
+    int swizzle = row / 2 % 4 * (sizeof(Operand) == 2 ? 16 : 32);
     return memory + (row * ROW_BYTES + (offset ^ swizzle)) + first * ROW_BYTES;
   }
 
@@ -120,12 +120,11 @@ private:
   DEVICE void convert_from(const Source *source, int64_t entry, int dims) const {
     constexpr int IN_FLIGHT = 8;
 #pragma unroll 1
-    for (int first = 0; first < DIMS; first += IN_FLIGHT) {
-      int column = first / GS_WARP_TILE * GS_WARP + lane(), first_row = first % GS_WARP_TILE;
+    for (int first = 0; first < GS_WARP_TILE; first += IN_FLIGHT) {
       Source values[IN_FLIGHT];
-      load_column(values, source + column, column < dims, entry, first_row);
+      load_column(values, source + lane(), lane() < dims, entry, first);
 #pragma unroll
-      for (int i = 0; i < IN_FLIGHT; i++) at(first_row, i, column) = convert<Operand>(values[i]);
+      for (int i = 0; i < IN_FLIGHT; i++) at(first, i, lane()) = convert<Operand>(values[i]);
     }
   }
 };

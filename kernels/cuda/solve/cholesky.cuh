@@ -19,25 +19,35 @@ constexpr int resident_warps(int registers) { return 512 / registers * 4; }
 template <class Real>
 struct TileSystem {
   char *tiles;
+  bool is_global;
   int side;
   Real *columns; // of the diagonal tile that was factored last, before they were scaled
   Real *vector;  // b, then y, then x
   Real *floors;  // of the pivots
-  // A row of L is no longer than the root of G's diagonal element. So in f32 a power of two for each
-  // row brings it into the range of f16, and the tiles below the diagonal are kept split.
+  // A row of L is no longer than the root of G's diagonal element. So in f32 a power of two for
+  // each row brings it into the range of f16, and the tiles below the diagonal are kept split.
   Real *units;
 
   // `memory` has gs_cholesky_reals(most) values, for some `most` that is no less than the side.
-  DEVICE TileSystem(char *tiles, int side, Real *memory, int most)
-      : tiles(tiles), side(side), columns(memory), vector(memory + GS_TILE_VALUES),
-        floors(vector + gs_padded_side(most)), units(floors + gs_padded_side(most)) {}
+  DEVICE TileSystem(char *tiles, bool is_global, int side, Real *memory, int most)
+      : tiles(tiles), is_global(is_global), side(side), columns(memory),
+        vector(memory + GS_TILE_VALUES), floors(vector + gs_padded_side(most)),
+        units(floors + gs_padded_side(most)) {}
 
   DEVICE int last() const { return (side - 1) / unsigned{GS_TILE}; } // row of tiles
   DEVICE StoredTile<Real> tile(int row, int column) const {
     return StoredTile<Real>::of(tiles, row, column);
   }
-  DEVICE Real &diagonal(int row) const { return tile(row / GS_TILE, row / GS_TILE).at(row, row); }
+  DEVICE Real &diagonal(unsigned row) const {
+    return tile(row / GS_TILE, row / GS_TILE).at(row % GS_TILE, row % GS_TILE);
+  }
   DEVICE Real unit(int row) const { return sizeof(Real) == 4 ? units[row] : 1; }
+
+  // Starts to bring some tiles of a row into L2, if the tiles are in global memory. By one warp.
+  DEVICE void prefetch(int row, int first, int end) const {
+    if (is_global && first < end)
+      ptx::prefetch_range(tile(row, first).memory, (end - first) * StoredTile<Real>::BYTES);
+  }
 
   // Sets a row's diagonal element and its element of b. Every row of the tiles needs this before
   // the factorisation, and a barrier after it.
@@ -53,17 +63,25 @@ struct TileSystem {
 };
 
 // The inverse of a power of two.
-DEVICE float inverse_unit(float unit) { return __uint_as_float(0x7f000000 - __float_as_uint(unit)); }
+DEVICE float inverse_unit(float unit) {
+  return __uint_as_float(0x7f000000 - __float_as_uint(unit));
+}
 DEVICE double inverse_unit(double) { return 1; }
 
 // Subtracts from two rows and Columns columns of tiles the products of L's tiles from column
 // `first` up to `column`. By one warp.
 template <int Columns, class Real>
 DEVICE void update_tiles(const TileSystem<Real> &system, int row, int column, int first) {
+  constexpr int AHEAD = 4; // tiles
   int rows[2] = {row, min(row + 1, system.last())};
   LaneTile<Real> sums[2][Columns] = {};
-#pragma unroll(sizeof(Real) == 4 ? 2 : 1)
+  auto prefetch = [&](int from, int to) {
+    for (int own : rows) system.prefetch(own, from, min(to, column + Columns));
+  };
+  prefetch(first, first + AHEAD);
+#pragma unroll 1
   for (int k = first; k < column; k++) {
+    if ((k - first) % AHEAD == 0) prefetch(k + AHEAD, k + 2 * AHEAD);
     LaneTile<Real> left[2], right[Columns];
 #pragma unroll
     for (int j = 0; j < Columns; j++) right[j] = system.tile(column + j, k).own();
@@ -107,7 +125,7 @@ struct PanelRow {
   DEVICE PanelRow(const TileSystem<Real> &system, int row, int column)
       : system(system), inside(row + lane() / GS_TILE <= system.last()),
         line(row * GS_TILE + (inside ? lane() : lane() % GS_TILE)),
-        tile(system.tile(line / GS_TILE, column)) {
+        tile(system.tile(unsigned(line) / GS_TILE, column)) {
 #pragma unroll
     for (int c = 0; c < GS_TILE; c += GS_QUAD) {
       Quad<Real> quad = tile.quad(lane() % GS_TILE, c / GS_QUAD);
@@ -138,11 +156,14 @@ struct PanelRow {
 
   DEVICE void store(bool splits) const {
     Real scale = inverse_unit(system.unit(line));
+    Quad<Real> quads[GS_QUAD];
 #pragma unroll
-    for (int c = 0; c < GS_TILE; c += GS_QUAD) {
-      Quad<Real> quad = {{values[c], values[c + 1], values[c + 2], values[c + 3]}};
-      tile.set_quad(lane() % GS_TILE, c / GS_QUAD, splits ? split(quad, scale) : quad);
-    }
+    for (int c = 0; c < GS_TILE; c++) quads[c / GS_QUAD].at[c % GS_QUAD] = values[c];
+    if (splits)
+#pragma unroll
+      for (Quad<Real> &quad : quads) quad = split(quad, scale);
+#pragma unroll
+    for (int n = 0; n < GS_QUAD; n++) tile.set_quad(lane() % GS_TILE, n, quads[n]);
   }
 };
 
@@ -152,24 +173,24 @@ template <class Real>
 DEVICE bool factor_diagonal_tile(const TileSystem<Real> &system, int column) {
   PanelRow<Real> row(system, column, column);
   bool on_diagonal = lane() < GS_TILE;
-  Real b = system.vector[row.line], pivot = 1;
+  Real b = system.vector[row.line];
 #pragma unroll
   for (int k = 0; k < GS_TILE; k++) {
-    if (k % GS_QUAD == 0 && column * GS_TILE + k >= system.side) break;
+    if (k > 0 && k % GS_QUAD == 0 && column * GS_TILE + k >= system.side) break;
     if (on_diagonal) system.columns[k * GS_TILE + lane()] = row.values[k];
-    if (lane() == k) pivot = row.values[k];
     __syncwarp();
-    Real y = from_lane(b, k) * row.eliminate(k, [](Real value) { return rsqrt(value); });
+    Real y = from_lane(b, k) * row.eliminate(k, [](Real pivot) { return inverse_root(pivot); });
     if (lane() > k) b -= row.values[k] * y;
   }
   __syncwarp();
-  Real root = rsqrt(pivot);
+  Real &own_column = system.columns[lane() % GS_TILE * (GS_TILE + 1)];
+  Real pivot = on_diagonal && row.line < system.side ? own_column : 1, root = inverse_root(pivot);
   if (row.inside) {
     row.store(!on_diagonal);
     system.vector[row.line] = on_diagonal ? b * root : b;
   }
   if (!on_diagonal) return true;
-  row.tile.at(lane(), lane()) = system.columns[lane() * (GS_TILE + 1)] = root;
+  row.tile.at(lane(), lane()) = own_column = root;
   return pivot > system.floors[row.line];
 }
 
@@ -197,17 +218,16 @@ DEVICE void solve_below_diagonal(const TileSystem<Real> &system, int first_row, 
 //
 // An even column of tiles is updated together with the next one, which halves the reads of L. The
 // first warp updates only the top two rows, and factors them while the others update the rest.
-template <bool IsLarge = true, class Real>
+template <class Real>
 DEVICE bool factor_system(const TileSystem<Real> &system) {
-  int last = IsLarge ? system.last() : min(system.last(), 1);
-  int own = warp(), warps = block_warps();
+  int last = system.last(), own = warp(), warps = block_warps();
   int stride = warps == 1 ? 1 : own == 0 ? last + 1 : warps - 1;
   bool good = true;
 #pragma unroll 1
   for (int column = 0; column <= last; column++) {
 #pragma unroll 1
     for (int row = column + 2 * own; column > 0 && row <= last; row += 2 * stride)
-      if (IsLarge && column % 2 == 0 && column < last)
+      if (column % 2 == 0 && column < last)
         update_tiles<2>(system, row, column, 0);
       else
         update_tiles<1>(system, row, column, column % 2 ? column - 1 : 0);
@@ -216,7 +236,7 @@ DEVICE bool factor_system(const TileSystem<Real> &system) {
     __syncthreads();
     if (column + 2 > last) continue;
 #pragma unroll 1
-    for (int row = column + 2 + 2 * own; IsLarge && row <= last; row += 2 * warps)
+    for (int row = column + 2 + 2 * own; row <= last; row += 2 * warps)
       solve_below_diagonal(system, row, column);
     __syncthreads();
   }

@@ -1,4 +1,5 @@
-// Solves G x = b for the matrices that gram has written in the tile layout, a thread block for each.
+// Solves G x = b for the matrices that gram has written in the tile layout, a thread block for
+// each.
 #include "substitute.cuh"
 
 namespace gs {
@@ -7,73 +8,100 @@ namespace {
 template <class Real>
 constexpr int REGISTERS = sizeof(Real) == 4 ? 128 : 168;
 
-// Completes the rows: padding gets one of the identity, so that it solves to 0. Returns whether the
-// thread's own elements of b are finite.
+// Puts b in the vector, and notes in the floors whether each row is padding.
 template <class Real>
-DEVICE bool set_rows(const gs_gram_call &call, const List &list, int place,
-                     const TileSystem<Real> &system, Real *b) {
+DEVICE void read_rhs(const gs_gram_call &call, int batch, int place,
+                     const TileSystem<Real> &system) {
+  int end = gs_padded_side(system.side);
+  if (call.p.form == GSYRK_OUTER) {
+    const Real *b = static_cast<const Real *>(call.rhs) + int64_t{place} * system.side;
+    for (int row = threadIdx.x; row < end; row += blockDim.x) {
+      system.vector[row] = row < system.side ? b[row] : 0;
+      system.floors[row] = row < system.side;
+    }
+  } else {
+    List list = List::of(call, batch);
+    for (int row = threadIdx.x; row < end; row += blockDim.x) {
+      Real r = list.rhs<Real>(call.p, row);
+      bool present = list.entry(call, row) >= 0;
+      system.vector[row] = present ? r : 0;
+      system.floors[row] = present;
+    }
+  }
+}
+
+// Padding gets a row of the identity, so that it solves to 0. Returns whether the thread's own
+// elements of b are finite.
+template <class Real>
+DEVICE bool complete_rows(const TileSystem<Real> &system) {
   bool finite = true;
   for (int row = threadIdx.x; row < gs_padded_side(system.side); row += blockDim.x) {
-    bool present = row < system.side;
-    Real value = 0;
-    if (call.p.form == GSYRK_INNER) {
-      Real r = list.rhs<Real>(call.p, row);
-      present = list.entry(call, row) >= 0;
-      value = present ? r : 0;
-    } else if (present) {
-      value = b[int64_t{place} * system.side + row];
-    }
-    finite &= isfinite(value);
-    system.set_row(row, present ? system.diagonal(row) : 1, value);
+    finite &= isfinite(system.vector[row]);
+    system.set_row(row, system.floors[row] ? system.diagonal(row) : 1, system.vector[row]);
   }
   return finite;
 }
 
-// Whether the thread's share of the tiles is finite.
+// Whether all tiles are finite. All threads call it.
 template <class Real>
 DEVICE bool are_finite(const char *tiles, int bytes) {
-  constexpr int PER_WORD = 16 / sizeof(Real);
+  constexpr int PER_WORD = 16 / sizeof(Real), IN_FLIGHT = 16;
+  int stride = blockDim.x * 16;
   Real zeros[PER_WORD] = {}; // 0 times Inf or NaN is NaN
-#pragma unroll 8
-  for (int at = threadIdx.x * 16; at < bytes; at += blockDim.x * 16) {
-    auto word = *reinterpret_cast<const Pack<Real, PER_WORD> *>(tiles + at);
+#pragma unroll 1
+  for (int first = threadIdx.x * 16; first < bytes; first += IN_FLIGHT * stride) {
+    Pack<Real, PER_WORD> words[IN_FLIGHT];
 #pragma unroll
-    for (int i = 0; i < PER_WORD; i++) zeros[i] = fma(word.at[i], Real(0), zeros[i]);
+    for (int n = 0; n < IN_FLIGHT; n++)
+      words[n] = *reinterpret_cast<const Pack<Real, PER_WORD> *>(
+          tiles + min(first + n * stride, bytes - 16));
+#pragma unroll
+    for (int n = 0; n < IN_FLIGHT * PER_WORD; n++)
+      zeros[n % PER_WORD] = fma(words[n / PER_WORD].at[n % PER_WORD], Real(0), zeros[n % PER_WORD]);
   }
   for (int i = 1; i < PER_WORD; i++) zeros[0] += zeros[i];
-  return zeros[0] == 0;
+  return __syncthreads_and(zeros[0] == 0);
 }
 
+// The list is not empty. NaN or Inf in G or b always spoils a pivot or x, so a matrix that is
+// copied is searched for them only after a failure.
 template <class Real, bool OnChip>
 DEVICE void solve_batch(const gs_full_system_args &args, int batch, int place) {
   extern __shared__ uint4 shared[];
   const gs_gram_call &call = args.call;
-  int side = gs_side(&call.p), bytes = call.matrix_values * sizeof(Real);
+  int side = args.side, bytes = gs_tile_layout_values(side) * sizeof(Real);
   Real *memory = reinterpret_cast<Real *>(shared);
   char *matrix = static_cast<char *>(call.gram) + int64_t{place} * bytes;
-  TileSystem<Real> system(
-      OnChip ? reinterpret_cast<char *>(memory + gs_cholesky_reals(side)) : matrix, side, memory,
-      side);
+  TileSystem<Real> system(OnChip ? reinterpret_cast<char *>(memory + gs_cholesky_reals(side))
+                                 : matrix,
+                          !OnChip, side, memory, side);
+  Outcome found{true};
   if constexpr (OnChip) {
-#pragma unroll 4
-    for (int at = threadIdx.x * 16; at < bytes; at += blockDim.x * 16)
-      ptx::copy_async<16>(system.tiles + at, matrix + at, 16);
+#pragma unroll 1
+    for (int at = warp() * GS_TILE_HALF_BYTES + lane() * 16; at < bytes;
+         at += block_warps() * GS_TILE_HALF_BYTES)
+      for (int n = 0; n < GS_TILE_HALF_BYTES; n += GS_WARP * 16)
+        ptx::copy_async<16>(system.tiles + at + n, matrix + at + n, 16);
     ptx::commit_copies();
+  } else {
+    found.finite_system = are_finite<Real>(matrix, bytes);
   }
-  SolveStatus status = status_from_list<Real>(call, List::of(call, batch));
+  read_rhs(call, batch, place, system);
   ptx::wait_for_copies<0>();
-  bool finite = are_finite<Real>(system.tiles, bytes);
   __syncthreads();
-  finite &= set_rows(call, List::of(call, batch), place, system, static_cast<Real *>(call.rhs));
-
-  Outcome found;
-  found.finite_system = __syncthreads_and(finite);
+  found.finite_system &= __syncthreads_and(complete_rows(system));
   found.good_pivots = __syncthreads_and(factor_system(system));
   substitute_back(system);
-  finite = true;
+  bool finite = true;
   for (int row = threadIdx.x; row < side; row += blockDim.x) finite &= isfinite(system.vector[row]);
   found.finite_x = __syncthreads_and(finite);
-  status = final_status<Real>(call, List::of(call, batch), status, found);
+
+  SolveStatus status = SolveStatus::OK;
+  if (!found.is_solved() || depends_on_count<Real>(call.p, batch)) {
+    if (OnChip && !found.is_solved()) found.finite_system &= are_finite<Real>(matrix, bytes);
+    List list = List::of(call, batch);
+    status = final_status<Real>(call, list, status_from_list<Real>(call, list), found);
+  }
   for (int row = threadIdx.x; row < side; row += blockDim.x)
     write_solution(call, args.output, batch, row, status, system.vector[row]);
   if (threadIdx.x == 0) write_info(call, args.output, batch, status);

@@ -2,8 +2,8 @@
 // of A = B + shift I until all are orthogonal. If A is positive definite, each column is then an
 // eigenvector times its eigenvalue.
 //
-// The columns are cut into blocks. In each step a thread block takes two of them into shared memory,
-// and each of its warps rotates one pair at a time. The order of rotations is fixed.
+// The columns are cut into blocks. In each step a thread block takes two of them into shared
+// memory, and each of its warps rotates one pair at a time. The order of rotations is fixed.
 #include <cooperative_groups.h>
 
 #include "cholesky.cuh"
@@ -27,7 +27,8 @@ DEVICE int2 round_robin(int count, int round, int n) {
 DEVICE bool rotate(double *x, double *y, int dim, double converged) {
   double xx = 0, yy = 0, xy = 0;
 #pragma unroll 4
-  for (int i = lane(); i < dim; i += GS_WARP) xx += x[i] * x[i], yy += y[i] * y[i], xy += x[i] * y[i];
+  for (int i = lane(); i < dim; i += GS_WARP)
+    xx += x[i] * x[i], yy += y[i] * y[i], xy += x[i] * y[i];
   xx = sum_of_lanes(xx), yy = sum_of_lanes(yy), xy = sum_of_lanes(xy);
   if (!(xy * xy > ORTHOGONAL * ORTHOGONAL * xx * yy)) return false;
   double gap = yy - xx, inverse = rsqrt(gap * gap + 4 * xy * xy);
@@ -61,7 +62,9 @@ struct Jacobi {
     if (!gs_ridge_varies(&args.call.p)) shift = fmax(shift, fmin(args.call.p.ridge, unit));
   }
 
-  DEVICE double base(int i, int j) const { return base_at<Real>(args.call.p, max(i, j), min(i, j)); }
+  DEVICE double base(int i, int j) const {
+    return base_at<Real>(args.call.p, max(i, j), min(i, j));
+  }
   DEVICE double *column(int j) const { return args.columns + j * dim; }
 
   // Calls visit(column) in one warp of the grid for each of the first `count`.
@@ -90,7 +93,8 @@ struct Jacobi {
     __syncthreads();
     bool unconverged = false;
     for (int round = 0; round < (within ? 2 * warps - 1 : warps); round++) {
-      int2 pair = within ? round_robin(2 * warps, round, own) : int2{own, warps + (own + round) % warps};
+      int2 pair =
+          within ? round_robin(2 * warps, round, own) : int2{own, warps + (own + round) % warps};
       unconverged |= rotate(copy(pair.x), copy(pair.y), dim, CONVERGED<Real>);
       __syncthreads();
     }
@@ -133,8 +137,8 @@ struct Jacobi {
     });
   }
 
-  // By one warp. The norms are the eigenvalues' magnitudes, so they add up to more than the trace if
-  // any is negative.
+  // By one warp. The norms are the eigenvalues' magnitudes, so they add up to more than the trace
+  // if any is negative.
   DEVICE void write_values(bool converged) const {
     double sum = 0, trace = 0, least = INFINITY, largest = -INFINITY;
     for (int j = lane(); j < dim; j += GS_WARP) {

@@ -20,14 +20,17 @@ typedef struct gs_solve_output {
 
 /* ---- Tiny systems: a few lanes keep G in their registers ---- */
 
-enum { GS_TINY_SYSTEM_SIDE = GS_WARP_TILE };
+GS_INLINE int gs_largest_tiny_side(gsyrk_type real) { return real == GSYRK_F64 ? 32 : 48; }
 
-/* The kernel gathers and sums a list of the outer form itself if it has up to `longest_summed`
-   entries. For any other, call.gram holds the packed G, and call.rhs the outer form's b. */
+/* The kernel gathers the vectors and sums G itself if that has up to `most_terms` terms. Otherwise
+   call.gram holds the packed G, and call.rhs the outer form's b. */
 typedef struct gs_tiny_system_args {
   gs_gram_call call;
   gs_solve_output output;
-  int64_t longest_summed;
+  int64_t most_terms;
+  /* In 32 bits: where the kernel narrows the problem's side, CUDA 13.0 miscompiles some addresses.
+   */
+  int32_t side;
 } gs_tiny_system_args;
 
 typedef struct gs_tiny_system_kernel {
@@ -83,12 +86,11 @@ const void *gs_place_kernel(void);
 
 /* ---- Blocked Cholesky factorisation, by a thread block ---- */
 
-enum { GS_CHOLESKY_WARPS = 8 }; /* at most */
-
 /* The reals of shared memory that it needs besides the tiles. */
 GS_INLINE int gs_cholesky_reals(int64_t side) { return GS_TILE_VALUES + 3 * gs_padded_side(side); }
 
-/* A kernel with this factorisation, and how many of its warps a multiprocessor has registers for. */
+/* A kernel with this factorisation, and how many of its warps a multiprocessor has registers for.
+ */
 typedef struct gs_cholesky_kernel {
   const void *function;
   int resident_warps;
@@ -99,6 +101,7 @@ typedef struct gs_full_system_args {
   gs_gram_call call;
   gs_solve_output output;
   gs_selection selection;
+  int32_t side;
 } gs_full_system_args;
 
 /* Persistent. It copies each matrix to shared memory if `on_chip`, or else factors it in place. */
@@ -108,7 +111,7 @@ gs_cholesky_kernel gs_full_system_kernel(gsyrk_type real, bool on_chip);
 
 typedef enum gs_basis_state { GS_BASIS_MISSING, GS_BASIS_NEW, GS_BASIS_USED } gs_basis_state;
 
-enum { GS_MOST_SWEEPS = 40, GS_JACOBI_WARPS = 16 /* at most */ };
+enum { GS_MOST_SWEEPS = 40, GS_JACOBI_WARPS = 8 /* at most */ };
 
 typedef struct gs_basis_progress {
   int32_t state;                       /* a gs_basis_state */
@@ -120,7 +123,7 @@ typedef struct gs_basis_progress {
 typedef struct gs_basis {
   gs_basis_progress *progress; /* starts as zeros */
   void *eigenvalues;
-  void *extremes; /* real [2]: the least and the largest of them; the first is NaN on failure */
+  void *extremes;     /* real [2]: the least and the largest of them; the first is NaN on failure */
   void *eigenvectors; /* Q', so that a row is an eigenvector */
   void *transposed;   /* Q */
   void *base;         /* both triangles of B */
@@ -130,8 +133,8 @@ typedef struct gs_basis {
 typedef struct gs_jacobi_args {
   gs_gram_call call;
   gs_basis basis;
-  const int32_t *users; /* the kernel does nothing if this is 0, or the basis is not missing */
-  double *columns;      /* [column_blocks * warps, dim] */
+  const int32_t *users;  /* the kernel does nothing if this is 0, or the basis is not missing */
+  double *columns;       /* [column_blocks * warps, dim] */
   int32_t column_blocks; /* an even number */
 } gs_jacobi_args;
 
@@ -155,50 +158,59 @@ const void *gs_transform_kernel(gsyrk_type real);
 
 /* ---- Smaller systems ---- */
 
-/* A round of the smaller system: some consecutive places of orders.smaller, or in the inner form
-   some consecutive batches. It has a row of gs_padded_side(dim) reals for each in every array. */
+/* A round of smaller systems: some consecutive places of orders.smaller, or in the inner form some
+   consecutive batches. Its arrays have a row of gs_padded_side(dim) reals for each.
+
+   A solution is written only if its residual is at the level of rounding. The other batches are
+   appended to orders.full, unless the round `retries` what has failed there. */
 typedef struct gs_smaller_round {
   gs_gram_call call;
+  gs_solve_output output;
   gs_orders orders;
   gs_basis basis; /* null without a base */
   int32_t first, count;
   int32_t entries; /* no list of the launch has more that are not padding */
-  void *solutions; /* NaN if a smaller system has failed */
+  int32_t retries;
+  void *solutions; /* that still have to be checked; NaN if a smaller system has failed */
 } gs_smaller_round;
 
-/* The reals of shared memory for a list: each entry's offset, weight and r, and the centre. */
+/* The reals of shared memory for a list: for each entry an offset and five reals, then two vectors,
+   and two more for a centre. */
 GS_INLINE int gs_list_reals(const gs_smaller_round *round, int real_bytes) {
-  int centers = round->call.p.centering ? 2 * gs_padded_side(round->call.p.dim) : 0;
-  return gs_padded_side(round->entries) * (8 / real_bytes + 2) + centers;
+  return gs_padded_side(round->entries) * (8 / real_bytes + 5) +
+         gs_padded_side(round->call.p.dim) * (round->call.p.centering ? 4 : 2);
 }
 
-/* Solves the outer form's smaller systems of one class. With a base, the solutions are in the
-   coordinates of its eigenvectors. */
+/* The reals from one staged vector to the next, padded against bank conflicts. */
+GS_INLINE int gs_staged_vector_stride(int64_t dim, int real_bytes) {
+  return real_bytes == 8 ? gs_padded_side(dim) + 2 : gs_padded_side(dim) | GS_TILE;
+}
+
+/* Solves the outer form's smaller systems of one class. With a base it leaves their solutions to be
+   checked, in the coordinates of the eigenvectors. Shared memory holds a list, what the
+   factorisation needs, and then whichever of the two arrays is null. */
 typedef struct gs_smaller_system_args {
   gs_smaller_round round;
   int32_t smaller_class;
-  void *tiles;   /* real [thread blocks, the tile layout of `entries`]; null for shared memory */
-  void *vectors; /* with a base and no basis.source: real [thread blocks, entries, padded dim] */
+  void *tiles;   /* real [thread blocks, the tile layout of `entries`] */
+  void *vectors; /* real [thread blocks, entries, gs_staged_vector_stride] */
 } gs_smaller_system_args;
 
-/* Persistent. The first class has an instance of its own, for one warp. Shared memory holds a list,
-   what the factorisation needs, with a base gs_padded_side(dim) reals, and perhaps the tiles. */
-gs_cholesky_kernel gs_smaller_system_kernel(gsyrk_type real, int smaller_class);
+/* Persistent. The instance that is `on_chip` has all in shared memory, and transforms no vectors.
+ */
+gs_cholesky_kernel gs_smaller_system_kernel(gsyrk_type real, bool on_chip);
 
-/* Writes each solution whose residual is at the level of rounding. The other batches are appended
-   to orders.full, unless the round `retries` what has failed there. In the inner form `solutions`
-   has rows of dim reals, and solves the outer form of the same lists. */
+/* Checks the solutions of a round. In the inner form they are in rows of dim reals, and solve the
+   outer form of the same lists. */
 typedef struct gs_accept_args {
   gs_smaller_round round;
-  gs_solve_output output;
   const void *base_products; /* with a base: B x */
-  int32_t retries;
 } gs_accept_args;
 
 enum { GS_ACCEPT_WARPS = 8 }; /* at most */
 
-/* Persistent. Its shared memory holds a list and two vectors of gs_padded_side(dim) reals. */
-const void *gs_accept_kernel(gsyrk_type real);
+/* Persistent. Its shared memory holds a list. */
+const void *gs_accept_kernel(gsyrk_type real, gsyrk_form form);
 
 /* ---- Before and after cuSOLVER: a thread block for each batch, and a thread for each row ---- */
 

@@ -23,7 +23,8 @@ DEVICE ListSummary summarize(const gs_sort_args &args, const List &list) {
        first += IN_FLIGHT * LANES) {
     int64_t position = first + lane() % LANES, stored[IN_FLIGHT];
     Real weights[IN_FLIGHT];
-    for (int i = 0; i < IN_FLIGHT; i++) weights[i] = list.weight<Real>(call.p, position + i * LANES);
+    for (int i = 0; i < IN_FLIGHT; i++)
+      weights[i] = list.weight<Real>(call.p, position + i * LANES);
     list.stored_indices(call.p, position, LANES, stored);
     int own = 0;
 #pragma unroll
@@ -79,7 +80,8 @@ __global__ void __launch_bounds__(GS_SORT_WARPS *GS_WARP)
   }
   __syncthreads();
   if (threadIdx.x < GS_CLASSES && counts[threadIdx.x])
-    counts[threadIdx.x] = atomicAdd(&args.orders.counts->of_class[threadIdx.x], counts[threadIdx.x]);
+    counts[threadIdx.x] =
+        atomicAdd(&args.orders.counts->of_class[threadIdx.x], counts[threadIdx.x]);
   __syncthreads();
   if (leads)
     args.orders.ranks[batch] =

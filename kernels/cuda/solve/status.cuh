@@ -11,12 +11,17 @@ namespace gs {
 enum class SolveStatus { OK, EMPTY, FAILED, NOT_FINITE };
 
 // A pivot that is no larger than this may be mere rounding error. `diagonal` is G's element there.
-template <class Real>
-DEVICE Real pivot_floor(Real diagonal) {
-  return fabs(diagonal) * Real(gs_pivot_floor(sizeof(Real) == 8 ? GSYRK_F64 : GSYRK_F32));
+DEVICE double pivot_floor(double diagonal) { return fabs(diagonal) * gs_pivot_floor(GSYRK_F64); }
+DEVICE float pivot_floor(float diagonal) {
+  constexpr float LARGEST_SUBNORMAL = 0x1.fffffcp-127f;
+  return fmaxf(fabsf(diagonal) * float(gs_pivot_floor(GSYRK_F32)), LARGEST_SUBNORMAL);
 }
 
-// The ridge of a batch whose side is more than GS_TINY_SYSTEM_SIDE.
+// 1 / sqrt(pivot), for a pivot that is above its floor.
+DEVICE double inverse_root(double pivot) { return rsqrt(pivot); }
+DEVICE float inverse_root(float pivot) { return ptx::rsqrt_of_normal(pivot); }
+
+// The ridge of a batch whose side is more than GS_WARP_TILE.
 template <class Real>
 DEVICE Real ridge_with_trace(const gs_gram_call &call, int64_t batch) {
   return ridge_of<Real>(call.p, batch, gs_needs_trace(&call.p) ? stored_trace(call, batch) : 0);
@@ -43,12 +48,20 @@ DEVICE SolveStatus status_from_count(const gsyrk_problem &p, int64_t batch, Entr
                                                                               : SolveStatus::OK;
 }
 
-// The same, reading no more of the list than it needs. A later bad index shows as NaN in G.
+// Whether a batch that is not empty can be singular by its count.
+template <class Real>
+DEVICE bool depends_on_count(const gsyrk_problem &p, int64_t batch) {
+  return !p.base && !gs_needs_trace(&p) && ridge_of<Real>(p, batch, 1) == 0;
+}
+
+// status_from_count, reading no more of the list than it needs. A later bad index shows as NaN in
+// G.
 template <class Real, int Width = GS_WARP>
 DEVICE SolveStatus status_from_list(const gs_gram_call &call, const List &list) {
   const gsyrk_problem &p = call.p;
-  bool is_regular = p.base || gs_needs_trace(&p) || ridge_of<Real>(p, list.batch, 1) != 0;
-  int64_t enough = gs_side(&p) == 0 ? list.length : is_regular ? 1 : p.dim + 2;
+  int64_t enough = gs_side(&p) == 0                        ? list.length
+                   : depends_on_count<Real>(p, list.batch) ? p.dim + 2
+                                                           : 1;
   return status_from_count<Real>(p, list.batch, count_up_to<Width>(call, list, enough));
 }
 
@@ -70,6 +83,8 @@ DEVICE bool has_no_matrix(const gs_gram_call &call, const List &list) {
 // What all threads of a batch have found while they solved it.
 struct Outcome {
   bool finite_system, good_pivots, finite_x;
+
+  DEVICE bool is_solved() const { return finite_system && good_pivots && finite_x; }
 };
 
 // A bad pivot makes x NaN too, so NaN in x counts as the cause only if the pivots were good.

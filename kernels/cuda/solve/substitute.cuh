@@ -10,18 +10,19 @@ template <class Real>
 DEVICE void substitute_in_diagonal_tile(const TileSystem<Real> &system, int row) {
   StoredTile<Real> tile = system.tile(row, row);
   int own = lane() % GS_TILE;
-  Real column[GS_TILE];
+  Real root = tile.at(own, own), x = system.vector[row * GS_TILE + own] * root;
 #pragma unroll
-  for (int k = 1; k < GS_TILE; k++) column[k] = tile.at(k, own);
-  Real root = tile.at(own, own), y = system.vector[row * GS_TILE + own];
+  for (int first = GS_TILE - GS_QUAD; first >= 0; first -= GS_QUAD) {
+    if (first > 0 && row * GS_TILE + first >= system.side) continue;
+    Real factors[GS_QUAD];
 #pragma unroll
-  for (int k = GS_TILE - 1; k > 0; k--) {
-    if (row * GS_TILE + k / GS_QUAD * GS_QUAD >= system.side) continue;
-    Real x = from_lane(y * root, k);
-    if (own < k) y -= column[k] * x;
+    for (int i = 0; i < GS_QUAD; i++)
+      factors[i] = own < first + i ? tile.at(first + i, own) * root : 0;
+#pragma unroll
+    for (int i = GS_QUAD - 1; i >= (first == 0); i--) x -= factors[i] * from_lane(x, first + i);
   }
   __syncwarp();
-  if (lane() < GS_TILE) system.vector[row * GS_TILE + own] = y * root;
+  if (lane() < GS_TILE) system.vector[row * GS_TILE + own] = x;
 }
 
 // Subtracts the terms of a row of tiles from y, for two of its tiles. By one warp: each half has a
@@ -53,6 +54,7 @@ DEVICE void substitute_back(const TileSystem<Real> &system) {
   int own = warp();
 #pragma unroll 1
   for (int row = system.last();; row--) {
+    if (own == block_warps() - 1 && row > 0) system.prefetch(row - 1, 0, row);
     if (own == 0) substitute_in_diagonal_tile(system, row);
     __syncthreads();
     if (row == 0) return;

@@ -59,7 +59,7 @@ struct StoredTile {
 
   // Row `row` and column `column` of a matrix's tiles.
   static DEVICE StoredTile of(char *matrix, int row, int column) {
-    return {matrix + (row * (row + 1) / 2 + column) * BYTES};
+    return {matrix + (row * (row + 1) * (BYTES / 2) + column * BYTES)};
   }
 
   DEVICE Quad<Real> quad(int row, int quad) const {
@@ -69,8 +69,7 @@ struct StoredTile {
     write_quad(memory + gs_quad_byte(row, quad), values, GS_TILE_HALF_BYTES);
   }
   DEVICE Real &at(int row, int column) const {
-    return reinterpret_cast<Real *>(memory)[gs_tile_layout_index(
-        row % unsigned{GS_TILE}, column % unsigned{GS_TILE}, sizeof(Real))];
+    return *reinterpret_cast<Real *>(memory + gs_element_byte(row, column, sizeof(Real)));
   }
   DEVICE LaneTile<Real> own() const {
     return {{quad(own_row(0), own_quad()), quad(own_row(1), own_quad())}};

@@ -1,5 +1,5 @@
-// Solves systems of a side up to 32. A group of a few lanes keeps one in its registers, with the
-// rows dealt out in turn, and factors it as L D L' without the tensor cores.
+// Solves systems of a side up to 48. A group of a few lanes keeps one in its registers, with the
+// rows distributed cyclically, and factors it as L D L' without the tensor cores.
 //
 // Rows are counted from G's last line back. A column is then contiguous in the packed G, and the
 // rows that only fill up an instance's Side come first, where skipping them saves the most.
@@ -11,6 +11,8 @@ namespace {
 template <class Real, int Side, int Lanes>
 struct TinySystem {
   static constexpr int ROWS = Side / Lanes, PER_WORD = 16 / sizeof(Real);
+  // The terms whose loads start together, as far as the registers allow.
+  static constexpr int IN_FLIGHT = sizeof(Real) == 8 && Side >= 16 ? 2 : 4;
   // Of a group's shared memory, padded against bank conflicts.
   static constexpr int SHARED_VALUES = (ROWS | 1) * Lanes;
 
@@ -59,8 +61,7 @@ struct TinySystem {
   }
 
   // Gathers a list of the outer form, and sums its products and b.
-  DEVICE EntryCount sum(const List &list) {
-    constexpr int IN_FLIGHT = 4;
+  DEVICE EntryCount sum_outer(const List &list) {
     const gsyrk_problem &p = call.p;
     LaneCount counted = list.empty_count();
     int length = list.length, position = lane() % IN_FLIGHT;
@@ -68,30 +69,56 @@ struct TinySystem {
 #pragma unroll 1
     for (; any_lane(position < length); position += IN_FLIGHT) {
       Real weight = list.weight<Real>(p, position), r = list.rhs<Real>(p, position);
-      int64_t entry = list.entry_of(call, position, stored);
+      int64_t entry = list.entry_of(call, position, stored), starts[IN_FLIGHT];
       stored = list.stored_index(p, position + IN_FLIGHT);
       counted.note(entry);
+#pragma unroll
+      for (int e = 0; e < IN_FLIGHT; e++) starts[e] = from_lane<IN_FLIGHT>(entry, e);
       Real x[IN_FLIGHT][ROWS];
-      with_source<Real>(p, [&]<class Source>(const Source *source) {
-        Source loaded[IN_FLIGHT][ROWS];
-#pragma unroll
-        for (int e = 0; e < IN_FLIGHT; e++) {
-          int64_t start = from_lane<IN_FLIGHT>(entry, e);
-          const Source *last = source + (start + line(0));
-#pragma unroll
-          for (int n = 0; n < ROWS; n++)
-            loaded[e][n] = start >= 0 && line(n) < side ? last[-n * Lanes] : Source{};
-        }
-#pragma unroll
-        for (int i = 0; i < IN_FLIGHT * ROWS; i++)
-          x[i / ROWS][i % ROWS] = widen(loaded[i / ROWS][i % ROWS]);
+      gather(x, [&](auto *source, int e, int n) {
+        return starts[e] >= 0 && line(n) < side ? (source + (starts[e] + line(0)))[-n * Lanes]
+                                                : zero_of(source);
       });
       if (entry < 0) weight = r = 0;
 #pragma unroll
-      for (int e = 0; e < IN_FLIGHT; e++)
-        add_vector(x[e], from_lane<IN_FLIGHT>(weight, e), from_lane<IN_FLIGHT>(r, e));
+      for (int e = 0; e < IN_FLIGHT; e++) {
+        add_products(x[e], from_lane<IN_FLIGHT>(weight, e));
+        Real own_r = from_lane<IN_FLIGHT>(r, e);
+#pragma unroll
+        for (int n = 0; n < ROWS; n++) b[n] += own_r * x[e][n];
+      }
     }
     return counted.of_lanes<IN_FLIGHT>(true);
+  }
+
+  // Inner form: reads the entries of the lane's rows, and b.
+  DEVICE EntryCount read_entries(const List &list, int64_t (&entries)[ROWS]) {
+    int64_t stored[ROWS];
+    list.stored_indices(call.p, line(ROWS - 1), Lanes, stored);
+#pragma unroll
+    for (int n = 0; n < ROWS; n++) b[n] = list.rhs<Real>(call.p, line(n));
+    LaneCount counted = list.empty_count();
+#pragma unroll
+    for (int n = 0; n < ROWS; n++) {
+      counted.note(entries[n] = list.entry_of(call, line(n), stored[ROWS - 1 - n]));
+      if (entries[n] < 0) b[n] = 0;
+    }
+    return counted.of_lanes<Lanes>(true);
+  }
+
+  // Each lane reads the vectors of its own rows, which suits only short ones.
+  DEVICE void sum_inner(const int64_t (&entries)[ROWS]) {
+    int dim = call.p.dim;
+#pragma unroll 1
+    for (int first = 0; first < dim; first += IN_FLIGHT) {
+      Real x[IN_FLIGHT][ROWS];
+      gather(x, [&](auto *source, int e, int n) {
+        return entries[n] >= 0 && first + e < dim ? (source + (entries[n] + first))[e]
+                                                  : zero_of(source);
+      });
+#pragma unroll
+      for (int e = 0; e < IN_FLIGHT; e++) add_products(x[e], 1);
+    }
   }
 
   // Turns the sums into G. A group whose matrix is loaded passes a count of 0, and changes nothing.
@@ -112,29 +139,43 @@ struct TinySystem {
     each_on_diagonal([&](Real &value, int) { value += ridge; });
   }
 
-  // Reads the G and b that gram has written. In the inner form b is r, and padding gets a row of
-  // the identity, so that it solves to 0.
-  DEVICE EntryCount load(const List &list) {
-    const gsyrk_problem &p = call.p;
-    add_triangle(static_cast<const Real *>(call.gram) + list.batch * call.matrix_values,
+  // Reads the G that gram has written, and in the outer form b.
+  DEVICE void load(int64_t batch) {
+    add_triangle(static_cast<const Real *>(call.gram) + batch * call.matrix_values,
                  [](int line) { return line * (line + 1) / 2; });
-    LaneCount counted = list.empty_count();
-    bool present[ROWS];
 #pragma unroll
-    for (int n = 0; n < ROWS; n++) {
-      if (p.form == GSYRK_INNER) {
-        Real r = list.rhs<Real>(p, line(n));
-        int64_t entry = list.entry(call, line(n));
-        counted.note(entry);
-        present[n] = entry >= 0;
-        b[n] = present[n] ? r : 0;
-      } else {
-        present[n] = line(n) < side;
-        if (present[n]) b[n] = static_cast<const Real *>(call.rhs)[list.batch * side + line(n)];
-      }
+    for (int n = 0; n < ROWS; n++)
+      if (call.rhs && line(n) < side)
+        b[n] = static_cast<const Real *>(call.rhs)[batch * side + line(n)];
+  }
+
+  // These leave G and b in the registers, and return the status that follows from the count.
+  DEVICE SolveStatus assemble_outer(const List &list, int64_t most_terms) {
+    SolveStatus status = SolveStatus::OK;
+    bool is_summed = list.length <= most_terms;
+    if (any_lane(is_summed)) {
+      EntryCount count = sum_outer({list.batch, list.begin, is_summed ? list.length : 0, list.bad});
+      finish(list.batch, count);
+      status = status_from_count<Real>(call.p, list.batch, count);
     }
-    each_on_diagonal([&](Real &value, int n) { value = present[n] ? value : 1; });
-    return {counted.count(), counted.bad()};
+    if (!any_lane(!is_summed)) return status;
+    if (!is_summed) load(list.batch);
+    SolveStatus loaded = status_from_list<Real, Lanes>(call, list);
+    return is_summed ? status : loaded;
+  }
+
+  DEVICE SolveStatus assemble_inner(const List &list, int64_t most_terms) {
+    int64_t entries[ROWS];
+    EntryCount count = read_entries(list, entries);
+    if (call.p.dim <= most_terms) {
+      sum_inner(entries);
+      finish(list.batch, count);
+    } else {
+      load(list.batch);
+    }
+    // Padding gets a row of the identity, so that it solves to 0.
+    each_on_diagonal([&](Real &value, int n) { value = entries[n] >= 0 ? value : 1; });
+    return status_from_count<Real>(call.p, list.batch, count);
   }
 
   DEVICE bool is_finite() {
@@ -160,15 +201,15 @@ struct TinySystem {
       Real column[Side], y = from_lane<Lanes>(b[k / Lanes], k);
       share(k, column, [&](int n) { return g[n][k]; });
       // The root's square is the pivot's inverse, and needs no division.
-      Real root = rsqrt(column[k]);
+      Real root = inverse_root(column[k]), inverse = root * root;
       if (own() == k % Lanes) {
         good &= column[k] > floors[k / Lanes];
-        b[k / Lanes] = y * root * root;
+        b[k / Lanes] = y * inverse;
       }
 #pragma unroll
       for (int n = 0; n < ROWS; n++) {
         if ((n + 1) * Lanes <= k) continue;
-        Real l = n * Lanes > k || row(n) > k ? g[n][k] * root * root : 0;
+        Real l = n * Lanes > k || row(n) > k ? g[n][k] * inverse : 0;
         g[n][k] = l;
         b[n] -= l * y;
 #pragma unroll
@@ -198,12 +239,27 @@ struct TinySystem {
   }
 
 private:
-  DEVICE void add_vector(const Real (&x)[ROWS], Real weight, Real r) {
+  template <class Source>
+  static DEVICE Source zero_of(const Source *) {
+    return {};
+  }
+
+  // x[e][n] = load(source, e, n), for the source's own type.
+  template <class Load>
+  DEVICE void gather(Real (&x)[IN_FLIGHT][ROWS], Load load) const {
+    with_source<Real>(call.p, [&]<class Source>(const Source *source) {
+      Source loaded[IN_FLIGHT * ROWS];
+#pragma unroll
+      for (int i = 0; i < IN_FLIGHT * ROWS; i++) loaded[i] = load(source, i / ROWS, i % ROWS);
+#pragma unroll
+      for (int i = 0; i < IN_FLIGHT * ROWS; i++) x[i / ROWS][i % ROWS] = widen(loaded[i]);
+    });
+  }
+
+  DEVICE void add_products(const Real (&x)[ROWS], Real weight) {
     Real all[Side];
     share(0, all, [&](int n) { return x[n]; });
     each([&](Real &value, int n, int column) { value += (weight * x[n]) * all[column]; });
-#pragma unroll
-    for (int n = 0; n < ROWS; n++) b[n] += r * x[n];
   }
 
   // Adds a lower triangle in global memory, whose lines begin at start(line).
@@ -212,13 +268,23 @@ private:
     matrix += line(0);
     each([&](Real &value, int n, int column) {
       bool inside = line_of(column) < side && (column <= n * Lanes || column <= row(n));
-      value += inside ? matrix[start(line_of(column)) - n * Lanes] : 0;
+      value += inside ? (matrix + start(line_of(column)))[-n * Lanes] : 0;
     });
   }
 };
 
+// The thread blocks for which a multiprocessor's registers must have room. G takes most of them.
+constexpr int resident_blocks(int matrix_registers) {
+  return matrix_registers <= 12   ? 8
+         : matrix_registers <= 24 ? 6
+         : matrix_registers <= 48 ? 4
+         : matrix_registers <= 96 ? 3
+                                  : 2;
+}
+
 template <class Real, int Side, int Lanes>
-__global__ void __launch_bounds__(GS_BLOCK_WARPS *GS_WARP)
+__global__ void __launch_bounds__(GS_BLOCK_WARPS *GS_WARP,
+                                  resident_blocks(Side *(Side / Lanes + 1) * sizeof(Real) / 8))
     tiny_system(const __grid_constant__ gs_tiny_system_args args) {
   using System = TinySystem<Real, Side, Lanes>;
   constexpr int GROUPS = GS_BLOCK_WARPS * GS_WARP / Lanes;
@@ -228,26 +294,10 @@ __global__ void __launch_bounds__(GS_BLOCK_WARPS *GS_WARP)
   int64_t batch = int64_t{blockIdx.x} * GROUPS + threadIdx.x / Lanes;
   // Groups past the end repeat the last batch, since the warp's shuffles need them.
   List list = List::of(call, gs_min(batch, p.batches - 1));
-  System system{call, static_cast<int>(gs_side(&p)), shared[threadIdx.x / Lanes]};
+  System system{call, args.side, shared[threadIdx.x / Lanes]};
 
-  SolveStatus status = SolveStatus::OK;
-  bool is_summed = list.length <= args.longest_summed;
-  if (any_lane(is_summed)) {
-    EntryCount count = system.sum({list.batch, list.begin, is_summed ? list.length : 0, list.bad});
-    system.finish(list.batch, count);
-    status = status_from_count<Real>(p, list.batch, count);
-  }
-  if (any_lane(!is_summed)) {
-    EntryCount own = is_summed ? EntryCount{} : system.load(list);
-    SolveStatus loaded =
-        p.form == GSYRK_OUTER
-            ? status_from_list<Real, Lanes>(call, list)
-            : status_from_count<Real>(p, list.batch,
-                                      {sum_of_lanes<Lanes, int>(own.count),
-                                       group_where<Lanes>(own.bad) != 0});
-    if (!is_summed) status = loaded;
-  }
-
+  SolveStatus status = p.form == GSYRK_OUTER ? system.assemble_outer(list, args.most_terms)
+                                             : system.assemble_inner(list, args.most_terms);
   Outcome found{system.is_finite(), system.factor(), system.substitute()};
   status = final_status<Real, Lanes>(call, list, status, found);
   if (batch >= p.batches) return;
@@ -265,15 +315,18 @@ gs_tiny_system_kernel instance() {
 // Fewer lanes need fewer instructions for a system, and more registers.
 template <class Real>
 gs_tiny_system_kernel instance_for(int64_t side) {
-  constexpr bool F32 = sizeof(Real) == 4;
   if (side <= 4) return instance<Real, 4, 4>();
   if (side <= 8) return instance<Real, 8, 4>();
   if (side <= 12) return instance<Real, 12, 4>();
   if (side <= 16) return instance<Real, 16, 4>();
-  if constexpr (F32)
+  if constexpr (sizeof(Real) == 8) {
+    return side <= 24 ? instance<Real, 24, 8>() : instance<Real, 32, 16>();
+  } else {
     if (side <= 20) return instance<Real, 20, 4>();
-  if (side <= 24) return instance<Real, 24, 8>();
-  return instance<Real, 32, F32 ? 8 : 16>();
+    if (side <= 24) return instance<Real, 24, 8>();
+    if (side <= 32) return instance<Real, 32, 8>();
+    return side <= 40 ? instance<Real, 40, 8>() : instance<Real, 48, 16>();
+  }
 }
 
 } // namespace

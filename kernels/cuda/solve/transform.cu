@@ -1,5 +1,5 @@
 // Multiplies many vectors by one matrix of the basis. A warp takes 32 vectors and 32 columns.
-#include "vectors.cuh"
+#include "transform.cuh"
 
 namespace gs {
 namespace {
@@ -17,7 +17,7 @@ __global__ void __launch_bounds__(GS_BLOCK_WARPS *GS_WARP)
     if (rows == 0) return;
     VectorBlock block(top, top + rows, [&](int row) { return row * from.stride; });
     transform_block(from, block, args.matrix, n % across * GS_WARP,
-                    static_cast<Real *>(args.to) + int64_t{top} * width);
+                    static_cast<Real *>(args.to) + int64_t{top} * width, width);
   }
 }
 

@@ -22,7 +22,8 @@ bool gs_is_capturing(cudaStream_t stream) {
 }
 
 /* `start` is cudaLaunchKernel or cudaLaunchCooperativeKernel. */
-static gsyrk_status enqueue_by(__typeof__(cudaLaunchKernel) *start, const gs_queue *queue, gs_launch launch, void *argument) {
+static gsyrk_status enqueue_by(__typeof__(cudaLaunchKernel) *start, const gs_queue *queue,
+                               gs_launch launch, void *argument) {
   if (launch.blocks == 0) return GSYRK_OK;
   if (launch.blocks > INT_MAX)
     return GS_FAIL(queue->error, GSYRK_INVALID, "one batch is too large for a CUDA launch");
@@ -36,9 +37,9 @@ static gsyrk_status enqueue_by(__typeof__(cudaLaunchKernel) *start, const gs_que
                                               queue->engine->shared_bytes),
                          "prepare a kernel", queue->error));
   dim3 grid = {(unsigned)launch.blocks, 1, 1}, block = {(unsigned)launch.warps * GS_WARP, 1, 1};
-  return gs_cuda_check(start(launch.kernel, grid, block, &argument,
-                                        (size_t)launch.shared_bytes, queue->stream),
-                       "launch a kernel", queue->error);
+  return gs_cuda_check(
+      start(launch.kernel, grid, block, &argument, (size_t)launch.shared_bytes, queue->stream),
+      "launch a kernel", queue->error);
 }
 
 gsyrk_status gs_enqueue(const gs_queue *queue, gs_launch launch, void *argument) {
@@ -50,7 +51,8 @@ gsyrk_status gs_enqueue_cooperative(const gs_queue *queue, gs_launch launch, voi
 }
 
 gsyrk_status gs_enqueue_fill(const gs_queue *queue, void *memory, int byte, size_t bytes) {
-  return gs_cuda_check(cudaMemsetAsync(memory, byte, bytes, queue->stream), "clear scratch memory", queue->error);
+  return gs_cuda_check(cudaMemsetAsync(memory, byte, bytes, queue->stream), "clear scratch memory",
+                       queue->error);
 }
 
 int64_t gs_blocks_that_fit(const gs_engine *engine, int64_t shared_bytes) {

@@ -8,6 +8,8 @@ gs_gram_call gs_slice_of(gs_gram_call call, int64_t first, int64_t count) {
   *p = gs_problem_slice(*p, first, count);
   call.gram = gs_advanced(call.gram, first * gs_matrix_values(p), p->out_type);
   call.rhs = gs_advanced(call.rhs, first * gs_side(p), p->out_type);
+  call.means = gs_advanced(call.means, 2 * first * p->dim, gs_real_type(p));
+  call.traces = gs_advanced(call.traces, first * gs_ceil_div(p->dim, GS_WARP_TILE), GSYRK_F64);
   call.first_batch += first;
   return call;
 }
@@ -42,12 +44,13 @@ gsyrk_status gs_enqueue_slices(const gs_queue *queue, const gs_gram_method *meth
 
   void *scratch;
   GS_TRY(gs_scratch_allocate(queue, most * (mean_bytes + trace_bytes), &scratch));
-  call.traces = trace_bytes ? scratch : NULL;
-  call.means = mean_bytes ? (char *)scratch + most * trace_bytes : NULL;
   gsyrk_status status = GSYRK_OK;
-  for (int64_t first = 0; first < p->batches && status == GSYRK_OK; first += most)
-    status =
-        enqueue_slice(queue, method, gs_slice_of(call, first, gs_min(most, p->batches - first)));
+  for (int64_t first = 0; first < p->batches && status == GSYRK_OK; first += most) {
+    gs_gram_call slice = gs_slice_of(call, first, gs_min(most, p->batches - first));
+    slice.traces = trace_bytes ? scratch : NULL;
+    slice.means = mean_bytes ? (char *)scratch + most * trace_bytes : NULL;
+    status = enqueue_slice(queue, method, slice);
+  }
   gs_scratch_free(queue, scratch);
   return status;
 }

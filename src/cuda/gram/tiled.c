@@ -67,8 +67,8 @@ static void plan_shared_memory(gs_tiled_args *args, const gs_tiled_kernel *kerne
   int64_t real_bytes = gs_type_size(gs_real_type(p));
   bool has_totals = kernel->task_warps == 1 && terms > kernel->flush_terms;
   int64_t totals_bytes = has_totals ? 3 * GS_HALF_TILE * GS_HALF_TILE * real_bytes : 0;
-  int64_t room =
-      (sm_bytes / kernel->blocks_per_sm - GS_RESERVED_BYTES) / tasks - kernel->ring_at - totals_bytes;
+  int64_t room = (sm_bytes / kernel->blocks_per_sm - GS_RESERVED_BYTES) / tasks - kernel->ring_at -
+                 totals_bytes;
   /* Copies of 4 or 8 bytes pass through L1, which has what shared memory leaves. */
   bool needs_l1 = args->copy.bytes == 4 || args->copy.bytes == 8;
   for (int diagonal = args->tiles == 1; diagonal <= 1; diagonal++) {
@@ -89,7 +89,7 @@ static void plan_shared_memory(gs_tiled_args *args, const gs_tiled_kernel *kerne
 }
 
 gsyrk_status gs_enqueue_tiled(const gs_queue *queue, const gs_gram_call *call, int64_t shortest,
- const gs_selection *selection) {
+                              const gs_selection *selection) {
   const gsyrk_problem *p = &call->p;
   gsyrk_type real = gs_real_type(p);
   bool outer = p->form == GSYRK_OUTER;

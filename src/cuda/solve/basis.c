@@ -3,7 +3,8 @@
 
 /* A thread block of the Jacobi kernel has two blocks of this many columns. */
 static int block_columns(const gs_engine *engine, int64_t dim) {
-  return (int)gs_min(TUNE("JACOBI", GS_JACOBI_WARPS), engine->shared_bytes / (2 * dim * (int64_t)sizeof(double)));
+  return (int)gs_min(TUNE("JACOBI", GS_JACOBI_WARPS),
+                     engine->shared_bytes / (2 * dim * (int64_t)sizeof(double)));
 }
 
 static int column_blocks(const gs_engine *engine, int64_t dim) {
@@ -14,7 +15,8 @@ static int column_blocks(const gs_engine *engine, int64_t dim) {
 static void allocate_source(const gs_queue *queue, const gs_solve_call *call, gs_basis *basis) {
   int64_t bytes = gs_transformed_source_bytes(&call->gram.p);
   gs_queue quiet = {queue->engine, queue->stream, &(gs_error){""}, NULL};
-  if (bytes > call->copy_bytes || TUNE("NO_COPY", 0) || gs_scratch_allocate(&quiet, bytes, &basis->source) != GSYRK_OK)
+  if (bytes > call->copy_bytes || TUNE("NO_COPY", 0) ||
+      gs_scratch_allocate(&quiet, bytes, &basis->source) != GSYRK_OK)
     basis->source = NULL;
 }
 
@@ -24,10 +26,11 @@ gsyrk_status gs_base_allocate(const gs_queue *queue, const gs_solve_call *call,
   gsyrk_type real = gs_real_type(p);
   int64_t width = gs_padded_side(p->dim), square = p->dim * width;
   int64_t reals_bytes = (3 * square + 2 * width) * gs_type_size(real);
-  int64_t doubles = p->dim * column_blocks(queue->engine, p->dim) * block_columns(queue->engine, p->dim);
-  GS_TRY(gs_scratch_allocate(
-      queue, reals_bytes + doubles * (int64_t)sizeof(double) + (int64_t)sizeof(gs_basis_progress),
-      &base->memory));
+  int64_t doubles =
+      p->dim * column_blocks(queue->engine, p->dim) * block_columns(queue->engine, p->dim);
+  base->bytes =
+      reals_bytes + doubles * (int64_t)sizeof(double) + (int64_t)sizeof(gs_basis_progress);
+  GS_TRY(gs_scratch_allocate(queue, base->bytes, &base->memory));
   base->columns = (void *)((char *)base->memory + reals_bytes);
   base->basis = (gs_basis){.progress = (void *)(base->columns + doubles),
                            .eigenvectors = base->memory,
@@ -48,7 +51,8 @@ gsyrk_status gs_enqueue_transform(const gs_queue *queue, gsyrk_type real, gs_tra
   enum { MOST_WARPS = 64 }; /* for each multiprocessor */
   int64_t tasks = gs_ceil_div(args.rows, GS_WARP) * gs_ceil_div(args.dim, GS_WARP);
   return gs_enqueue_warps(queue, gs_transform_kernel(real),
-                          gs_min(tasks, (int64_t)MOST_WARPS * queue->engine->multiprocessors), &args);
+                          gs_min(tasks, (int64_t)MOST_WARPS * queue->engine->multiprocessors),
+                          &args);
 }
 
 gsyrk_status gs_enqueue_basis(const gs_queue *queue, const gs_sorted_call *sorted) {

@@ -46,8 +46,8 @@ gsyrk_status gs_solve_by_cusolver(const gs_queue *queue, const gs_solve_call *ca
           matrix_bytes = gs_side(p) * vector_bytes;
   int64_t batch_bytes =
       matrix_bytes + 2 * vector_bytes + (int64_t)sizeof(void *) + 2 * (int64_t)sizeof(int32_t);
-  int64_t most =
-gs_min(gs_round_batches(call, batch_bytes), gs_min(GS_DEVICE_SCRATCH_BYTES / batch_bytes, GS_SOLVER_BATCHES));
+  int64_t most = gs_min(gs_round_batches(call, batch_bytes),
+                        gs_min(GS_DEVICE_SCRATCH_BYTES / batch_bytes, GS_SOLVER_BATCHES));
 
   void *scratch;
   GS_TRY(gs_scratch_allocate(queue, most * batch_bytes, &scratch));
@@ -63,7 +63,8 @@ gs_min(gs_round_batches(call, batch_bytes), gs_min(GS_DEVICE_SCRATCH_BYTES / bat
   if (p->offsets && p->form == GSYRK_OUTER && most < p->batches && !gs_is_capturing(queue->stream))
     status = fetch_starts(queue, p, most, &starts);
   for (int64_t round = 0; round * most < p->batches && status == GSYRK_OK; round++) {
-    gs_solve_call slice = gs_solve_slice(*call, round * most, gs_min(most, p->batches - round * most));
+    gs_solve_call slice =
+        gs_solve_slice(*call, round * most, gs_min(most, p->batches - round * most));
     args.call = slice.gram, args.output = slice.output;
     args.call.gram = matrices;
     if (starts) args.call.first_entry = starts[round], args.call.p.entries = starts[round + 1];

@@ -1,5 +1,5 @@
-/* Solves full systems past side GS_TINY_SYSTEM_SIDE, and plans the launches of the blocked Cholesky
-   factorisation. No choice here changes the results' bits. */
+/* Solves full systems by the blocked Cholesky factorisation, and plans the launches of all kernels
+   that have it. No choice here changes the results' bits. */
 #include "cuda/solve/large.h"
 
 static int64_t tile_bytes(gsyrk_type real, int64_t side) {
@@ -7,30 +7,31 @@ static int64_t tile_bytes(gsyrk_type real, int64_t side) {
 }
 
 /* The factorisation waits on latency, so a multiprocessor needs several systems at once. */
-bool gs_suits_shared_memory(const gs_engine *engine, gsyrk_type real, int64_t side, int64_t bytes) {
-  enum { LEAST_BLOCKS = 3 };
-  return gs_blocks_that_fit(engine, tile_bytes(real, side) + bytes) >= TUNE("LEAST_BLOCKS", LEAST_BLOCKS);
+bool gs_suits_shared_memory(const gs_engine *engine, int64_t bytes) {
+  enum { LEAST_BLOCKS = 2 };
+  return gs_blocks_that_fit(engine, bytes) >= TUNE("LEAST_BLOCKS", LEAST_BLOCKS);
 }
 
-/* A system gets more warps where fewer systems share a multiprocessor. In global memory it gets
-   several anyway, so that the matrices in progress stay in L2. */
-gs_launch gs_cholesky_launch(const gs_engine *engine, gs_cholesky_kernel kernel, int64_t side,
-                             int64_t systems, int64_t shared_bytes, bool on_chip) {
-  enum { IN_PLACE_WARPS = 4 };
+/* A system gets more warps where fewer systems share a multiprocessor. */
+gs_launch gs_cholesky_launch(const gs_engine *engine, gs_cholesky_kernel kernel, int64_t systems,
+                             int64_t shared_bytes, int64_t fewest_warps, int64_t most_warps) {
   int64_t fitting = gs_max(gs_blocks_that_fit(engine, shared_bytes), 1);
   int64_t sharing = gs_min(fitting, gs_ceil_div(systems, engine->multiprocessors));
-  int64_t warps = gs_max(kernel.resident_warps / sharing, on_chip ? TUNE("CHIP_WARPS", 1) : TUNE("PLACE_WARPS", IN_PLACE_WARPS));
-  warps = gs_min(warps, gs_min(gs_ceil_div(gs_side_tiles(side), 2), TUNE("MOST_WARPS", GS_CHOLESKY_WARPS)));
+  int64_t warps = gs_min(gs_max(kernel.resident_warps / sharing, fewest_warps),
+                         gs_min(most_warps, TUNE("MOST_WARPS", 16)));
   int64_t resident = gs_min(fitting, kernel.resident_warps / warps) * engine->multiprocessors;
   return (gs_launch){kernel.function, gs_min(resident, systems), (int)warps, (int)shared_bytes};
 }
 
+/* A warp works on two rows of tiles at a time. */
 static gs_launch plan_launch(const gs_engine *engine, const gsyrk_problem *p, int64_t systems) {
   gsyrk_type real = gs_real_type(p);
   int64_t side = gs_side(p), bytes = gs_cholesky_reals(side) * gs_type_size(real);
-  bool on_chip = gs_suits_shared_memory(engine, real, side, bytes);
-  return gs_cholesky_launch(engine, gs_full_system_kernel(real, on_chip), side, systems,
-                            bytes + (on_chip ? tile_bytes(real, side) : 0), on_chip);
+  bool on_chip = gs_suits_shared_memory(engine, bytes + tile_bytes(real, side));
+  return gs_cholesky_launch(engine, gs_full_system_kernel(real, on_chip), systems,
+                            bytes + (on_chip ? tile_bytes(real, side) : 0),
+                            on_chip ? 1 : TUNE("PLACE_WARPS", GS_IN_PLACE_WARPS),
+                            gs_ceil_div(gs_side_tiles(side), 2));
 }
 
 gsyrk_status gs_solve_full(const gs_queue *queue, const gs_sorted_call *sorted) {
@@ -39,11 +40,15 @@ gsyrk_status gs_solve_full(const gs_queue *queue, const gs_sorted_call *sorted) 
   int64_t side = gs_side(p), matrix_bytes = tile_bytes(real, side);
   int64_t batch_bytes = matrix_bytes + side * gs_type_size(real);
   int64_t most = gs_round_batches(&sorted->call, batch_bytes);
+  /* Whole waves leave no multiprocessor idle at the end of a round. */
+  int multiprocessors = queue->engine->multiprocessors;
+  if (most < p->batches && most > multiprocessors) most -= most % multiprocessors;
   gs_launch launch = plan_launch(queue->engine, p, most);
-  if (most < p->batches) most -= most % launch.blocks; /* no thread block is idle at a round's end */
+  if (most < p->batches) most -= most % launch.blocks;
 
   gs_full_system_args args = {sorted->call.gram, sorted->call.output,
-                              .selection = {sorted->orders.full, sorted->orders.places}};
+                              .selection = {sorted->orders.full, sorted->orders.places},
+                              .side = (int32_t)side};
   GS_TRY(gs_scratch_allocate(queue, most * batch_bytes, &args.call.gram));
   if (p->form == GSYRK_OUTER) args.call.rhs = (char *)args.call.gram + most * matrix_bytes;
   args.call.matrix_values = gs_tile_layout_values(side);

@@ -1,4 +1,4 @@
-/* solve past side GS_TINY_SYSTEM_SIDE: sorts the batches, and gives each to the cheaper of its smaller
+/* solve past side GS_WARP_TILE: sorts the batches, and gives each to the cheaper of its smaller
  * system and its full system, and to the other if that fails.
  *
  * Which is cheaper depends on the options and on a list's own entries, so a batch has the same bits
@@ -11,11 +11,12 @@ enum { MOST_SORTED = 1 << 20 }; /* batches, whose orders take 16 bytes each */
 
 /* The count of entries up to which the outer form's smaller system is the faster, on an H100. */
 static int most_entries_for_smaller(const gsyrk_problem *p) {
-  return (int)gs_min(p->dim - 1, p->base ? p->dim * TUNE("BASE16", 8) / 16 : p->dim * TUNE("OUTER16", 12) / 16);
+  return (int)gs_max(TUNE("LEAST", GS_WARP), p->dim * TUNE("OUTER16", 8) / 16);
 }
 
 static bool prefers_smaller_inner(const gsyrk_problem *p) {
-  return p->form == GSYRK_INNER && gs_has_ridge(p) && p->dim > 0 && p->dim <= p->length * TUNE("INNER16", 12) / 16;
+  return p->form == GSYRK_INNER && gs_has_ridge(p) && p->dim > 0 &&
+         p->dim <= p->length * TUNE("INNER16", 8) / 16;
 }
 
 static gsyrk_status clear_orders(const gs_queue *queue, const gs_sorted_call *sorted) {
@@ -28,7 +29,12 @@ static gsyrk_status sort(const gs_queue *queue, const gs_sorted_call *sorted, in
                          bool retries) {
   const gsyrk_problem *p = &sorted->call.gram.p;
   gsyrk_type real = gs_real_type(p);
-  gs_sort_args args = {sorted->call.gram, sorted->call.output, sorted->orders, fewest, most, retries,
+  gs_sort_args args = {sorted->call.gram,
+                       sorted->call.output,
+                       sorted->orders,
+                       fewest,
+                       most,
+                       retries,
                        gs_part_length(gs_side(p), real)};
   int64_t blocks = gs_ceil_div(p->batches, GS_SORT_WARPS * GS_WARP / GS_SORT_LANES);
   GS_TRY(clear_orders(queue, sorted));
@@ -36,19 +42,29 @@ static gsyrk_status sort(const gs_queue *queue, const gs_sorted_call *sorted, in
   return gs_enqueue_warps(queue, gs_place_kernel(), gs_ceil_div(p->batches, GS_WARP), &args);
 }
 
-static gsyrk_status solve_sorted(const gs_queue *queue, const gs_sorted_call *sorted) {
+/* Gives each batch to its cheaper system, and those that a smaller one fails to the full one. Lists
+   of up to *preferred entries have then been tried with their smaller system. */
+static gsyrk_status solve_first(const gs_queue *queue, const gs_sorted_call *sorted, int possible,
+                                int *preferred) {
   const gsyrk_problem *p = &sorted->call.gram.p;
+  if (gs_side(p) <= TUNE("TINY", gs_largest_tiny_side(gs_real_type(p))))
+    return gs_solve_tiny(queue, &sorted->call);
   if (prefers_smaller_inner(p)) {
     GS_TRY(clear_orders(queue, sorted));
     GS_TRY(gs_solve_smaller_inner(queue, sorted));
-    return gs_solve_full(queue, sorted);
+  } else {
+    *preferred = (int)gs_min(possible, most_entries_for_smaller(p));
+    GS_TRY(sort(queue, sorted, 1, *preferred, false));
+    if (*preferred > 0) GS_TRY(gs_solve_smaller_outer(queue, sorted, 1, *preferred, false));
   }
+  return gs_solve_full(queue, sorted);
+}
+
+static gsyrk_status solve_sorted(const gs_queue *queue, const gs_sorted_call *sorted) {
+  const gsyrk_problem *p = &sorted->call.gram.p;
   bool has_smaller = p->form == GSYRK_OUTER && (p->base || gs_has_ridge(p));
-  int possible = has_smaller ? (int)gs_min(p->dim - 1, gs_longest(p)) : 0;
-  int preferred = (int)gs_min(possible, has_smaller ? most_entries_for_smaller(p) : 0);
-  GS_TRY(sort(queue, sorted, 1, preferred, false));
-  if (preferred > 0) GS_TRY(gs_solve_smaller_outer(queue, sorted, 1, preferred, false));
-  GS_TRY(gs_solve_full(queue, sorted));
+  int possible = has_smaller ? (int)gs_min(p->dim - 1, gs_longest(p)) : 0, preferred = 0;
+  GS_TRY(solve_first(queue, sorted, possible, &preferred));
   if (preferred == possible) return GSYRK_OK;
   GS_TRY(sort(queue, sorted, preferred + 1, possible, true));
   return gs_solve_smaller_outer(queue, sorted, preferred + 1, possible, true);
@@ -58,12 +74,14 @@ static gsyrk_status solve_sorted(const gs_queue *queue, const gs_sorted_call *so
 static gsyrk_status enqueue_slice(const gs_queue *queue, const gs_gram_call *slice) {
   gs_sorted_call sorted = *(const gs_sorted_call *)queue->context;
   int64_t batches = slice->p.batches;
-  sorted.call = gs_solve_slice(sorted.call, slice->first_batch - sorted.call.gram.first_batch, batches);
+  sorted.call =
+      gs_solve_slice(sorted.call, slice->first_batch - sorted.call.gram.first_batch, batches);
   sorted.call.gram = *slice;
 
+  int64_t bytes = (int64_t)sizeof(gs_batch_counts) + 4 * batches * (int64_t)sizeof(int32_t);
   void *scratch;
-  GS_TRY(gs_scratch_allocate(
-      queue, (int64_t)sizeof(gs_batch_counts) + 4 * batches * (int64_t)sizeof(int32_t), &scratch));
+  GS_TRY(gs_scratch_allocate(queue, bytes, &scratch));
+  sorted.call.round_bytes -= bytes + sorted.base->bytes;
   int32_t *arrays = (int32_t *)((gs_batch_counts *)scratch + 1);
   sorted.orders = (gs_orders){.counts = scratch,
                               .ranks = arrays,
@@ -90,8 +108,9 @@ gsyrk_status gs_solve_large(const gs_queue *queue, const gs_solve_call *call) {
   with_call.context = &whole;
   gsyrk_status status = p->base ? gs_base_allocate(queue, call, &base) : GSYRK_OK;
   for (int64_t first = 0; first < p->batches && status == GSYRK_OK; first += MOST_SORTED)
-    status = gs_enqueue_slices(
-        &with_call, &method, gs_slice_of(call->gram, first, gs_min(MOST_SORTED, p->batches - first)));
+    status =
+        gs_enqueue_slices(&with_call, &method,
+                          gs_slice_of(call->gram, first, gs_min(MOST_SORTED, p->batches - first)));
   gs_base_free(queue, &base);
   return status;
 }

@@ -1,4 +1,4 @@
-/* The steps of a solve past side GS_TINY_SYSTEM_SIDE, which large.c puts together. */
+/* The steps of a solve past side GS_WARP_TILE, which large.c puts together. */
 #pragma once
 
 #include "cuda/solve/solve.h"
@@ -8,6 +8,7 @@ typedef struct gs_base_scratch {
   gs_basis basis;
   double *columns; /* for the Jacobi kernel */
   void *memory;    /* all of it but basis.source */
+  int64_t bytes;   /* of that */
 } gs_base_scratch;
 
 /* Batches whose statistics have been taken, and which the sort has put in order. */
@@ -44,9 +45,13 @@ gsyrk_status gs_solve_smaller_inner(const gs_queue *queue, const gs_sorted_call 
 /* Solves the batches in orders.full. */
 gsyrk_status gs_solve_full(const gs_queue *queue, const gs_sorted_call *sorted);
 
-/* Whether the tiles of a side are best kept in shared memory, with so many other bytes. */
-bool gs_suits_shared_memory(const gs_engine *engine, gsyrk_type real, int64_t side, int64_t bytes);
+/* Whether a Cholesky kernel is faster with so much shared memory than with global memory. */
+bool gs_suits_shared_memory(const gs_engine *engine, int64_t bytes);
 
-/* The launch of a persistent Cholesky kernel for up to so many systems of a side. */
-gs_launch gs_cholesky_launch(const gs_engine *engine, gs_cholesky_kernel kernel, int64_t side,
-                             int64_t systems, int64_t shared_bytes, bool on_chip);
+/* The launch of a persistent Cholesky kernel. A thread block gets from `fewest` to `most` warps. */
+gs_launch gs_cholesky_launch(const gs_engine *engine, gs_cholesky_kernel kernel, int64_t systems,
+                             int64_t shared_bytes, int64_t fewest_warps, int64_t most_warps);
+
+enum {
+  GS_IN_PLACE_WARPS = 4
+}; /* for a system in global memory, so that those in progress fit L2 */

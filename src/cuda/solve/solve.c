@@ -10,23 +10,25 @@ gs_solve_call gs_solve_slice(gs_solve_call call, int64_t first, int64_t count) {
 }
 
 int64_t gs_round_batches(const gs_solve_call *call, int64_t batch_bytes) {
-  return gs_min(gs_max(call->round_bytes / gs_max(batch_bytes, 1), 1), call->gram.p.batches);
+  int64_t batches = call->gram.p.batches;
+  return batch_bytes ? gs_min(gs_max(call->round_bytes / batch_bytes, 1), batches) : batches;
 }
 
 gsyrk_status gs_solve_fused(const gs_queue *queue, const gs_solve_call *call) {
-  return gs_side(&call->gram.p) <= GS_TINY_SYSTEM_SIDE ? gs_solve_tiny(queue, call)
+  return gs_side(&call->gram.p) <= GS_WARP_TILE ? gs_solve_tiny(queue, call)
                                                 : gs_solve_large(queue, call);
 }
 
 gsyrk_status gs_cuda_solve(const gs_queue *queue, const gsyrk_problem *problem,
                            gs_solve_output output) {
   const gsyrk_config *config = &queue->engine->config;
-  int64_t scratch =
-      config->solve_scratch ? config->solve_scratch : GS_SOLVE_ROUND_BYTES + GS_SOLVE_COPY_BYTES;
-  gs_solve_call call = {.gram = {.p = *problem, .findings = queue->engine->findings},
-                        .output = output,
-                        .round_bytes = TUNE("ROUND", gs_min(scratch, GS_SOLVE_ROUND_BYTES)),
-.copy_bytes = gs_max(scratch - GS_SOLVE_ROUND_BYTES, 0)};
+  int64_t own = 2 * GS_DEVICE_SCRATCH_BYTES;
+  int64_t scratch = config->solve_scratch ? config->solve_scratch : own + GS_SOLVE_COPY_BYTES;
+  gs_solve_call call = {
+      .gram = {.p = *problem, .findings = queue->engine->findings},
+      .output = output,
+      .round_bytes = TUNE("ROUND", gs_min(scratch, own) / 8 * 7), /* the rest is for statistics */
+      .copy_bytes = gs_max(scratch - own, 0)};
   if (config->kernel == GSYRK_KERNEL_CUBLAS && gs_side(problem) > 0)
     return gs_solve_by_cusolver(queue, &call);
   return gs_solve_fused(queue, &call);

@@ -26,9 +26,13 @@ gs_solve_call gs_solve_slice(gs_solve_call call, int64_t first, int64_t count);
 /* How many batches of so many bytes a round of the call takes. */
 int64_t gs_round_batches(const gs_solve_call *call, int64_t batch_bytes);
 
-/* Solves with the project's own kernels: tiny.c up to GS_TINY_SYSTEM_SIDE, and large.c past it. */
+/* Solves with the project's own kernels: by one of the next two. */
 gsyrk_status gs_solve_fused(const gs_queue *queue, const gs_solve_call *call);
+
+/* Up to gs_largest_tiny_side. Past GS_WARP_TILE the call must have its statistics. */
 gsyrk_status gs_solve_tiny(const gs_queue *queue, const gs_solve_call *call);
+
+/* Past GS_WARP_TILE, where a list may have a smaller system. */
 gsyrk_status gs_solve_large(const gs_queue *queue, const gs_solve_call *call);
 
 /* Solves with cuBLAS and cuSOLVER. */

@@ -41,8 +41,7 @@ gsyrk_status gs_pass_worker_open(const gs_pass *pass, int number, gs_pass_worker
                              .results_are_resident = pass->sink.locate != NULL};
   for (int o = 0; o < plan->job->operand_count; o++) worker->operands[o] = pass->operands[o];
   gs_context_limits limits = {pass->budget->threads, pass->budget->solve_scratch};
-  GS_TRY(gs_resources_context(pass->resources, number, limits, &worker->context,
-                              error));
+  GS_TRY(gs_resources_context(pass->resources, number, limits, &worker->context, error));
   if (!worker->device) return GSYRK_OK;
   if (!pass->source.is_resident)
     GS_TRY(allocate(worker, plan->input_bytes, &worker->device_inputs, error));

@@ -47,7 +47,8 @@ static gsyrk_status create_context(const gs_placement *placement, gs_context_lim
 gsyrk_status gs_resources_context(gs_resources *resources, int worker, gs_context_limits limits,
                                   gs_worker_context *context, gs_error *error) {
   gs_worker_context *kept = &resources->contexts[worker];
-  if (kept->limits.threads != limits.threads || kept->limits.solve_scratch != limits.solve_scratch) {
+  if (kept->limits.threads != limits.threads ||
+      kept->limits.solve_scratch != limits.solve_scratch) {
     destroy_context(resources->placement.device, kept);
     GS_TRY(create_context(&resources->placement, limits, kept, error));
   }

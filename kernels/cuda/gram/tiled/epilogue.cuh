@@ -40,8 +40,8 @@ struct Epilogue {
   const Task task;
   int side;
   bool is_part, diagonal;
-  bool in_tiles; // the output has the tile layout
-  bool packed;   // only the lower triangle is written
+  bool in_tiles;   // the output has the tile layout
+  bool packed;     // only the lower triangle is written
   gsyrk_type type; // of what is written
   char *output;    // the first of the task's matrices
   // If is_range, the image is laid out as the output is, and is written as one range. Otherwise its
@@ -55,19 +55,18 @@ struct Epilogue {
   DEVICE Epilogue(const gs_tiled_args &args, TaskTables<Config> &tables, void *memory)
       : args(args), call(args.call), tables(tables), task(tables.task),
         side(Config::INNER ? call.p.length : call.p.dim), is_part(!Config::INNER && task.slot >= 0),
-        diagonal(Config::ONE_WARP || task.row == task.column), 
+        diagonal(Config::ONE_WARP || task.row == task.column),
         in_tiles(!Config::ONE_WARP && !is_part && args.selection.order),
-        packed(is_part || in_tiles || call.p.packed),
-        type(!is_part            ? call.p.out_type
-             : sizeof(Real) == 8 ? GSYRK_F64
-                                 : GSYRK_F32) {
+        packed(is_part || in_tiles || call.p.packed), type(!is_part            ? call.p.out_type
+                                                           : sizeof(Real) == 8 ? GSYRK_F64
+                                                                               : GSYRK_F32) {
     int shift = type == GSYRK_F64 ? 3 : type == GSYRK_F32 ? 2 : 1;
-    output = is_part
-                 ? reinterpret_cast<char *>(part_sums())
-                 : static_cast<char *>(call.gram) + (task.place * call.matrix_values << shift);
+    output = is_part ? reinterpret_cast<char *>(part_sums())
+                     : static_cast<char *>(call.gram) + (task.place * call.matrix_values << shift);
     uint32_t first = reinterpret_cast<uintptr_t>(output) >> shift;
     is_aligned = !packed && (first | side) % RUN == 0;
-    is_range = (Config::ONE_WARP || args.tiles == 1) && !(is_aligned && side % 16 == 0) && !in_tiles;
+    is_range =
+        (Config::ONE_WARP || args.tiles == 1) && !(is_aligned && side % 16 == 0) && !in_tiles;
     lead = is_range ? first % GS_IMAGE_SLACK : 0;
     image = static_cast<Real *>(memory) + lead;
   }
