@@ -154,6 +154,11 @@ static int64_t sum_inner(const gs_batch *batch, void *slot, void *scratch) {
     gs_range dims = gs_subrange((gs_range){0, p->dim}, at, DOT_PANEL);
     count = read_vectors(batch, batch->entries, dims, vectors);
     if (count <= 0) return count;
+    /* The tiles take four rows at a time, and what lies in scratch may be subnormal, which is slow.
+     */
+    for (int64_t row = count; row % QUAD; row++)
+      for (int64_t column = 0; column < gs_count(dims); column += SIMD_WIDTH)
+        store(row_at(vectors, row) + column, (vec){0});
     list_prefetcher prefetcher;
     prefetch_later_list(&prefetcher, batch, dims, count_dot_tiles(count));
     multiply_rows(vectors, count, (gs_range){0, gs_count(dims)}, at > 0, sums, &prefetcher);
