@@ -34,18 +34,17 @@ static inline void pad_with_identity(const cholesky *f) {
   }
 }
 
-/* Updates the four rows from `top` with all the rows below them, which are already factored. */
-static inline void subtract_later_rows(const cholesky *f, int64_t top) {
-  int64_t first = top + QUAD;
-  if (first >= f->side) return;
-  for (int64_t row = first; row < f->side; row++)
+/* Updates the four rows from `top` with a panel of the rows below them, which are already factored.
+ */
+static inline void subtract_later_rows(const cholesky *f, int64_t top, gs_range later) {
+  if (gs_count(later) <= 0) return;
+  for (int64_t row = later.begin; row < later.end; row++)
     f->multipliers[row] = *(quad *)(row_at(f->rows, row) + top) * -f->reciprocals[row];
-  row_product later = {.rows = rows_from(f->rows, first),
-                       .terms = f->side - first,
-                       .factors = (real *)(f->multipliers + first),
-                       .factor_row_step = 1,
-                       .factor_term_step = QUAD};
-  add_row_product(QUAD, later, first, rows_from(f->rows, top));
+  row_product product = {.rows = f->rows,
+                         .factors = (real *)f->multipliers,
+                         .factor_row_step = 1,
+                         .factor_term_step = QUAD};
+  add_product_panel(QUAD, &product, later, top + QUAD, rows_from(f->rows, top));
 }
 
 /* Returns whether each of the four pivots exceeds its element of `least`. A NaN does not. */
@@ -84,17 +83,28 @@ static inline void update_left_of_tile(const cholesky *f, int64_t top) {
 
 static inline real pivot_floor(void) { return (real)gs_pivot_floor(REAL_TYPE); }
 
+/* Factors a panel of rows. Each panel below it stays in the cache while it updates all of them. */
+static inline bool factor_panel(const cholesky *f, gs_range panel) {
+  quad least[GS_PANEL_TERMS / QUAD];
+  for (int64_t row = panel.begin; row < panel.end; row++)
+    ((real *)least)[row - panel.begin] = row_at(f->rows, row)[row] * pivot_floor();
+  for (int64_t first = panel.end; first < f->side; first += GS_PANEL_TERMS)
+    for (int64_t top = panel.begin; top < panel.end; top += QUAD)
+      subtract_later_rows(f, top, gs_subrange((gs_range){0, f->side}, first, GS_PANEL_TERMS));
+  for (int64_t top = panel.end - QUAD; top >= panel.begin; top -= QUAD) {
+    subtract_later_rows(f, top, (gs_range){top + QUAD, gs_min(panel.end, f->side)});
+    if (!factor_diagonal_tile(f, top, least[(top - panel.begin) / QUAD])) return false;
+    update_left_of_tile(f, top);
+  }
+  return true;
+}
+
 /* Factors the matrix. Returns false unless it is finite, and positive definite beyond rounding. */
 static bool factor(const cholesky *f) {
   pad_with_identity(f);
-  for (int64_t top = round_up_to_quad(f->side) - QUAD; top >= 0; top -= QUAD) {
-    quad diagonal;
-    UNROLLED for (int row = 0; row < QUAD; row++) diagonal[row] =
-        row_at(f->rows, top + row)[top + row];
-    subtract_later_rows(f, top);
-    if (!factor_diagonal_tile(f, top, diagonal * pivot_floor())) return false;
-    update_left_of_tile(f, top);
-  }
+  gs_range rows = {0, round_up_to_quad(f->side)};
+  for (int64_t top = (rows.end - 1) & -GS_PANEL_TERMS; top >= 0; top -= GS_PANEL_TERMS)
+    if (!factor_panel(f, gs_subrange(rows, top, GS_PANEL_TERMS))) return false;
   return true;
 }
 
