@@ -74,7 +74,7 @@ typedef enum gsyrk_device {
 } gsyrk_device;
 
 typedef enum gsyrk_kernel {
-  GSYRK_KERNEL_AUTO = 0,  /* the fastest: gsyrk's own, and cuBLAS or cuSOLVER for large shapes */
+  GSYRK_KERNEL_AUTO = 0,  /* the fastest: gsyrk's own, and cuBLAS for some products */
   GSYRK_KERNEL_CUBLAS = 1 /* gather, then cuBLAS: a baseline and a cross-check; CUDA only */
 } gsyrk_kernel;
 

@@ -47,7 +47,7 @@ static void destroy(gs_engine *engine) {
 static gsyrk_status clear_findings(gs_engine *engine, gs_error *error) {
   void *stream;
   GS_TRY(gs_cuda_device.stream_create(&stream, error));
-  cudaError_t result = cudaMemsetAsync(engine->findings, 0, sizeof(gs_findings), stream);
+  cudaError_t result = cudaMemsetAsync(engine->findings, 0, 2 * sizeof(gs_findings), stream);
   if (result == cudaSuccess) result = cudaStreamSynchronize(stream);
   gs_cuda_device.stream_destroy(stream);
   return gs_cuda_check(result, "prepare the GPU", error);
@@ -57,7 +57,9 @@ static gsyrk_status open_engine(gs_engine *engine, gs_error *error) {
   const char *doing = "prepare the GPU";
   GS_TRY(gs_cuda_device.select(engine->config.ordinal, error));
   GS_TRY(gs_card_read_limits(engine, error));
-  GS_TRY(gs_cuda_check(cudaMalloc((void **)&engine->findings, sizeof(gs_findings)), doing, error));
+  GS_TRY(
+      gs_cuda_check(cudaMalloc((void **)&engine->findings, 2 * sizeof(gs_findings)), doing, error));
+  engine->unread_findings = engine->findings + 1;
   GS_TRY(clear_findings(engine, error));
 
   struct cudaMemPoolProps pool = {.allocType = cudaMemAllocationTypePinned,

@@ -134,10 +134,9 @@ static void solve_tiny_ridge_where_g_decides(void) {
   expect_coverage(0, 0);
 }
 
-/* Rounding is more doubtful with a base, or with a b of 0, so the rule is not demanded of every
-   back end there. The CPU keeps it, and only its factors of the base can solve these lists. */
-static void solve_tiny_ridge_and_base_on_the_cpu(void) {
-  if (target_config()->device != GSYRK_CPU) skip_test();
+/* The base is as small as the ridge, so only the smaller system can solve these lists. The first
+   has a b of 0. */
+static void solve_tiny_ridge_and_base(void) {
   static const int64_t shapes[][2] = {{33, 3}, {64, 8}, {70, 35}, {150, 20}};
   for (int turn = 0; turn < 4 * COUNT(shapes); turn++) {
     recipe r = short_lists(2 + turn % 2, shapes[turn / 4][0], shapes[turn / 4][1]);
@@ -162,6 +161,6 @@ const test solve_tiny_ridge_tests[] = {TEST(solve_tiny_ridge_by_the_smaller_syst
                                        TEST(solve_tiny_ridge_with_weights_and_centres),
                                        TEST(solve_tiny_ridge_with_almost_full_lists),
                                        TEST(solve_tiny_ridge_where_g_decides),
-                                       TEST(solve_tiny_ridge_and_base_on_the_cpu),
+                                       TEST(solve_tiny_ridge_and_base),
                                        TEST(small_solves_with_a_tiny_ridge),
                                        {0}};

@@ -26,8 +26,9 @@ DEVICE void check_batch(const gs_accept_args &args, int batch, int place) {
     for (int column = threadIdx.x * GS_QUAD; column < list.width; column += blockDim.x * GS_QUAD)
       write_quad(first + column, reader.convert(reader.load(offset, column), offset, column));
     __syncthreads();
-    passed = check.passes(GatheredRows<Reader>{reader, list.offsets}, first,
-                          Inner ? nullptr : static_cast<const Real *>(args.base_products) + start);
+    passed = check.template passes<false>(
+        GatheredRows<Reader>{reader, list.offsets},
+        Inner ? nullptr : static_cast<const Real *>(args.base_products) + start);
   });
   check.conclude(batch, !list.bad && (passed || list.present == 0));
 }

@@ -214,11 +214,12 @@ DEVICE void solve_below_diagonal(const TileSystem<Real> &system, int first_row, 
   system.vector[row.line] -= known;
 }
 
-// All threads call it. Returns whether the thread's own pivots were above their floors.
+// All threads call it. Returns whether the thread's own pivots were above their floors. A system
+// that IsSmall has no more than two rows of tiles.
 //
 // An even column of tiles is updated together with the next one, which halves the reads of L. The
 // first warp updates only the top two rows, and factors them while the others update the rest.
-template <class Real>
+template <bool IsSmall = false, class Real>
 DEVICE bool factor_system(const TileSystem<Real> &system) {
   int last = system.last(), own = warp(), warps = block_warps();
   int stride = warps == 1 ? 1 : own == 0 ? last + 1 : warps - 1;
@@ -227,7 +228,7 @@ DEVICE bool factor_system(const TileSystem<Real> &system) {
   for (int column = 0; column <= last; column++) {
 #pragma unroll 1
     for (int row = column + 2 * own; column > 0 && row <= last; row += 2 * stride)
-      if (column % 2 == 0 && column < last)
+      if (!IsSmall && column % 2 == 0 && column < last)
         update_tiles<2>(system, row, column, 0);
       else
         update_tiles<1>(system, row, column, column % 2 ? column - 1 : 0);
@@ -236,7 +237,7 @@ DEVICE bool factor_system(const TileSystem<Real> &system) {
     __syncthreads();
     if (column + 2 > last) continue;
 #pragma unroll 1
-    for (int row = column + 2 + 2 * own; row <= last; row += 2 * warps)
+    for (int row = column + 2 + 2 * own; !IsSmall && row <= last; row += 2 * warps)
       solve_below_diagonal(system, row, column);
     __syncthreads();
   }

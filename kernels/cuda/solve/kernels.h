@@ -171,6 +171,7 @@ typedef struct gs_smaller_round {
   int32_t first, count;
   int32_t entries; /* no list of the launch has more that are not padding */
   int32_t retries;
+  int32_t tune;
   void *solutions; /* that still have to be checked; NaN if a smaller system has failed */
 } gs_smaller_round;
 
@@ -196,9 +197,15 @@ typedef struct gs_smaller_system_args {
   void *vectors; /* real [thread blocks, entries, gs_staged_vector_stride] */
 } gs_smaller_system_args;
 
-/* Persistent. The instance that is `on_chip` has all in shared memory, and transforms no vectors.
- */
-gs_cholesky_kernel gs_smaller_system_kernel(gsyrk_type real, bool on_chip);
+/* The kernel's instances, from the fastest. They give the same bits. */
+typedef enum gs_smaller_instance {
+  GS_SMALL_ON_CHIP, /* the same as the next, for the first class */
+  GS_ON_CHIP,       /* all is in shared memory, and no vector is transformed */
+  GS_ANY_SYSTEM
+} gs_smaller_instance;
+
+/* Persistent. */
+gs_cholesky_kernel gs_smaller_system_kernel(gsyrk_type real, gs_smaller_instance instance);
 
 /* Checks the solutions of a round. In the inner form they are in rows of dim reals, and solve the
    outer form of the same lists. */

@@ -29,10 +29,11 @@ struct ResidualCheck {
       : round(round), list(list), ridge(ridge),
         scale(scale_of<Real>(round.call.p, {list.present, list.bad})) {}
 
-  // `first` is the list's first vector, and may be its spare_vector(). `of_base` is B y, or null.
-  template <class Rows>
-  DEVICE bool passes(Rows rows, const Real *first, const Real *of_base) const {
-    find_factors(rows, first);
+  // Unless the list HasProducts, which are its squares and overlaps, its spare vector holds its
+  // first vector. `of_base` is B y, or null.
+  template <bool HasProducts, class Rows>
+  DEVICE bool passes(Rows rows, const Real *of_base) const {
+    find_factors<HasProducts>(rows);
     find_residual(rows, of_base);
     Bounds bounds = lower_bounds();
     double x =
@@ -48,6 +49,7 @@ struct ResidualCheck {
     if (Inner &&
         !(ridge > pivot_floor(Real(bounds.largest_term + ridge)) && isfinite(Real(sqrt(x)))))
       return false;
+    if (!bounds.has_rhs) return x == 0 && residual == 0;
     return allowed > squared(LEAST_SCALE) && allowed < squared(MOST_SCALE) &&
            residual <= squared(TOLERANCE) * allowed;
   }
@@ -71,15 +73,17 @@ struct ResidualCheck {
   }
 
 private:
-  template <class Rows>
-  DEVICE void find_factors(Rows rows, const Real *first) const {
+  template <bool HasProducts, class Rows>
+  DEVICE void find_factors(Rows rows) const {
     if (threadIdx.x < -list.count % unsigned{GS_QUAD}) list.factors()[list.count + threadIdx.x] = 0;
-    list.project(rows, list.solution(), first, [&](int entry, Dots dots) {
-      bool is_padding = Inner && list.offsets[entry] < 0;
-      list.factors()[entry] = is_padding ? 0 : list.rhs()[entry] - weight(entry) * dots.with_x;
-      list.squares()[entry] = dots.square;
-      list.overlaps()[entry] = dots.with_y;
-    });
+    list.template project<!HasProducts>(
+        rows, list.solution(), list.spare_vector(), [&](int entry, Dots dots) {
+          bool is_padding = Inner && list.offsets[entry] < 0;
+          list.factors()[entry] = is_padding ? 0 : list.rhs()[entry] - weight(entry) * dots.with_x;
+          if (HasProducts) return;
+          list.squares()[entry] = dots.square;
+          list.overlaps()[entry] = dots.with_y;
+        });
     __syncthreads();
   }
 
@@ -97,8 +101,9 @@ private:
     });
     __syncthreads();
     if (!Inner) return;
-    list.project(rows, residual, residual,
-                 [&](int entry, Dots dots) { list.weights()[entry] = dots.with_x; });
+    list.template project<false>(rows, residual, nullptr, [&](int entry, Dots dots) {
+      list.weights()[entry] = dots.with_x;
+    });
     __syncthreads();
   }
 
@@ -109,18 +114,22 @@ private:
     double largest_term; // of w |a|^2 / d
     double along_first;  // the Rayleigh quotient of A' W A at the list's first vector
     double rhs;          // the square of a lower bound on the norm of sum(|r| |a|)
+    bool has_rhs;        // some r is not 0
   };
 
   DEVICE Bounds lower_bounds() const {
     Real largest = 0;
+    bool has_rhs = false;
     double along = 0, rhs = 0, first = list.squares()[0];
     for (int entry = lane(); entry < list.count; entry += GS_WARP) {
       largest = fmax(largest, weight(entry) * list.squares()[entry]);
+      has_rhs |= list.rhs()[entry] != 0;
       along += weight(entry) * squared(list.overlaps()[entry]);
       rhs += squared(list.rhs()[entry]) * (Inner ? 1 : list.squares()[entry]);
     }
     along = sum_of_lanes(along);
-    return {max_of_lanes(largest), first > 0 ? along / first : 0, sum_of_lanes(rhs)};
+    return {max_of_lanes(largest), first > 0 ? along / first : 0, sum_of_lanes(rhs),
+            any_lane(has_rhs)};
   }
 
   static DEVICE double sum_of_squares(const Real *values, int count) {

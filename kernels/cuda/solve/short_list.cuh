@@ -44,7 +44,8 @@ struct ShortList {
       : width(gs_padded_side(round.call.p.dim)), most(gs_padded_side(round.entries)),
         offsets(static_cast<int64_t *>(memory)) {}
 
-  // A value for each entry. The last three are for residual.cuh.
+  // A value for each entry. The last three are for residual.cuh: f, and the vector's inner products
+  // with itself and with the list's first.
   DEVICE Real *weights() const { return reinterpret_cast<Real *>(offsets + most); }
   DEVICE Real *rhs() const { return weights() + most; }
   DEVICE Real *factors() const { return weights() + 2 * most; }
@@ -126,9 +127,9 @@ struct ShortList {
     Real with_x, with_y, square;
   };
 
-  // Calls visit(entry, its Dots) in one lane for each entry. x and y have `width` values. All
-  // threads call it.
-  template <class Rows, class Visit>
+  // Calls visit(entry, its Dots) in one lane for each entry. x and y have `width` values. Without
+  // AllDots only with_x is summed. All threads call it.
+  template <bool AllDots, class Rows, class Visit>
   DEVICE void project(Rows rows, const Real *x, const Real *y, Visit visit) const {
     constexpr int AT_ONCE = GS_WARP / GS_QUAD, IN_FLIGHT = 4;
 #pragma unroll 1
@@ -148,18 +149,21 @@ struct ShortList {
         for (int n = 0; n < IN_FLIGHT && first + n * GS_TILE < width; n++) {
           Quad<Real> a = rows.convert(loaded[n], row, column_of(n));
           Quad<Real> own_x = read_quad<Real>(x + column_of(n)),
-                     own_y = read_quad<Real>(y + column_of(n));
+                     own_y = AllDots ? read_quad<Real>(y + column_of(n)) : own_x;
 #pragma unroll
           for (int i = 0; i < GS_QUAD; i++) {
             part.with_x += a.at[i] * own_x.at[i];
+            if (!AllDots) continue;
             part.with_y += a.at[i] * own_y.at[i];
             part.square += a.at[i] * a.at[i];
           }
         }
         sums = {sums.with_x + part.with_x, sums.with_y + part.with_y, sums.square + part.square};
       }
-      sums = {sum_of_lanes<GS_QUAD>(sums.with_x), sum_of_lanes<GS_QUAD>(sums.with_y),
-              sum_of_lanes<GS_QUAD>(sums.square)};
+      sums.with_x = sum_of_lanes<GS_QUAD>(sums.with_x);
+      if (AllDots)
+        sums = {sums.with_x, sum_of_lanes<GS_QUAD>(sums.with_y),
+                sum_of_lanes<GS_QUAD>(sums.square)};
       if (entry < count && own_quad() == 0) visit(entry, sums);
     }
   }

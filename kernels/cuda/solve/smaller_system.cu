@@ -69,8 +69,11 @@ DEVICE void multiply_rows(LaneTile<Real> (&sums)[2][2], const ShortList<Real> &l
   }
 }
 
-template <class Real, bool OnChip>
+template <class Real, gs_smaller_instance Instance>
 struct SmallerSystem {
+  static constexpr bool ON_CHIP = Instance != GS_ANY_SYSTEM,
+                        IS_SMALL = Instance == GS_SMALL_ON_CHIP;
+
   const gs_smaller_round &round;
   const gsyrk_problem &p;
   ShortList<Real> list;
@@ -82,10 +85,10 @@ struct SmallerSystem {
   DEVICE SmallerSystem(const gs_smaller_system_args &args, Real *shared)
       : round(args.round), p(round.call.p), list(round, shared),
         memory(shared + gs_list_reals(&round, sizeof(Real))),
-        has_global_tiles(!OnChip && args.tiles) {
+        has_global_tiles(!ON_CHIP && args.tiles) {
     Real *next = memory + gs_cholesky_reals(round.entries);
     auto take = [&](void *global, int values) {
-      if (!OnChip && global) return static_cast<Real *>(global) + int64_t{blockIdx.x} * values;
+      if (!ON_CHIP && global) return static_cast<Real *>(global) + int64_t{blockIdx.x} * values;
       return (next += values) - values;
     };
     tiles = take(args.tiles, gs_tile_layout_values(round.entries));
@@ -106,7 +109,7 @@ struct SmallerSystem {
                             round.entries);
     multiply(system);
     add_weights(system, p.base ? 1 : ridge);
-    good = __syncthreads_and(factor_system(system) && good);
+    good = __syncthreads_and(factor_system<IS_SMALL>(system) && good);
     substitute_back(system);
     Real *unchecked = static_cast<Real *>(round.solutions) + int64_t{place} * list.width;
     list.combine(staged, system.vector, [&](int column, Quad<Real> x) {
@@ -117,12 +120,12 @@ struct SmallerSystem {
     __syncthreads();
     if (p.base) return;
     ResidualCheck<Real, false> check(round, list, ridge);
-    check.conclude(batch, good && check.passes(staged, staged.row(0), nullptr));
+    check.conclude(batch, good && check.template passes<true>(staged, nullptr));
   }
 
 private:
-  // Sets the roots of inverse(H)'s diagonal. Returns whether H is positive definite
-  // beyond rounding.
+  // Sets the roots of inverse(H)'s diagonal. Returns whether H is positive definite beyond
+  // rounding.
   DEVICE bool invert_shifted_base(Real ridge) const {
     auto *eigenvalues = static_cast<const Real *>(round.basis.eigenvalues);
     auto *extremes = static_cast<const Real *>(round.basis.extremes);
@@ -137,8 +140,8 @@ private:
 
   // With a base and no transformed source, the vectors are transformed as they are copied.
   DEVICE void stage(const Vectors<Real> &vectors) const {
-    list.prefetch(vectors);
-    if (!OnChip && p.base && !round.basis.source) {
+    if (round.tune) list.prefetch(vectors);
+    if (!ON_CHIP && p.base && !round.basis.source) {
       int across = (list.width + GS_WARP - 1) / GS_WARP;
 #pragma unroll 1
       for (int n = warp(); n / across * GS_WARP < list.count; n += block_warps()) {
@@ -157,10 +160,10 @@ private:
 
   // Fills the tiles with the vectors' inner products. A warp takes two rows and columns of them.
   DEVICE void multiply(const TileSystem<Real> &system) const {
-    int blocks = gs_triangle(system.last() / 2 + 1);
+    int blocks = IS_SMALL ? 1 : gs_triangle(system.last() / 2 + 1);
 #pragma unroll 1
     for (int n = warp(); n < blocks; n += block_warps()) {
-      int2 at = triangle_position(n);
+      int2 at = IS_SMALL ? int2{} : triangle_position(n);
       LaneTile<Real> sums[2][2] = {};
       if (at.x == at.y)
         multiply_rows<true>(sums, list, staged, roots(), at.x * GS_WARP, at.y * GS_WARP);
@@ -184,7 +187,9 @@ private:
     for (int row = threadIdx.x; row < gs_padded_side(list.count); row += blockDim.x) {
       Real diagonal = 1, b = 0;
       if (row < list.count) {
-        Real square = system.diagonal(row);
+        Real square = list.squares()[row] = system.diagonal(row);
+        list.overlaps()[row] =
+            system.tile(row / unsigned{GS_TILE}, 0).at(row % unsigned{GS_TILE}, 0);
         Real inverse = inverse_weight(list.weights()[row] * scale, square, ridge);
         diagonal = square + ridge * inverse, b = list.rhs()[row] * inverse;
       }
@@ -194,7 +199,7 @@ private:
   }
 };
 
-template <class Real, bool OnChip>
+template <class Real, gs_smaller_instance Instance>
 __global__ void __maxnreg__(REGISTERS<Real>)
     smaller_system(const __grid_constant__ gs_smaller_system_args args) {
   extern __shared__ uint4 shared[];
@@ -206,21 +211,22 @@ __global__ void __maxnreg__(REGISTERS<Real>)
   begin = from_lane(max(begin, round.first), 0);
 #pragma unroll 1
   for (int place = begin + blockIdx.x; place < end; place += gridDim.x) {
-    SmallerSystem<Real, OnChip> system(args, reinterpret_cast<Real *>(shared));
+    SmallerSystem<Real, Instance> system(args, reinterpret_cast<Real *>(shared));
     system.solve(round.orders.smaller[place], place - round.first);
   }
 }
 
-template <class Real, bool OnChip>
-gs_cholesky_kernel instance() {
-  return {GS_INSTANCE(smaller_system<Real, OnChip>), resident_warps(REGISTERS<Real>)};
+template <class Real>
+gs_cholesky_kernel kernel_for(gs_smaller_instance instance) {
+  return {instance == GS_SMALL_ON_CHIP ? GS_INSTANCE(smaller_system<Real, GS_SMALL_ON_CHIP>)
+          : instance == GS_ON_CHIP     ? GS_INSTANCE(smaller_system<Real, GS_ON_CHIP>)
+                                       : GS_INSTANCE(smaller_system<Real, GS_ANY_SYSTEM>),
+          resident_warps(REGISTERS<Real>)};
 }
 
 } // namespace
 } // namespace gs
 
-gs_cholesky_kernel gs_smaller_system_kernel(gsyrk_type real, bool on_chip) {
-  if (real == GSYRK_F64)
-    return on_chip ? gs::instance<double, true>() : gs::instance<double, false>();
-  return on_chip ? gs::instance<float, true>() : gs::instance<float, false>();
+gs_cholesky_kernel gs_smaller_system_kernel(gsyrk_type real, gs_smaller_instance instance) {
+  return real == GSYRK_F64 ? gs::kernel_for<double>(instance) : gs::kernel_for<float>(instance);
 }

@@ -12,7 +12,7 @@ template <class Real, int Side, int Lanes>
 struct TinySystem {
   static constexpr int ROWS = Side / Lanes, PER_WORD = 16 / sizeof(Real);
   // The terms whose loads start together, as far as the registers allow.
-  static constexpr int IN_FLIGHT = sizeof(Real) == 8 && Side >= 16 ? 2 : 4;
+  static constexpr int IN_FLIGHT = sizeof(Real) == 8 && Side == 16 ? 2 : 4;
   // Of a group's shared memory, padded against bank conflicts.
   static constexpr int SHARED_VALUES = (ROWS | 1) * Lanes;
 

@@ -9,12 +9,13 @@
 /* What a gsyrk_context keeps for its GPU. */
 struct gs_engine {
   gsyrk_config config;
-  gs_findings *findings;      /* in device memory */
-  int shared_bytes;           /* the most that a thread block may have: 99 KiB or more */
-  int multiprocessors;        /* how many the GPU has */
-  bool is_hopper;             /* runs the code for sm_90a */
-  cudaMemPool_t pool;         /* of scratch memory */
-  struct cublasContext *blas; /* both handles are created on first use */
+  gs_findings *findings;        /* in device memory */
+  gs_findings *unread_findings; /* for kernels whose reports another kernel makes too */
+  int shared_bytes;             /* the most that a thread block may have: 99 KiB or more */
+  int multiprocessors;          /* how many the GPU has */
+  bool is_hopper;               /* runs the code for sm_90a */
+  cudaMemPool_t pool;           /* of scratch memory */
+  struct cublasContext *blas;   /* both handles are created on first use */
   struct cusolverDnContext *solver;
 };
 

@@ -3,8 +3,7 @@
 
 /* A thread block of the Jacobi kernel has two blocks of this many columns. */
 static int block_columns(const gs_engine *engine, int64_t dim) {
-  return (int)gs_min(TUNE("JACOBI", GS_JACOBI_WARPS),
-                     engine->shared_bytes / (2 * dim * (int64_t)sizeof(double)));
+  return (int)gs_min(GS_JACOBI_WARPS, engine->shared_bytes / (2 * dim * (int64_t)sizeof(double)));
 }
 
 static int column_blocks(const gs_engine *engine, int64_t dim) {
@@ -15,8 +14,7 @@ static int column_blocks(const gs_engine *engine, int64_t dim) {
 static void allocate_source(const gs_queue *queue, const gs_solve_call *call, gs_basis *basis) {
   int64_t bytes = gs_transformed_source_bytes(&call->gram.p);
   gs_queue quiet = {queue->engine, queue->stream, &(gs_error){""}, NULL};
-  if (bytes > call->copy_bytes || TUNE("NO_COPY", 0) ||
-      gs_scratch_allocate(&quiet, bytes, &basis->source) != GSYRK_OK)
+  if (bytes > call->copy_bytes || gs_scratch_allocate(&quiet, bytes, &basis->source) != GSYRK_OK)
     basis->source = NULL;
 }
 

@@ -9,7 +9,7 @@ static int64_t tile_bytes(gsyrk_type real, int64_t side) {
 /* The factorisation waits on latency, so a multiprocessor needs several systems at once. */
 bool gs_suits_shared_memory(const gs_engine *engine, int64_t bytes) {
   enum { LEAST_BLOCKS = 2 };
-  return gs_blocks_that_fit(engine, bytes) >= TUNE("LEAST_BLOCKS", LEAST_BLOCKS);
+  return gs_blocks_that_fit(engine, bytes) >= LEAST_BLOCKS;
 }
 
 /* A system gets more warps where fewer systems share a multiprocessor. */
@@ -17,8 +17,7 @@ gs_launch gs_cholesky_launch(const gs_engine *engine, gs_cholesky_kernel kernel,
                              int64_t shared_bytes, int64_t fewest_warps, int64_t most_warps) {
   int64_t fitting = gs_max(gs_blocks_that_fit(engine, shared_bytes), 1);
   int64_t sharing = gs_min(fitting, gs_ceil_div(systems, engine->multiprocessors));
-  int64_t warps = gs_min(gs_max(kernel.resident_warps / sharing, fewest_warps),
-                         gs_min(most_warps, TUNE("MOST_WARPS", 16)));
+  int64_t warps = gs_min(gs_max(kernel.resident_warps / sharing, fewest_warps), most_warps);
   int64_t resident = gs_min(fitting, kernel.resident_warps / warps) * engine->multiprocessors;
   return (gs_launch){kernel.function, gs_min(resident, systems), (int)warps, (int)shared_bytes};
 }
@@ -30,8 +29,7 @@ static gs_launch plan_launch(const gs_engine *engine, const gsyrk_problem *p, in
   bool on_chip = gs_suits_shared_memory(engine, bytes + tile_bytes(real, side));
   return gs_cholesky_launch(engine, gs_full_system_kernel(real, on_chip), systems,
                             bytes + (on_chip ? tile_bytes(real, side) : 0),
-                            on_chip ? 1 : TUNE("PLACE_WARPS", GS_IN_PLACE_WARPS),
-                            gs_ceil_div(gs_side_tiles(side), 2));
+                            on_chip ? 1 : GS_IN_PLACE_WARPS, gs_ceil_div(gs_side_tiles(side), 2));
 }
 
 gsyrk_status gs_solve_full(const gs_queue *queue, const gs_sorted_call *sorted) {

@@ -11,12 +11,11 @@ enum { MOST_SORTED = 1 << 20 }; /* batches, whose orders take 16 bytes each */
 
 /* The count of entries up to which the outer form's smaller system is the faster, on an H100. */
 static int most_entries_for_smaller(const gsyrk_problem *p) {
-  return (int)gs_max(TUNE("LEAST", GS_WARP), p->dim * TUNE("OUTER16", 8) / 16);
+  return (int)gs_max(gs_class_entries(0), p->dim / 2);
 }
 
 static bool prefers_smaller_inner(const gsyrk_problem *p) {
-  return p->form == GSYRK_INNER && gs_has_ridge(p) && p->dim > 0 &&
-         p->dim <= p->length * TUNE("INNER16", 8) / 16;
+  return p->form == GSYRK_INNER && gs_has_ridge(p) && p->dim > 0 && p->dim <= p->length / 2;
 }
 
 static gsyrk_status clear_orders(const gs_queue *queue, const gs_sorted_call *sorted) {
@@ -29,13 +28,13 @@ static gsyrk_status sort(const gs_queue *queue, const gs_sorted_call *sorted, in
                          bool retries) {
   const gsyrk_problem *p = &sorted->call.gram.p;
   gsyrk_type real = gs_real_type(p);
-  gs_sort_args args = {sorted->call.gram,
-                       sorted->call.output,
-                       sorted->orders,
-                       fewest,
-                       most,
-                       retries,
-                       gs_part_length(gs_side(p), real)};
+  gs_sort_args args = {.call = sorted->call.gram,
+                       .output = sorted->call.output,
+                       .orders = sorted->orders,
+                       .fewest = fewest,
+                       .most = most,
+                       .retries = retries,
+                       .part_length = gs_part_length(gs_side(p), real)};
   int64_t blocks = gs_ceil_div(p->batches, GS_SORT_WARPS * GS_WARP / GS_SORT_LANES);
   GS_TRY(clear_orders(queue, sorted));
   GS_TRY(gs_enqueue(queue, (gs_launch){gs_classify_kernel(real), blocks, GS_SORT_WARPS, 0}, &args));
@@ -47,7 +46,7 @@ static gsyrk_status sort(const gs_queue *queue, const gs_sorted_call *sorted, in
 static gsyrk_status solve_first(const gs_queue *queue, const gs_sorted_call *sorted, int possible,
                                 int *preferred) {
   const gsyrk_problem *p = &sorted->call.gram.p;
-  if (gs_side(p) <= TUNE("TINY", gs_largest_tiny_side(gs_real_type(p))))
+  if (gs_side(p) <= gs_largest_tiny_side(gs_real_type(p)))
     return gs_solve_tiny(queue, &sorted->call);
   if (prefers_smaller_inner(p)) {
     GS_TRY(clear_orders(queue, sorted));
@@ -60,11 +59,15 @@ static gsyrk_status solve_first(const gs_queue *queue, const gs_sorted_call *sor
   return gs_solve_full(queue, sorted);
 }
 
+/* The most entries of a list that may have a smaller system of the outer form. */
+static int most_entries_possible(const gsyrk_problem *p) {
+  int most = (int)gs_min(p->dim - 1, gs_longest(p));
+  return gs_smaller_system_suffices(p, most) && (p->base || gs_has_ridge(p)) ? most : 0;
+}
+
 static gsyrk_status solve_sorted(const gs_queue *queue, const gs_sorted_call *sorted) {
-  const gsyrk_problem *p = &sorted->call.gram.p;
-  bool has_smaller = p->form == GSYRK_OUTER && (p->base || gs_has_ridge(p));
-  int possible = has_smaller ? (int)gs_min(p->dim - 1, gs_longest(p)) : 0, preferred = 0;
-  GS_TRY(solve_first(queue, sorted, possible, &preferred));
+  int possible = most_entries_possible(&sorted->call.gram.p), preferred = 0;
+  if (!sorted->only_retries) GS_TRY(solve_first(queue, sorted, possible, &preferred));
   if (preferred == possible) return GSYRK_OK;
   GS_TRY(sort(queue, sorted, preferred + 1, possible, true));
   return gs_solve_smaller_outer(queue, sorted, preferred + 1, possible, true);
@@ -76,7 +79,8 @@ static gsyrk_status enqueue_slice(const gs_queue *queue, const gs_gram_call *sli
   int64_t batches = slice->p.batches;
   sorted.call =
       gs_solve_slice(sorted.call, slice->first_batch - sorted.call.gram.first_batch, batches);
-  sorted.call.gram = *slice;
+  sorted.call.gram.means = slice->means;
+  sorted.call.gram.traces = slice->traces;
 
   int64_t bytes = (int64_t)sizeof(gs_batch_counts) + 4 * batches * (int64_t)sizeof(int32_t);
   void *scratch;
@@ -99,18 +103,29 @@ static int64_t shortest_for_statistics(const gs_gram_call *call) {
   return 0;
 }
 
-gsyrk_status gs_solve_large(const gs_queue *queue, const gs_solve_call *call) {
+static gsyrk_status solve_slices(const gs_queue *queue, const gs_solve_call *call,
+                                 bool only_retries) {
   static const gs_gram_method method = {shortest_for_statistics, true, enqueue_slice};
   const gsyrk_problem *p = &call->gram.p;
   gs_base_scratch base = {0};
-  gs_sorted_call whole = {.call = *call, .base = &base};
+  gs_sorted_call whole = {.call = *call, .base = &base, .only_retries = only_retries};
+  gs_gram_call statistics = call->gram;
+  if (only_retries) statistics.findings = queue->engine->unread_findings;
   gs_queue with_call = *queue;
   with_call.context = &whole;
   gsyrk_status status = p->base ? gs_base_allocate(queue, call, &base) : GSYRK_OK;
   for (int64_t first = 0; first < p->batches && status == GSYRK_OK; first += MOST_SORTED)
     status =
         gs_enqueue_slices(&with_call, &method,
-                          gs_slice_of(call->gram, first, gs_min(MOST_SORTED, p->batches - first)));
+                          gs_slice_of(statistics, first, gs_min(MOST_SORTED, p->batches - first)));
   gs_base_free(queue, &base);
   return status;
+}
+
+gsyrk_status gs_solve_large(const gs_queue *queue, const gs_solve_call *call) {
+  return solve_slices(queue, call, false);
+}
+
+gsyrk_status gs_solve_retry(const gs_queue *queue, const gs_solve_call *call) {
+  return most_entries_possible(&call->gram.p) > 0 ? solve_slices(queue, call, true) : GSYRK_OK;
 }

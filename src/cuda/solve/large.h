@@ -16,6 +16,7 @@ typedef struct gs_sorted_call {
   gs_solve_call call;
   gs_orders orders;
   const gs_base_scratch *base; /* all null without a base */
+  bool only_retries;           /* the full systems have been solved already */
 } gs_sorted_call;
 
 /* ---- basis.c ---- */

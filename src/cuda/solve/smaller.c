@@ -17,8 +17,7 @@ static int64_t list_bytes(const gs_smaller_round *round) {
 static gsyrk_status enqueue_accept(const gs_queue *queue, gs_accept_args args) {
   enum { WARPS_PER_MULTIPROCESSOR = 128, SIDE_PER_WARP = 128 };
   const gsyrk_problem *p = &args.round.call.p;
-  int warps =
-      (int)gs_min(gs_ceil_div(gs_side(p), TUNE("ACCEPT_SIDE", SIDE_PER_WARP)), GS_ACCEPT_WARPS);
+  int warps = (int)gs_min(gs_ceil_div(gs_side(p), SIDE_PER_WARP), GS_ACCEPT_WARPS);
   int64_t blocks = (int64_t)queue->engine->multiprocessors * (WARPS_PER_MULTIPROCESSOR / warps);
   gs_launch launch = {gs_accept_kernel(gs_real_type(p), p->form), gs_min(blocks, args.round.count),
                       warps, (int)list_bytes(&args.round)};
@@ -44,11 +43,14 @@ static gsyrk_status enqueue_class(const gs_queue *queue, gs_smaller_system_args 
   int64_t global = global_vectors + global_tiles, systems = round->count;
   if (global) systems = gs_min(systems, gs_max(scratch_bytes / global, 1));
   bool on_chip = !global && (!p->base || round->basis.source);
-  gs_launch launch =
-      gs_cholesky_launch(queue->engine, gs_smaller_system_kernel(gs_real_type(p), on_chip), systems,
-                         bytes + tile_bytes + vector_bytes - global,
-                         global ? TUNE("PLACE_WARPS", GS_IN_PLACE_WARPS) : 1,
-                         gs_ceil_div(vector_bytes, TUNE("WARP_BYTES", BYTES_PER_WARP)));
+  gs_smaller_instance instance = !on_chip                                   ? GS_ANY_SYSTEM
+                                 : args.smaller_class || TUNE("GENERAL", 0) ? GS_ON_CHIP
+                                                                            : GS_SMALL_ON_CHIP;
+  args.round.tune = TUNE("PREFETCH", 1);
+  gs_launch launch = gs_cholesky_launch(
+      queue->engine, gs_smaller_system_kernel(gs_real_type(p), instance), systems,
+      bytes + tile_bytes + vector_bytes - global, global ? GS_IN_PLACE_WARPS : 1,
+      gs_ceil_div(vector_bytes, TUNE("WARP_BYTES", BYTES_PER_WARP)));
 
   void *scratch;
   GS_TRY(gs_scratch_allocate(queue, launch.blocks * global, &scratch));
@@ -111,8 +113,8 @@ gsyrk_status gs_solve_smaller_outer(const gs_queue *queue, const gs_sorted_call 
   return status;
 }
 
-/* The outer form reports to findings that nobody reads, since the batches that fail there go on to
-   the full system. It has statistics and orders of its own, which leaves less for its rounds. */
+/* A batch whose outer form fails goes on to the full system, which reports it. The outer form has
+   statistics and orders of its own, which leaves less for its rounds. */
 gsyrk_status gs_solve_smaller_inner(const gs_queue *queue, const gs_sorted_call *sorted) {
   const gsyrk_problem *p = &sorted->call.gram.p;
   gs_accept_args args = {.round = round_of(sorted, (int)p->length)};
@@ -121,13 +123,12 @@ gsyrk_status gs_solve_smaller_inner(const gs_queue *queue, const gs_sorted_call 
   int64_t count = gs_round_batches(&sorted->call, 8 * batch_bytes);
 
   void *scratch;
-  GS_TRY(gs_scratch_allocate(queue, (int64_t)sizeof(gs_findings) + count * batch_bytes, &scratch));
-  args.round.solutions = (gs_findings *)scratch + 1;
-  gs_solve_call outer = {.gram.findings = scratch,
-                         .output = {args.round.solutions, (void *)((char *)args.round.solutions +
-                                                                   count * solution_bytes)},
+  GS_TRY(gs_scratch_allocate(queue, count * batch_bytes, &scratch));
+  args.round.solutions = scratch;
+  gs_solve_call outer = {.gram.findings = queue->engine->unread_findings,
+                         .output = {scratch, (void *)((char *)scratch + count * solution_bytes)},
                          .round_bytes = sorted->call.round_bytes / 8 * 5};
-  gsyrk_status status = gs_enqueue_fill(queue, scratch, 0, sizeof(gs_findings));
+  gsyrk_status status = GSYRK_OK;
   for (int64_t first = 0; first < p->batches && status == GSYRK_OK; first += count) {
     args.round.first = (int32_t)first;
     args.round.count = (int32_t)gs_min(count, p->batches - first);

@@ -24,12 +24,13 @@ gsyrk_status gs_cuda_solve(const gs_queue *queue, const gsyrk_problem *problem,
   const gsyrk_config *config = &queue->engine->config;
   int64_t own = 2 * GS_DEVICE_SCRATCH_BYTES;
   int64_t scratch = config->solve_scratch ? config->solve_scratch : own + GS_SOLVE_COPY_BYTES;
-  gs_solve_call call = {
-      .gram = {.p = *problem, .findings = queue->engine->findings},
-      .output = output,
-      .round_bytes = TUNE("ROUND", gs_min(scratch, own) / 8 * 7), /* the rest is for statistics */
-      .copy_bytes = gs_max(scratch - own, 0)};
-  if (config->kernel == GSYRK_KERNEL_CUBLAS && gs_side(problem) > 0)
-    return gs_solve_by_cusolver(queue, &call);
-  return gs_solve_fused(queue, &call);
+  gs_solve_call call = {.gram = {.p = *problem, .findings = queue->engine->findings},
+                        .output = output,
+                        .round_bytes =
+                            gs_min(scratch, own) / 8 * 7, /* the rest is for statistics */
+                        .copy_bytes = gs_max(scratch - own, 0)};
+  if (config->kernel != GSYRK_KERNEL_CUBLAS || gs_side(problem) == 0)
+    return gs_solve_fused(queue, &call);
+  GS_TRY(gs_solve_by_cusolver(queue, &call));
+  return gs_solve_retry(queue, &call);
 }

@@ -35,5 +35,8 @@ gsyrk_status gs_solve_tiny(const gs_queue *queue, const gs_solve_call *call);
 /* Past GS_WARP_TILE, where a list may have a smaller system. */
 gsyrk_status gs_solve_large(const gs_queue *queue, const gs_solve_call *call);
 
+/* After another method has solved the full systems: tries the smaller ones of those that failed. */
+gsyrk_status gs_solve_retry(const gs_queue *queue, const gs_solve_call *call);
+
 /* Solves with cuBLAS and cuSOLVER. */
 gsyrk_status gs_solve_by_cusolver(const gs_queue *queue, const gs_solve_call *call);

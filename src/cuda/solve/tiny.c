@@ -6,9 +6,9 @@
    gram becomes the faster on an H100. */
 static int64_t most_terms_of(const gsyrk_problem *p) {
   if (p->centering) return -1;
-  if (p->form == GSYRK_INNER) return TUNE("INNER_TERMS", 32);
+  if (p->form == GSYRK_INNER) return 31;
   bool gram_is_fast = p->dim > 20 && p->dim <= GS_WARP_TILE;
-  return TUNE("SUMMED", gs_longest_part(GSYRK_F32) / (gram_is_fast ? 2 : 1));
+  return gs_longest_part(GSYRK_F32) / (gram_is_fast ? 2 : 1);
 }
 
 static gsyrk_status enqueue_gram(const gs_queue *queue, gs_gram_call gram, int64_t most_terms) {
