@@ -14,6 +14,9 @@
 #SBATCH --time=1:00:00
 #SBATCH --signal=B:USR1@120
 
+# Where hwloc loads an OpenCL driver that is built on LLVM, that takes SIGUSR1 away from mpirun.
+export HWLOC_COMPONENTS=${HWLOC_COMPONENTS:+$HWLOC_COMPONENTS,}-opencl
+
 # Slurm cannot reach mpirun's ranks, so it signals this shell, and mpirun passes the signal on.
 # Bash runs a trap only between commands or in wait, hence the &.
 mpirun --bind-to none gsyrk "$1" --device cuda "${@:2}" &

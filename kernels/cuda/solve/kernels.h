@@ -171,7 +171,6 @@ typedef struct gs_smaller_round {
   int32_t first, count;
   int32_t entries; /* no list of the launch has more that are not padding */
   int32_t retries;
-  int32_t tune;
   void *solutions; /* that still have to be checked; NaN if a smaller system has failed */
 } gs_smaller_round;
 

@@ -140,7 +140,7 @@ private:
 
   // With a base and no transformed source, the vectors are transformed as they are copied.
   DEVICE void stage(const Vectors<Real> &vectors) const {
-    if (round.tune) list.prefetch(vectors);
+    list.prefetch(vectors);
     if (!ON_CHIP && p.base && !round.basis.source) {
       int across = (list.width + GS_WARP - 1) / GS_WARP;
 #pragma unroll 1

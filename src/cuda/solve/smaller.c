@@ -43,14 +43,13 @@ static gsyrk_status enqueue_class(const gs_queue *queue, gs_smaller_system_args 
   int64_t global = global_vectors + global_tiles, systems = round->count;
   if (global) systems = gs_min(systems, gs_max(scratch_bytes / global, 1));
   bool on_chip = !global && (!p->base || round->basis.source);
-  gs_smaller_instance instance = !on_chip                                   ? GS_ANY_SYSTEM
-                                 : args.smaller_class || TUNE("GENERAL", 0) ? GS_ON_CHIP
-                                                                            : GS_SMALL_ON_CHIP;
-  args.round.tune = TUNE("PREFETCH", 1);
-  gs_launch launch = gs_cholesky_launch(
-      queue->engine, gs_smaller_system_kernel(gs_real_type(p), instance), systems,
-      bytes + tile_bytes + vector_bytes - global, global ? GS_IN_PLACE_WARPS : 1,
-      gs_ceil_div(vector_bytes, TUNE("WARP_BYTES", BYTES_PER_WARP)));
+  gs_smaller_instance instance = !on_chip             ? GS_ANY_SYSTEM
+                                 : args.smaller_class ? GS_ON_CHIP
+                                                      : GS_SMALL_ON_CHIP;
+  gs_launch launch =
+      gs_cholesky_launch(queue->engine, gs_smaller_system_kernel(gs_real_type(p), instance),
+                         systems, bytes + tile_bytes + vector_bytes - global,
+                         global ? GS_IN_PLACE_WARPS : 1, gs_ceil_div(vector_bytes, BYTES_PER_WARP));
 
   void *scratch;
   GS_TRY(gs_scratch_allocate(queue, launch.blocks * global, &scratch));

@@ -5,9 +5,6 @@
 #include "cuda/gram/gram.h"
 #include "kernels/cuda/solve/kernels.h"
 
-#include <stdlib.h>
-#define TUNE(name, value) (getenv(name) ? atoll(getenv(name)) : (value))
-
 /* Chooses a method for a checked problem, and enqueues it. */
 gsyrk_status gs_cuda_solve(const gs_queue *queue, const gsyrk_problem *problem,
                            gs_solve_output output);
