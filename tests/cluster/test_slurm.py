@@ -82,6 +82,16 @@ def test_every_script_is_tested():
     assert {script.stem for script in (ROOT / "jobs").iterdir()} == {*SHAPES, "array"}
 
 
+def test_mpirun_starts_without_the_component_that_takes_its_signal(tmp_path):
+    """With PoCL installed, hwloc's OpenCL component makes mpirun drop SIGUSR1."""
+    (tmp_path / "mpirun").write_text('#!/bin/sh\necho "$HWLOC_COMPONENTS"\n')
+    (tmp_path / "mpirun").chmod(0o755)
+    command = "/bin/bash", ROOT / "jobs/many-nodes-mpirun.sbatch", "gram"
+    for given, wanted in ("", "-opencl\n"), ("-x86", "-x86,-opencl\n"):
+        env = {"PATH": str(tmp_path), "HWLOC_COMPONENTS": given}
+        assert subprocess.check_output(command, env=env, text=True) == wanted
+
+
 def test_ranks_of_a_node_see_each_others_gpus():
     """--gpus-per-task hides them, and NCCL then fails to set up peer-to-peer copies."""
     for script in SHAPES:

@@ -134,6 +134,22 @@ static void solve_tiny_ridge_where_g_decides(void) {
   expect_coverage(0, 0);
 }
 
+/* b overflows f32, which the smaller system would never see. */
+static void solve_tiny_ridge_where_b_overflows(void) {
+  for (int64_t length = 20; length <= 40; length += 20) {
+    trial t = tiny_ridge_trial(short_lists(2, 64, length), false);
+    for (int64_t entry = 0; entry < t.problem.entries; entry++)
+      set_value(t.rhs, GSYRK_F32, entry, 2e38);
+    outcome result = target_run(&t.problem, t.how);
+    gsyrk_counts counts = result.counts;
+    expect(counts.failed_solves == BATCHES && counts.nonfinite_solves == BATCHES, &t,
+           "%" PRId64 " solves failed, and %" PRId64 " are not finite", counts.failed_solves,
+           counts.nonfinite_solves);
+    outcome_free(&result);
+    trial_free(&t);
+  }
+}
+
 /* The base is as small as the ridge, so only the smaller system can solve these lists. The first
    has a b of 0. */
 static void solve_tiny_ridge_and_base(void) {
@@ -157,10 +173,8 @@ static void small_solves_with_a_tiny_ridge(void) {
   expect_coverage(0.7, 0);
 }
 
-const test solve_tiny_ridge_tests[] = {TEST(solve_tiny_ridge_by_the_smaller_system),
-                                       TEST(solve_tiny_ridge_with_weights_and_centres),
-                                       TEST(solve_tiny_ridge_with_almost_full_lists),
-                                       TEST(solve_tiny_ridge_where_g_decides),
-                                       TEST(solve_tiny_ridge_and_base),
-                                       TEST(small_solves_with_a_tiny_ridge),
-                                       {0}};
+const test solve_tiny_ridge_tests[] = {
+    TEST(solve_tiny_ridge_by_the_smaller_system),  TEST(solve_tiny_ridge_with_weights_and_centres),
+    TEST(solve_tiny_ridge_with_almost_full_lists), TEST(solve_tiny_ridge_where_g_decides),
+    TEST(solve_tiny_ridge_where_b_overflows),      TEST(solve_tiny_ridge_and_base),
+    TEST(small_solves_with_a_tiny_ridge),          {0}};

@@ -143,6 +143,19 @@ def test_blocks_of_short_lists_can_fill_a_gpu():
     assert max(share["cost"] for share in report["shares"]) < 1.05
 
 
+@pytest.mark.parametrize(("vectors", "copy"), [(10**6, 10**6 * 112 * 4), (10**7, 0)])
+def test_a_dry_run_counts_the_transformed_source_up_to_its_limit(vectors, copy):
+    with h5py.File("in.h5", "w") as file:
+        file.create_dataset("source", (vectors, 100), "f4")
+        file.create_dataset("indices", (10**6, 32), "i4")
+        file["b"] = np.eye(100, dtype="f4")
+    plain, with_base = (
+        gsyrk("solve", "in.h5", "--rhs", 1, "--dry-run", "--json", *more).report["memory"]["gpu"]
+        for more in ([], ["--base", "b"])
+    )
+    assert with_base - plain == copy + 100 * 100 * 4
+
+
 @pytest.mark.parametrize("form", ["outer", "inner"])
 def test_verify_accepts_either_flag_near_singularity(form):
     """From singular to clearly definite, with a ridge of either sign, and at every magnitude."""

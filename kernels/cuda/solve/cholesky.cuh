@@ -28,7 +28,7 @@ struct TileSystem {
   // each row brings it into the range of f16, and the tiles below the diagonal are kept split.
   Real *units;
 
-  // `memory` has gs_cholesky_reals(most) values, for some `most` that is no less than the side.
+  // `memory` has the gs_cholesky_reals of `most`, which is no less than the side.
   DEVICE TileSystem(char *tiles, bool is_global, int side, Real *memory, int most)
       : tiles(tiles), is_global(is_global), side(side), columns(memory),
         vector(memory + GS_TILE_VALUES), floors(vector + gs_padded_side(most)),

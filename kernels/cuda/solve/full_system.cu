@@ -72,9 +72,9 @@ DEVICE void solve_batch(const gs_full_system_args &args, int batch, int place) {
   int side = args.side, bytes = gs_tile_layout_values(side) * sizeof(Real);
   Real *memory = reinterpret_cast<Real *>(shared);
   char *matrix = static_cast<char *>(call.gram) + int64_t{place} * bytes;
-  TileSystem<Real> system(OnChip ? reinterpret_cast<char *>(memory + gs_cholesky_reals(side))
-                                 : matrix,
-                          !OnChip, side, memory, side);
+  TileSystem<Real> system(
+      OnChip ? reinterpret_cast<char *>(memory + gs_cholesky_reals(side, sizeof(Real))) : matrix,
+      !OnChip, side, memory, side);
   Outcome found{true};
   if constexpr (OnChip) {
 #pragma unroll 1

@@ -67,13 +67,14 @@ typedef struct gs_orders {
   int32_t *places;  /* of each batch in `full` */
 } gs_orders;
 
-/* A list may take the smaller system if it has from `fewest` to `most` entries. */
+/* The first sort gives the smaller system the lists of up to `preferred` entries, unless their
+   padding makes them longer than a part. A sort that `retries` gives it the other lists of up to
+   `most` entries, if their full system has failed. */
 typedef struct gs_sort_args {
   gs_gram_call call;
   gs_solve_output output; /* empty lists are solved at once */
   gs_orders orders;
-  int32_t fewest, most;
-  int32_t retries; /* only the batches whose full system has failed are sorted */
+  int32_t preferred, most, retries;
   int64_t part_length;
 } gs_sort_args;
 
@@ -86,8 +87,11 @@ const void *gs_place_kernel(void);
 
 /* ---- Blocked Cholesky factorisation, by a thread block ---- */
 
-/* The reals of shared memory that it needs besides the tiles. */
-GS_INLINE int gs_cholesky_reals(int64_t side) { return GS_TILE_VALUES + 3 * gs_padded_side(side); }
+/* The reals of shared memory that it needs besides the tiles: one more tile, and two vectors in f64
+   or three in f32. */
+GS_INLINE int gs_cholesky_reals(int64_t side, int real_bytes) {
+  return GS_TILE_VALUES + (real_bytes == 8 ? 2 : 3) * gs_padded_side(side);
+}
 
 /* A kernel with this factorisation, and how many of its warps a multiprocessor has registers for.
  */
@@ -109,6 +113,8 @@ gs_cholesky_kernel gs_full_system_kernel(gsyrk_type real, bool on_chip);
 
 /* ---- The base's eigenvectors, in whose coordinates B + ridge I is diagonal ---- */
 
+/* A call may launch the Jacobi kernel several times. The first launch that has users makes the
+   basis NEW, and the next makes it USED, so that the source is transformed once. */
 typedef enum gs_basis_state { GS_BASIS_MISSING, GS_BASIS_NEW, GS_BASIS_USED } gs_basis_state;
 
 enum { GS_MOST_SWEEPS = 40, GS_JACOBI_WARPS = 8 /* at most */ };
@@ -133,7 +139,7 @@ typedef struct gs_basis {
 typedef struct gs_jacobi_args {
   gs_gram_call call;
   gs_basis basis;
-  const int32_t *users;  /* the kernel does nothing if this is 0, or the basis is not missing */
+  const int32_t *users;  /* how many lists need the basis */
   double *columns;       /* [column_blocks * warps, dim] */
   int32_t column_blocks; /* an even number */
 } gs_jacobi_args;

@@ -17,9 +17,10 @@ template <class Real, bool Inner>
 struct ResidualCheck {
   using Dots = typename ShortList<Real>::Dots;
   static constexpr double TOLERANCE = sizeof(Real) == 4 ? 2e-6 : 5e-15;
-  // Outside this range, the residual's terms or their squares may have vanished or overflowed.
-  static constexpr double LEAST_SCALE = sizeof(Real) == 4 ? 0x1p-90 : 0x1p-400,
-                          MOST_SCALE = 0x1p400;
+  // Below the first, the residual's terms or their squares may have vanished. Past the second, G, b
+  // or x may overflow, and the full system must decide whether the batch is flagged for that.
+  static constexpr double LEAST_SCALE = sizeof(Real) == 4 ? 0x1p-90 : 0x1p-400;
+  static constexpr double MOST_SCALE = sizeof(Real) == 4 ? 0x1p110 : 0x1p400;
 
   const gs_smaller_round &round;
   const ShortList<Real> &list;
@@ -46,12 +47,11 @@ struct ResidualCheck {
       norm = fmax(norm, double{static_cast<const Real *>(round.basis.extremes)[1]} + ridge);
     double allowed = squared(norm) * x + bounds.rhs;
     // The inner form is flagged by G's own pivots, none of which is less than the ridge.
-    if (Inner &&
-        !(ridge > pivot_floor(Real(bounds.largest_term + ridge)) && isfinite(Real(sqrt(x)))))
+    if (Inner && !(ridge > pivot_floor(Real(bounds.largest_term + ridge)))) return false;
+    if (!(norm < MOST_SCALE && x < squared(MOST_SCALE) && allowed < squared(MOST_SCALE)))
       return false;
     if (!bounds.has_rhs) return x == 0 && residual == 0;
-    return allowed > squared(LEAST_SCALE) && allowed < squared(MOST_SCALE) &&
-           residual <= squared(TOLERANCE) * allowed;
+    return allowed > squared(LEAST_SCALE) && residual <= squared(TOLERANCE) * allowed;
   }
 
   // Writes the solution, or leaves the batch to the full system. Ends with a barrier.

@@ -86,7 +86,7 @@ struct SmallerSystem {
       : round(args.round), p(round.call.p), list(round, shared),
         memory(shared + gs_list_reals(&round, sizeof(Real))),
         has_global_tiles(!ON_CHIP && args.tiles) {
-    Real *next = memory + gs_cholesky_reals(round.entries);
+    Real *next = memory + gs_cholesky_reals(round.entries, sizeof(Real));
     auto take = [&](void *global, int values) {
       if (!ON_CHIP && global) return static_cast<Real *>(global) + int64_t{blockIdx.x} * values;
       return (next += values) - values;

@@ -42,8 +42,10 @@ template <class Real>
 DEVICE int class_of(const gs_sort_args &args, const List &list, ListSummary summary) {
   const gs_gram_call &call = args.call;
   const gsyrk_problem &p = call.p;
-  if (summary.count >= args.fewest && summary.count <= args.most && !summary.is_odd &&
-      (p.base || ridge_with_trace<Real>(call, list.batch) > 0)) {
+  // A list that the smaller system fails joins the end of the full order, where there are no parts.
+  bool is_preferred = summary.count <= args.preferred && list.length <= args.part_length;
+  bool is_offered = args.retries ? !is_preferred && summary.count <= args.most : is_preferred;
+  if (is_offered && !summary.is_odd && (p.base || ridge_with_trace<Real>(call, list.batch) > 0)) {
     int smaller_class = 0;
     while (summary.count > gs_class_entries(smaller_class)) smaller_class++;
     return smaller_class;

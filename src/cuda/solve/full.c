@@ -25,7 +25,8 @@ gs_launch gs_cholesky_launch(const gs_engine *engine, gs_cholesky_kernel kernel,
 /* A warp works on two rows of tiles at a time. */
 static gs_launch plan_launch(const gs_engine *engine, const gsyrk_problem *p, int64_t systems) {
   gsyrk_type real = gs_real_type(p);
-  int64_t side = gs_side(p), bytes = gs_cholesky_reals(side) * gs_type_size(real);
+  int64_t side = gs_side(p),
+          bytes = gs_cholesky_reals(side, (int)gs_type_size(real)) * gs_type_size(real);
   bool on_chip = gs_suits_shared_memory(engine, bytes + tile_bytes(real, side));
   return gs_cholesky_launch(engine, gs_full_system_kernel(real, on_chip), systems,
                             bytes + (on_chip ? tile_bytes(real, side) : 0),

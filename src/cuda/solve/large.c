@@ -24,14 +24,14 @@ static gsyrk_status clear_orders(const gs_queue *queue, const gs_sorted_call *so
   return gs_enqueue_fill(queue, sorted->orders.smaller, 0xff, bytes);
 }
 
-static gsyrk_status sort(const gs_queue *queue, const gs_sorted_call *sorted, int fewest, int most,
-                         bool retries) {
+static gsyrk_status sort(const gs_queue *queue, const gs_sorted_call *sorted, int preferred,
+                         int most, bool retries) {
   const gsyrk_problem *p = &sorted->call.gram.p;
   gsyrk_type real = gs_real_type(p);
   gs_sort_args args = {.call = sorted->call.gram,
                        .output = sorted->call.output,
                        .orders = sorted->orders,
-                       .fewest = fewest,
+                       .preferred = preferred,
                        .most = most,
                        .retries = retries,
                        .part_length = gs_part_length(gs_side(p), real)};
@@ -53,8 +53,8 @@ static gsyrk_status solve_first(const gs_queue *queue, const gs_sorted_call *sor
     GS_TRY(gs_solve_smaller_inner(queue, sorted));
   } else {
     *preferred = (int)gs_min(possible, most_entries_for_smaller(p));
-    GS_TRY(sort(queue, sorted, 1, *preferred, false));
-    if (*preferred > 0) GS_TRY(gs_solve_smaller_outer(queue, sorted, 1, *preferred, false));
+    GS_TRY(sort(queue, sorted, *preferred, *preferred, false));
+    if (*preferred > 0) GS_TRY(gs_solve_smaller_outer(queue, sorted, *preferred, false));
   }
   return gs_solve_full(queue, sorted);
 }
@@ -66,11 +66,13 @@ static int most_entries_possible(const gsyrk_problem *p) {
 }
 
 static gsyrk_status solve_sorted(const gs_queue *queue, const gs_sorted_call *sorted) {
-  int possible = most_entries_possible(&sorted->call.gram.p), preferred = 0;
+  const gsyrk_problem *p = &sorted->call.gram.p;
+  int possible = most_entries_possible(p), preferred = 0;
   if (!sorted->only_retries) GS_TRY(solve_first(queue, sorted, possible, &preferred));
-  if (preferred == possible) return GSYRK_OK;
-  GS_TRY(sort(queue, sorted, preferred + 1, possible, true));
-  return gs_solve_smaller_outer(queue, sorted, preferred + 1, possible, true);
+  bool may_be_cut = gs_longest(p) > gs_part_length(gs_side(p), gs_real_type(p));
+  if (possible == 0 || (preferred == possible && !may_be_cut)) return GSYRK_OK;
+  GS_TRY(sort(queue, sorted, preferred, possible, true));
+  return gs_solve_smaller_outer(queue, sorted, possible, true);
 }
 
 /* The queue's context is a gs_sorted_call, of whose batches `slice` has some. */

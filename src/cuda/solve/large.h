@@ -33,10 +33,10 @@ gsyrk_status gs_enqueue_transform(const gs_queue *queue, gsyrk_type real, gs_tra
 
 /* ---- smaller.c: these write the solutions that pass the check of their residual ---- */
 
-/* For the batches in orders.smaller, whose lists have from `fewest` to `most` entries. Unless it
+/* For the batches in orders.smaller, whose lists have up to `most` entries. Unless it
    `retries` what the full system has failed, the others are appended to orders.full. */
-gsyrk_status gs_solve_smaller_outer(const gs_queue *queue, const gs_sorted_call *sorted, int fewest,
-                                    int most, bool retries);
+gsyrk_status gs_solve_smaller_outer(const gs_queue *queue, const gs_sorted_call *sorted, int most,
+                                    bool retries);
 
 /* For all batches, through the outer form of their lists. The others make up orders.full. */
 gsyrk_status gs_solve_smaller_inner(const gs_queue *queue, const gs_sorted_call *sorted);
@@ -49,7 +49,7 @@ gsyrk_status gs_solve_full(const gs_queue *queue, const gs_sorted_call *sorted);
 /* Whether a Cholesky kernel is faster with so much shared memory than with global memory. */
 bool gs_suits_shared_memory(const gs_engine *engine, int64_t bytes);
 
-/* The launch of a persistent Cholesky kernel. A thread block gets from `fewest` to `most` warps. */
+/* The launch of a persistent Cholesky kernel. It chooses the warps within the two limits. */
 gs_launch gs_cholesky_launch(const gs_engine *engine, gs_cholesky_kernel kernel, int64_t systems,
                              int64_t shared_bytes, int64_t fewest_warps, int64_t most_warps);
 

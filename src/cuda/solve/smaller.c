@@ -32,7 +32,8 @@ static gsyrk_status enqueue_class(const gs_queue *queue, gs_smaller_system_args 
   const gs_smaller_round *round = &args.round;
   const gsyrk_problem *p = &round->call.p;
   int64_t real_bytes = real_bytes_of(round);
-  int64_t bytes = list_bytes(round) + gs_cholesky_reals(round->entries) * real_bytes;
+  int64_t bytes =
+      list_bytes(round) + gs_cholesky_reals(round->entries, (int)real_bytes) * real_bytes;
   int64_t tile_bytes = gs_tile_layout_values(round->entries) * real_bytes;
   int64_t vector_bytes =
       real_bytes * round->entries * gs_staged_vector_stride(p->dim, (int)real_bytes);
@@ -82,18 +83,18 @@ static gsyrk_status enqueue_check_with_base(const gs_queue *queue, gs_smaller_ro
   return enqueue_accept(queue, (gs_accept_args){round, products});
 }
 
-static gsyrk_status enqueue_outer_round(const gs_queue *queue, gs_smaller_round round, int fewest,
+static gsyrk_status enqueue_outer_round(const gs_queue *queue, gs_smaller_round round,
                                         int64_t scratch_bytes) {
   for (int n = 0; n == 0 || gs_class_entries(n - 1) < round.entries; n++) {
     gs_smaller_system_args args = {round, .smaller_class = n};
     args.round.entries = (int32_t)gs_min(round.entries, gs_class_entries(n));
-    if (args.round.entries >= fewest) GS_TRY(enqueue_class(queue, args, scratch_bytes));
+    GS_TRY(enqueue_class(queue, args, scratch_bytes));
   }
   return round.call.p.base ? enqueue_check_with_base(queue, round) : GSYRK_OK;
 }
 
-gsyrk_status gs_solve_smaller_outer(const gs_queue *queue, const gs_sorted_call *sorted, int fewest,
-                                    int most, bool retries) {
+gsyrk_status gs_solve_smaller_outer(const gs_queue *queue, const gs_sorted_call *sorted, int most,
+                                    bool retries) {
   const gsyrk_problem *p = &sorted->call.gram.p;
   gs_smaller_round round = round_of(sorted, most);
   round.retries = retries;
@@ -105,8 +106,7 @@ gsyrk_status gs_solve_smaller_outer(const gs_queue *queue, const gs_sorted_call 
   for (int64_t first = 0; first < p->batches && status == GSYRK_OK; first += count) {
     round.first = (int32_t)first;
     round.count = (int32_t)gs_min(count, p->batches - first);
-    status =
-        enqueue_outer_round(queue, round, fewest, sorted->call.round_bytes - count * batch_bytes);
+    status = enqueue_outer_round(queue, round, sorted->call.round_bytes - count * batch_bytes);
   }
   gs_scratch_free(queue, round.solutions);
   return status;

@@ -26,8 +26,7 @@ gsyrk_status gs_cuda_solve(const gs_queue *queue, const gsyrk_problem *problem,
   int64_t scratch = config->solve_scratch ? config->solve_scratch : own + GS_SOLVE_COPY_BYTES;
   gs_solve_call call = {.gram = {.p = *problem, .findings = queue->engine->findings},
                         .output = output,
-                        .round_bytes =
-                            gs_min(scratch, own) / 8 * 7, /* the rest is for statistics */
+                        .round_bytes = gs_min(scratch, own) / 8 * 7,
                         .copy_bytes = gs_max(scratch - own, 0)};
   if (config->kernel != GSYRK_KERNEL_CUBLAS || gs_side(problem) == 0)
     return gs_solve_fused(queue, &call);
