@@ -1,4 +1,4 @@
-"""Times an epoch of implicit-feedback ALS on a GPU: gsyrk's exact solve beside the implicit package.
+"""Times an epoch of implicit-feedback ALS on a GPU: our exact solve beside the implicit package.
 
 The ratings are drawn at random, with the counts and the skew of three public sets. implicit takes
 three conjugate-gradient steps, its only method on a GPU. Both train from the same start, and their
@@ -32,7 +32,9 @@ class Lists:
     confidences: torch.Tensor
 
     @classmethod
-    def of(cls, owners: torch.Tensor, others: torch.Tensor, values: torch.Tensor, count: int) -> "Lists":
+    def of(
+        cls, owners: torch.Tensor, others: torch.Tensor, values: torch.Tensor, count: int
+    ) -> "Lists":
         ordered, order = owners.sort(stable=True)
         offsets = torch.searchsorted(ordered, torch.arange(count + 1, device="cuda"))
         return cls(others[order].int(), offsets, values[order])
@@ -53,7 +55,10 @@ def draw_ratings(name: str) -> list[Lists]:
         limits.append(shares.clamp(max=shares.sum() * longest / wanted).cumsum(0))
     pairs = torch.zeros(0, device="cuda", dtype=torch.int64)
     while (missing := int(wanted) - len(pairs)) > wanted / 1000:
-        user, item = (torch.bucketize(limit.new_empty(missing).uniform_() * limit[-1], limit) for limit in limits)
+        user, item = (
+            torch.bucketize(limit.new_empty(missing).uniform_() * limit[-1], limit)
+            for limit in limits
+        )
         pairs = torch.unique(torch.cat([pairs, user * items + item]))
     user, item = pairs // items, pairs % items
     confidences = torch.randint(2, 7, pairs.shape, device="cuda").float()
@@ -75,7 +80,11 @@ def by_gsyrk(sides: list[Lists], factors: list[torch.Tensor]) -> tuple[float, li
 
     def half_step(side: int) -> None:
         lists, fixed = sides[side], factors[1 - side]
-        options: dict[str, Any] = {"weights": weights[side], "rhs": lists.confidences, "ridge": RIDGE}
+        options: dict[str, Any] = {
+            "weights": weights[side],
+            "rhs": lists.confidences,
+            "ridge": RIDGE,
+        }
         factors[side] = gsyrk.solve(
             fixed, lists.indices, lists.offsets, base=fixed.T @ fixed, check=False, **options
         )[0]
@@ -97,9 +106,11 @@ def by_implicit(ratings: list[Any], start: list[torch.Tensor]) -> tuple[float, l
 
 
 def loss(by_user: Lists, factors: list[torch.Tensor]) -> float:
-    """For each rating. Every pair first counts as unrated, and the rated ones are then corrected."""
+    """For each rating. All pairs first count as unrated, and the rated ones are corrected."""
     users, items = (values.double() for values in factors)
-    total = (users.T @ users * (items.T @ items)).sum() + RIDGE * (users.norm() ** 2 + items.norm() ** 2)
+    total = (users.T @ users * (items.T @ items)).sum() + RIDGE * (
+        users.norm() ** 2 + items.norm() ** 2
+    )
     owners = torch.repeat_interleave(by_user.offsets.diff())
     for first in range(0, len(owners), 1 << 20):
         some = slice(first, first + (1 << 20))
@@ -128,7 +139,8 @@ def main() -> None:
             (time, own), (other_time, other) = ((ms, loss(sides[0], end)) for ms, end in runs)
             if not own <= 1.001 * other:
                 raise SystemExit(f"{name}, {dim}: the loss is {own}, and implicit's {other}")
-            print(f"{name} {dim} {time:.1f} {own:.4f} {other_time:.1f} {other:.4f} {other_time / time:.2f}", flush=True)
+            cells = f"{time:.1f} {own:.4f} {other_time:.1f} {other:.4f} {other_time / time:.2f}"
+            print(name, dim, cells, flush=True)
             rows.append({"set": name, "dim": dim, "ms": time, "implicit_ms": other_time})
     if options.json:
         options.json.write_text(json.dumps({"gpu": torch.cuda.get_device_name(), "rows": rows}))

@@ -78,7 +78,7 @@ class Systems:
         moved = shape.bytes(0, shape.length) + shape.side * shape.real.itemsize
         side, terms = sorted((shape.side, self.terms))
         flops = side * (side + 1) * terms + side**3 / 3
-        return self.batches * max(moved / sweep.bandwidth, flops / sweep.rates[shape.type])
+        return float(self.batches * max(moved / sweep.bandwidth, flops / sweep.rates[shape.type]))
 
 
 def measure(shape: Shape, sweep: Sweep) -> dict[str, Any]:
@@ -94,7 +94,9 @@ def measure(shape: Shape, sweep: Sweep) -> dict[str, Any]:
 def step(shape: Shape, field: str) -> float:
     """How many times longer or shorter a system takes with one more in its dim or length."""
     systems = Systems(shape)
-    larger = replace(shape, dim=shape.dim + (field == "dim"), length=shape.length + (field != "dim"))
+    larger = replace(
+        shape, dim=shape.dim + (field == "dim"), length=shape.length + (field != "dim")
+    )
     ratio = Systems(larger, systems.batches).by_gsyrk() / systems.by_gsyrk()
     return max(ratio, 1 / ratio)
 
@@ -111,7 +113,9 @@ def measure_steps(shapes: list[Shape]) -> list[dict[str, Any]]:
 
 
 def show_row(row: dict[str, Any]) -> None:
-    print(*(f"{cell:.2f}" if isinstance(cell, float) else cell for cell in row.values()), flush=True)
+    print(
+        *(f"{cell:.2f}" if isinstance(cell, float) else cell for cell in row.values()), flush=True
+    )
 
 
 def show(name: str, values: Iterable[float], worst: Callable[[list[float]], float] = max) -> None:

@@ -36,7 +36,9 @@ def test_a_million_ragged_lists_with_a_base_and_their_own_ridges(torch, dim, cen
     def solve(first, end):
         entries, starts = slice(offsets[first], offsets[end]), offsets[first : end + 1]
         options = {"base": base, "ridge": ridges[first:end], "center": center}
-        return gsyrk.solve(source, indices[entries], starts - starts[0], rhs=rhs[entries], **options)
+        return gsyrk.solve(
+            source, indices[entries], starts - starts[0], rhs=rhs[entries], **options
+        )
 
     x, info = solve(0, BATCHES)
     assert not info.any()
@@ -81,4 +83,6 @@ def test_long_lists_of_mostly_padding_after_many_rounds(torch):
     assert info.nonzero().tolist() == [[50_000]]
     assert x[-2].isnan().all()
     a = source[:9].double()
-    assert_solves(torch, a @ a.T, torch.ones_like(a[:, 0]), torch.linalg.solve(a @ a.T, a @ x[-1].double()))
+    assert_solves(
+        torch, a @ a.T, torch.ones_like(a[:, 0]), torch.linalg.solve(a @ a.T, a @ x[-1].double())
+    )
