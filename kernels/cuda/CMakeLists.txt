@@ -1,6 +1,6 @@
 add_library(gsyrk_cuda_kernels OBJECT
   gram/outer_short.cu gram/tiny.cu gram/statistics.cu gram/tiled/add_parts.cu gram/cublas_split_k.cu
-  solve/sort.cu solve/jacobi.cu solve/transform.cu solve/cusolver_steps.cu
+  solve/jacobi.cu solve/transform.cu solve/cusolver_steps.cu
   gemm/tiny.cu gemm/small.cu gemm/warp_tiles.cu gemm/cublas_split_k.cu gemm/cublas_overflows.cu)
 
 # Only sm_90a has wgmma, and its code runs on no other card. The tiled kernels use it where they can.
@@ -11,7 +11,7 @@ set_target_properties(gsyrk_tiled_kernels PROPERTIES CUDA_ARCHITECTURES "${archi
 
 # These keep a few values of their outer loops in memory, for the same reason.
 add_library(gsyrk_solve_kernels OBJECT
-  solve/tiny_system.cu solve/full_system.cu solve/smaller_system.cu solve/accept.cu)
+  solve/tiny_system.cu solve/full_system.cu solve/smaller_system.cu solve/accept.cu solve/sort.cu)
 set_target_properties(gsyrk_solve_kernels PROPERTIES MAY_SPILL ON)
 
 add_library(gsyrk_hopper_kernels OBJECT gemm/sm90_wgmma.cu gemm/sm90_large.cu)
