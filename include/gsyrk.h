@@ -1,5 +1,5 @@
-/* gsyrk: Gram matrices of gathered vectors, solves with them, and matrix products, in batches, on
- * the CPU or a CUDA GPU. For C11 and C++11. The library never prints or exits.
+/* gsyrk: Gram matrices of gathered vectors, their solves and eigenvectors, and matrix products, in
+ * batches, on the CPU or a CUDA GPU. For C11 and C++11. The library never prints or exits.
  *
  * Descriptors begin with their own size, grow only at the end, and take zero as "the default":
  *
@@ -15,12 +15,12 @@
  * Devices. A GPU context works on its own GPU, whichever is current, and every function leaves the
  * calling thread's current device as it was.
  *
- * Streams. gsyrk_gram, gsyrk_solve and gsyrk_gemm only enqueue on the context's stream, and so do
- * their allocations of scratch memory. There are two exceptions. The first call that needs a
- * kernel, cuBLAS or cuSOLVER loads it, which may wait for the GPU. And with GSYRK_KERNEL_CUBLAS, a
- * large solve with offsets waits for the stream to read them, unless it is being captured.
+ * Streams. The functions that compute only enqueue on the context's stream, and so do their
+ * allocations of scratch memory. There are two exceptions. The first call that needs a kernel,
+ * cuBLAS or cuSOLVER loads it, which may wait for the GPU. And with GSYRK_KERNEL_CUBLAS, a large
+ * call with offsets may wait for the stream to read them, unless it is being captured.
  *
- * Graphs. These three can be captured in a CUDA graph, also as a context's first call. The graph
+ * Graphs. Those calls can be captured in a CUDA graph, also as a context's first call. The graph
  * keeps the descriptor's values and addresses, and reads the arrays anew at each launch. It reports
  * to the context, so it must not be launched after gsyrk_destroy. Scratch memory becomes allocation
  * nodes, with which CUDA allows one instance of a graph at a time, and no clone or child graph.
@@ -42,9 +42,11 @@
 extern "C" {
 #endif
 
-/* Limits: the side of G, and the bytes of one matrix of a product. */
+/* Limits: the side of G, the responses of a solve, and the bytes of one matrix of a product. */
 #define GSYRK_MAX_GRAM_SIDE 8192
 #define GSYRK_MAX_SOLVE_SIDE 1024
+#define GSYRK_MAX_EIGH_SIDE 1024
+#define GSYRK_MAX_RESPONSES 4096
 #define GSYRK_MAX_PAGE_BYTES (INT64_C(1) << 30)
 
 /* After any status but GSYRK_OK, gsyrk_last_error names the cause. */
@@ -91,11 +93,14 @@ typedef enum gsyrk_centering {
   GSYRK_CENTER_GIVEN = 2 /* the batch's row of `centers` */
 } gsyrk_centering;
 
-/* The divisor d, from the batch's count n of entries that are not padding, and never below 1. */
+/* The divisor d, from the batch's n entries that are not padding. It is 1 for an empty batch. Where
+   a sum makes d 0 or negative, the batch is NaN, and counts in undefined_means. */
 typedef enum gsyrk_divisor {
-  GSYRK_DIVIDE_NONE = 0,     /* 1 */
-  GSYRK_DIVIDE_N = 1,        /* n */
-  GSYRK_DIVIDE_N_MINUS_1 = 2 /* n - 1 */
+  GSYRK_DIVIDE_NONE = 0,       /* 1 */
+  GSYRK_DIVIDE_N = 1,          /* n */
+  GSYRK_DIVIDE_N_MINUS_1 = 2,  /* n - 1, but at least 1 */
+  GSYRK_DIVIDE_SUM = 3,        /* sum(w_j) */
+  GSYRK_DIVIDE_SUM_MINUS_1 = 4 /* sum(w_j) - 1 */
 } gsyrk_divisor;
 
 /* How a product's matrices are stored. */
@@ -123,7 +128,8 @@ typedef struct gsyrk_config {
  *     inner   S[j,k] = x_j . x_k / d             b = r                 side = length
  *     both    G = S + (ridge + ridge_trace * t) I,   t = trace(S) if that is positive, else 1
  *
- * In the inner form padding keeps its place, as a zero row and column.
+ * In the inner form padding keeps its place, as a zero row and column. A response y gives r_j =
+ * w_j y[index_j] / d, so that the solution of G x = b is that of weighted least squares.
  *
  * Arithmetic is in f64 if the source or the output is, else in f32; "real" below is that type.
  * Arrays are row-major, aligned to their element, and in the memory of the context's device.
@@ -167,7 +173,55 @@ typedef struct gsyrk_problem {
 
   const void *rhs;  /* optional r, real, shaped like indices */
   double rhs_value; /* r of every entry, unless rhs is given */
+
+  const void *response; /* optional y, real, [vectors, responses], in place of rhs and rhs_value;
+                           for a solution in the outer form only */
+  int64_t responses;    /* how many systems each batch has, all with one G; 1 by default */
 } gsyrk_problem;
+
+/* Where gsyrk_solve_into writes. All but info are of out_type, and NaN where info is not 0. They
+ * ignore the inner form's padding, and are 0 in its places and for an empty batch.
+ */
+typedef struct gsyrk_solve_results {
+  size_t size; /* sizeof(gsyrk_solve_results) */
+
+  void *solution; /* [batches, responses, side] */
+  int32_t *info;  /* [batches] */
+  void *logdet;   /* optional, [batches]: the natural logarithm of G's determinant */
+  void *inverse;  /* optional, [batches, side, side]: G's, exactly symmetric */
+} gsyrk_solve_results;
+
+/* The info of gsyrk_eigh is 0, or the first of these alone, or a sum of the other two. */
+enum {
+  GSYRK_NO_EIGENVALUES = 1, /* G is not finite, or the iteration failed: all results are NaN */
+  GSYRK_NO_POWER = 2,       /* the power is NaN */
+  GSYRK_NO_SOLUTION = 4     /* the solution is NaN */
+};
+
+/* What gsyrk_eigh computes, and where it writes. All results but info are of out_type. */
+typedef struct gsyrk_eigh_results {
+  size_t size; /* sizeof(gsyrk_eigh_results) */
+
+  void *values;  /* [batches, side], ascending; the inner form's padding adds zeros */
+  int32_t *info; /* [batches] */
+
+  /* Optional, [batches, side, vector_count]. Column k belongs to value first_vector + k. Its
+     component of the largest magnitude, or the first of those, is positive. */
+  void *vectors;
+  int64_t first_vector;
+  int64_t vector_count; /* by default all from first_vector on */
+
+  /* Optional: G to the power `exponent`, [batches, side, side] and exactly symmetric; or with
+     `apply`, X times that, [batches, apply_rows, side]. It ignores the inner form's padding, and is
+     0 in its places and for an empty batch. A negative exponent needs G to be positive definite
+     beyond rounding. Another fraction needs no eigenvalue to be negative beyond rounding. */
+  void *power;
+  double exponent;
+  const void *apply;  /* optional X, real, [batches, apply_rows, side] */
+  int64_t apply_rows; /* 1 by default */
+
+  void *solution; /* optional, [batches, responses, side], as from gsyrk_solve */
+} gsyrk_eigh_results;
 
 /* One product per batch: out = alpha op(a) op(b) + beta c, with op(a) m by k and op(b) k by n.
  *
@@ -214,8 +268,8 @@ typedef struct gsyrk_counts {
   size_t size;              /* sizeof(gsyrk_counts), which the caller sets */
   int64_t overflows;        /* written values that were finite until rounded to the output type;
                                of products, only with count_overflows */
-  int64_t undefined_means;  /* non-empty batches that are NaN because their weights sum to 0 */
-  int64_t failed_solves;    /* batches whose info is not 0 */
+  int64_t undefined_means;  /* non-empty batches that are NaN because of their weights' sum */
+  int64_t failed_solves;    /* batches whose info is not 0, from a solve or gsyrk_eigh */
   int64_t nonfinite_solves; /* those of them that failed because G, b or x holds NaN or Inf */
 } gsyrk_counts;
 
@@ -260,13 +314,31 @@ GSYRK_API void gsyrk_set_stream(gsyrk_context *context, void *stream);
 GSYRK_API gsyrk_status gsyrk_gram(gsyrk_context *context, const gsyrk_problem *problem, void *gram,
                                   void *rhs);
 
-/* Solves G x = b by Cholesky's method, writing x to solution, [batches, side] of out_type, and 0 to
- * info, [batches]. Where G is not positive definite beyond rounding, or G or b is not finite, info
- * is not 0 and x is NaN. An empty batch, and the inner form's padding, solve to 0. The problem must
- * not be packed. Waiting and bad indices are as for gsyrk_gram.
+/* Solves G x = b by Cholesky's method, writing x to solution, [batches, responses, side] of
+ * out_type, and 0 to info, [batches]. Where G is not positive definite beyond rounding, or G or any
+ * b is not finite, info is not 0 and every x is NaN. An empty batch, and the inner form's padding,
+ * solve to 0. The problem must not be packed. Waiting and bad indices are as for gsyrk_gram.
  */
 GSYRK_API gsyrk_status gsyrk_solve(gsyrk_context *context, const gsyrk_problem *problem,
                                    void *solution, int32_t *info);
+
+/* gsyrk_solve, with further results from the same factorisation. */
+GSYRK_API gsyrk_status gsyrk_solve_into(gsyrk_context *context, const gsyrk_problem *problem,
+                                        const gsyrk_solve_results *results);
+
+/* Finds the eigenvalues of G, which may be indefinite, singular or zero, and what else `results`
+ * asks for. The problem must not be packed. Waiting and bad indices are as for gsyrk_gram.
+ */
+GSYRK_API gsyrk_status gsyrk_eigh(gsyrk_context *context, const gsyrk_problem *problem,
+                                  const gsyrk_eigh_results *results);
+
+/* Writes the weighted mean of each list's vectors, whatever the centring, to mean, [batches, dim]
+ * of out_type, and how many of its entries are not padding to count, [batches]. Either may be null.
+ * The mean is 0 for an empty list, and NaN where the weights sum to 0, which is not counted.
+ * Waiting and bad indices are as for gsyrk_gram; count includes a bad index.
+ */
+GSYRK_API gsyrk_status gsyrk_mean(gsyrk_context *context, const gsyrk_problem *problem, void *mean,
+                                  int64_t *count);
 
 /* Writes each batch's product to out. Waiting and bad indices are as for gsyrk_gram; a batch with a
  * bad index is NaN, or 0 for i32.

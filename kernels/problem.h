@@ -2,6 +2,7 @@
  * filled in. S, G and the divisor d are defined at gsyrk_problem, in gsyrk.h. */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 
 #include "gsyrk.h"
@@ -71,10 +72,47 @@ GS_INLINE gsyrk_problem gs_problem_slice(gsyrk_problem p, int64_t first, int64_t
   return p;
 }
 
-/* The divisor d of a list with `count` entries that are not padding. */
+/* The results from batch `first` on. */
+GS_INLINE gsyrk_solve_results gs_solve_results_slice(const gsyrk_problem *p, gsyrk_solve_results r,
+                                                     int64_t first) {
+  int64_t side = gs_side(p);
+  r.solution = (void *)gs_element_at(r.solution, first * p->responses * side, p->out_type);
+  r.info += first;
+  r.logdet = (void *)gs_element_at(r.logdet, first, p->out_type);
+  r.inverse = (void *)gs_element_at(r.inverse, first * side * side, p->out_type);
+  return r;
+}
+
+/* The rows of each batch's power. */
+GS_INLINE int64_t gs_power_rows(const gsyrk_problem *p, const gsyrk_eigh_results *r) {
+  return r->apply ? r->apply_rows : gs_side(p);
+}
+
+GS_INLINE gsyrk_eigh_results gs_eigh_results_slice(const gsyrk_problem *p, gsyrk_eigh_results r,
+                                                   int64_t first) {
+  int64_t lines = first * gs_side(p);
+  r.values = (void *)gs_element_at(r.values, lines, p->out_type);
+  r.info += first;
+  r.vectors = (void *)gs_element_at(r.vectors, lines * r.vector_count, p->out_type);
+  r.power = (void *)gs_element_at(r.power, lines * gs_power_rows(p, &r), p->out_type);
+  r.apply = gs_element_at(r.apply, lines * r.apply_rows, gs_real_type(p));
+  r.solution = (void *)gs_element_at(r.solution, lines * p->responses, p->out_type);
+  return r;
+}
+
+GS_INLINE bool gs_divides_by_sum(const gsyrk_problem *p) { return p->divisor >= GSYRK_DIVIDE_SUM; }
+
+/* The divisor d of a list with `count` entries that are not padding, unless gs_divides_by_sum. */
 GS_INLINE int64_t gs_divisor(const gsyrk_problem *p, int64_t count) {
   if (p->divisor == GSYRK_DIVIDE_NONE) return 1;
   return gs_max(count - (p->divisor == GSYRK_DIVIDE_N_MINUS_1), 1);
+}
+
+/* Any problem's divisor d, where the entries' weights sum to `weight`. A batch has no matrix if
+   this is 0 or less. */
+GS_INLINE double gs_any_divisor(const gsyrk_problem *p, int64_t count, double weight) {
+  if (!gs_divides_by_sum(p) || count == 0) return (double)gs_divisor(p, count);
+  return weight - (p->divisor == GSYRK_DIVIDE_SUM_MINUS_1);
 }
 
 /* Whether a batch's ridge depends on the trace of its S. */
@@ -110,6 +148,22 @@ GS_INLINE bool gs_singular_by_count(const gsyrk_problem *p, int64_t count, doubl
   if (p->base || ridge != 0 || gs_needs_trace(p)) return false;
   int64_t rank = gs_min(count - (p->centering == GSYRK_CENTER_MEAN), p->dim);
   return rank < (p->form == GSYRK_INNER ? count : p->dim);
+}
+
+/* Whether a solve has one plain right-hand side and no further results. Only such a solve gives a
+   short list a second chance with its smaller system. */
+GS_INLINE bool gs_is_plain_solve(const gsyrk_problem *p, const gsyrk_solve_results *r) {
+  return !p->response && !r->logdet && !r->inverse;
+}
+
+/* The eigenvalue that each one must exceed for G to have this power, given the largest magnitude
+   among them. Padding's do not count. A negative power also needs that G is not singular by count.
+   For a fraction, negative eigenvalues that pass count as 0. */
+GS_INLINE double gs_power_floor(const gsyrk_problem *p, double exponent, double largest) {
+  double rounding = gs_pivot_floor(gs_real_type(p)) * largest;
+  if (exponent < 0) return rounding;
+  if (exponent == floor(exponent) || largest == 0) return -INFINITY;
+  return -rounding * sqrt((double)gs_side(p));
 }
 
 /* Bad input that only a running kernel can detect. The comments name fields of gs_findings. */

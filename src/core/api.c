@@ -87,15 +87,53 @@ gsyrk_status gsyrk_gram(gsyrk_context *context, const gsyrk_problem *problem, vo
   return backend->device ? GSYRK_OK : collect(context);
 }
 
+gsyrk_status gsyrk_solve_into(gsyrk_context *context, const gsyrk_problem *problem,
+                              const gsyrk_solve_results *results) {
+  GS_TRY(check_context(context));
+  gsyrk_problem checked;
+  gsyrk_solve_results to;
+  GS_TRY(gs_problem_read(problem, &checked, &last_error));
+  GS_TRY(gs_solve_results_read(&checked, results, &to, &last_error));
+  if (checked.batches == 0) return GSYRK_OK;
+  const gs_backend *backend = context->backend;
+  GS_TRY(backend->solve(context->engine, context->stream, &checked, &to, &last_error));
+  return backend->device ? GSYRK_OK : collect(context);
+}
+
+/* The call writes through `info`, which clang-tidy does not see in an initialiser. */
 gsyrk_status gsyrk_solve(gsyrk_context *context, const gsyrk_problem *problem, void *solution,
-                         int32_t *info) {
+                         int32_t *info) { // NOLINT(readability-non-const-parameter)
+  gsyrk_solve_results results = {.size = sizeof results, .solution = solution, .info = info};
+  return gsyrk_solve_into(context, problem, &results);
+}
+
+/* The solution comes from Cholesky's method, which unlike the eigenvalues is indifferent to the
+   scales of G's rows, and costs little beside them. */
+gsyrk_status gsyrk_eigh(gsyrk_context *context, const gsyrk_problem *problem,
+                        const gsyrk_eigh_results *results) {
+  GS_TRY(check_context(context));
+  gsyrk_problem checked;
+  gsyrk_eigh_results to;
+  GS_TRY(gs_problem_read(problem, &checked, &last_error));
+  GS_TRY(gs_eigh_results_read(&checked, results, &to, &last_error));
+  if (checked.batches == 0) return GSYRK_OK;
+  const gs_backend *backend = context->backend;
+  gsyrk_solve_results solved = {.size = sizeof solved, .solution = to.solution, .info = to.info};
+  if (to.solution)
+    GS_TRY(backend->solve(context->engine, context->stream, &checked, &solved, &last_error));
+  GS_TRY(backend->eigh(context->engine, context->stream, &checked, &to, &last_error));
+  return backend->device ? GSYRK_OK : collect(context);
+}
+
+gsyrk_status gsyrk_mean(gsyrk_context *context, const gsyrk_problem *problem, void *mean,
+                        int64_t *count) {
   GS_TRY(check_context(context));
   gsyrk_problem checked;
   GS_TRY(gs_problem_read(problem, &checked, &last_error));
-  GS_TRY(gs_solve_check(&checked, solution, info, &last_error));
-  if (checked.batches == 0) return GSYRK_OK;
+  GS_TRY(gs_mean_check(&checked, mean, count, &last_error));
+  if (checked.batches == 0 || (!mean && !count)) return GSYRK_OK;
   const gs_backend *backend = context->backend;
-  GS_TRY(backend->solve(context->engine, context->stream, &checked, solution, info, &last_error));
+  GS_TRY(backend->mean(context->engine, context->stream, &checked, mean, count, &last_error));
   return backend->device ? GSYRK_OK : collect(context);
 }
 

@@ -17,7 +17,14 @@ typedef struct gs_backend {
   gsyrk_status (*gram)(gs_engine *engine, void *stream, const gsyrk_problem *problem, void *gram,
                        void *rhs, gs_error *error);
   gsyrk_status (*solve)(gs_engine *engine, void *stream, const gsyrk_problem *problem,
-                        void *solution, int32_t *info, gs_error *error);
+                        const gsyrk_solve_results *results, gs_error *error);
+  /* With a solution among the results, `solve` has just written that and its own info, and has
+     reported the undefined means. eigh then counts only the batches that it is the first to flag.
+   */
+  gsyrk_status (*eigh)(gs_engine *engine, void *stream, const gsyrk_problem *problem,
+                       const gsyrk_eigh_results *results, gs_error *error);
+  gsyrk_status (*mean)(gs_engine *engine, void *stream, const gsyrk_problem *problem, void *mean,
+                       int64_t *count, gs_error *error);
   /* The product is normalised, as kernels/product.h describes. */
   gsyrk_status (*gemm)(gs_engine *engine, void *stream, const gsyrk_product *product, void *out,
                        gs_error *error);

@@ -19,9 +19,14 @@ gsyrk_status gs_numbers_check(const gsyrk_problem *problem, const char *const na
 gsyrk_status gs_gram_check(const gsyrk_problem *problem, const void *gram, const void *rhs,
                            gs_error *error);
 
-/* The same for solve. */
-gsyrk_status gs_solve_check(const gsyrk_problem *problem, const void *solution, const int32_t *info,
-                            gs_error *error);
+/* The same for the other operations. In the results of eigh, `vectors` is then null if and only if
+   vector_count is 0. */
+gsyrk_status gs_mean_check(const gsyrk_problem *problem, const void *mean, const int64_t *count,
+                           gs_error *error);
+gsyrk_status gs_solve_results_read(const gsyrk_problem *problem, const gsyrk_solve_results *given,
+                                   gsyrk_solve_results *results, gs_error *error);
+gsyrk_status gs_eigh_results_read(const gsyrk_problem *problem, const gsyrk_eigh_results *given,
+                                  gsyrk_eigh_results *results, gs_error *error);
 
 /* Checks a product and its output, and normalises it as kernels/product.h describes, except that
    m, n or batches may be 0. The result is for back ends, and must not be passed to this again. */

@@ -1,5 +1,4 @@
-/* Checking a caller's gsyrk_problem and the outputs that go with it, and filling in its defaults.
- */
+/* Checking a caller's gsyrk_problem, and filling in its defaults. */
 #include "kernels/problem.h"
 
 #include <inttypes.h>
@@ -7,15 +6,9 @@
 
 #include "core/descriptor.h"
 #include "core/require.h"
-#include "core/rules.h"
 
 /* The size in the first release. It stays as it is when the descriptor grows. */
 #define FIRST_PROBLEM_SIZE GS_SIZE_UP_TO(gsyrk_problem, rhs_value)
-
-static gsyrk_status check_optional(const char *name, const void *data, gsyrk_type type,
-                                   int64_t rows, int64_t columns, gs_error *error) {
-  return data ? gs_check_array(name, data, type, rows, columns, error) : GSYRK_OK;
-}
 
 static gsyrk_status read_source(gsyrk_problem *p, gs_error *error) {
   if (!p->source_type) p->source_type = GSYRK_F32;
@@ -69,15 +62,27 @@ gsyrk_status gs_numbers_check(const gsyrk_problem *p, const char *const names[3]
   return GSYRK_OK;
 }
 
+static gsyrk_status read_response(gsyrk_problem *p, gs_error *error) {
+  if (!p->responses) p->responses = 1;
+  GS_REQUIRE(p->responses >= 1 && p->responses <= GSYRK_MAX_RESPONSES,
+             "responses is %" PRId64 "; it must be from 1 to %d", p->responses,
+             GSYRK_MAX_RESPONSES);
+  GS_REQUIRE(p->response || p->responses == 1, "responses needs a response");
+  GS_REQUIRE(!p->response || (!p->rhs && p->rhs_value == 0),
+             "response takes the place of rhs and rhs_value");
+  return gs_check_optional("response", p->response, gs_real_type(p), p->vectors, p->responses,
+                           error);
+}
+
 static gsyrk_status read_terms(const gsyrk_problem *p, gs_error *error) {
   gsyrk_type real = gs_real_type(p);
   GS_REQUIRE((unsigned)p->form <= GSYRK_INNER, "form is not a gsyrk_form");
-  GS_REQUIRE((unsigned)p->divisor <= GSYRK_DIVIDE_N_MINUS_1, "divisor is not a gsyrk_divisor");
+  GS_REQUIRE((unsigned)p->divisor <= GSYRK_DIVIDE_SUM_MINUS_1, "divisor is not a gsyrk_divisor");
   GS_TRY(gs_numbers_check(p, (const char *[]){"ridge", "ridge_trace", "rhs_value"}, error));
-  GS_TRY(check_optional("weights", p->weights, real, 1, p->entries, error));
-  GS_TRY(check_optional("rhs", p->rhs, real, 1, p->entries, error));
-  GS_TRY(check_optional("ridges", p->ridges, real, 1, p->batches, error));
-  return check_optional("base", p->base, real, p->dim, p->dim, error);
+  GS_TRY(gs_check_optional("weights", p->weights, real, 1, p->entries, error));
+  GS_TRY(gs_check_optional("rhs", p->rhs, real, 1, p->entries, error));
+  GS_TRY(gs_check_optional("ridges", p->ridges, real, 1, p->batches, error));
+  return gs_check_optional("base", p->base, real, p->dim, p->dim, error);
 }
 
 gsyrk_status gs_problem_read(const gsyrk_problem *given, gsyrk_problem *problem, gs_error *error) {
@@ -85,44 +90,6 @@ gsyrk_status gs_problem_read(const gsyrk_problem *given, gsyrk_problem *problem,
   GS_TRY(read_source(problem, error));
   GS_TRY(read_lists(problem, error));
   GS_TRY(read_centers(problem, error));
+  GS_TRY(read_response(problem, error));
   return read_terms(problem, error);
-}
-
-/* Refuses the arrays that the operation takes in the outer form only. */
-static gsyrk_status check_form(const char *operation, const gsyrk_problem *p,
-                               const void *rhs_output, gs_error *error) {
-  const struct {
-    const char *option, *subject;
-    const void *array;
-  } given[] = {{"weights", "weights go", p->weights},
-               {"base", "base goes", p->base},
-               {"rhs", "the rhs output goes", rhs_output}};
-  for (size_t at = 0; p->form == GSYRK_INNER && at < sizeof given / sizeof *given; at++)
-    GS_REQUIRE(!given[at].array || !gs_is_outer_only(operation, given[at].option),
-               "%s with the outer form only", given[at].subject);
-  return GSYRK_OK;
-}
-
-gsyrk_status gs_gram_check(const gsyrk_problem *problem, const void *gram, const void *rhs,
-                           gs_error *error) {
-  GS_REQUIRE(gs_side(problem) <= GSYRK_MAX_GRAM_SIDE,
-             "the matrices would have side %" PRId64 "; the limit is %d", gs_side(problem),
-             GSYRK_MAX_GRAM_SIDE);
-  GS_TRY(check_form("gram", problem, rhs, error));
-  GS_TRY(gs_check_array("gram", gram, problem->out_type, problem->batches,
-                        gs_matrix_values(problem), error));
-  return check_optional("the rhs output", rhs, problem->out_type, problem->batches, problem->dim,
-                        error);
-}
-
-gsyrk_status gs_solve_check(const gsyrk_problem *problem, const void *solution, const int32_t *info,
-                            gs_error *error) {
-  GS_REQUIRE(gs_side(problem) <= GSYRK_MAX_SOLVE_SIDE,
-             "the systems would have side %" PRId64 "; the limit is %d", gs_side(problem),
-             GSYRK_MAX_SOLVE_SIDE);
-  GS_TRY(check_form("solve", problem, NULL, error));
-  GS_REQUIRE(!problem->packed, "packed does not go with solve");
-  GS_TRY(gs_check_array("solution", solution, problem->out_type, problem->batches, gs_side(problem),
-                        error));
-  return gs_check_array("info", info, GSYRK_I32, 1, problem->batches, error);
 }

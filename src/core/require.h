@@ -32,5 +32,11 @@ gsyrk_status gs_check_count(const char *name, int64_t count, gs_error *error);
 gsyrk_status gs_check_array(const char *name, const void *data, gsyrk_type type, int64_t rows,
                             int64_t columns, gs_error *error);
 
+/* The same for an array that may be absent. */
+static inline gsyrk_status gs_check_optional(const char *name, const void *data, gsyrk_type type,
+                                             int64_t rows, int64_t columns, gs_error *error) {
+  return data ? gs_check_array(name, data, type, rows, columns, error) : GSYRK_OK;
+}
+
 /* Checks the type and the base of some indices, and fills in the default type. */
 gsyrk_status gs_read_index_kind(gsyrk_type *type, int64_t base, gs_error *error);

@@ -10,7 +10,7 @@ bool gs_is_outer_only(const char *operation, const char *option) {
   static const struct {
     const char *option;
     const char *operation; /* null for all */
-  } rules[] = {{"weights", NULL}, {"base", NULL}, {"rhs", "gram"}};
+  } rules[] = {{"weights", NULL}, {"base", NULL}, {"response", NULL}, {"rhs", "gram"}};
   for (size_t at = 0; at < sizeof rules / sizeof *rules; at++)
     if (strcasecmp(option, rules[at].option) == 0)
       return !rules[at].operation || strcmp(operation, rules[at].operation) == 0;

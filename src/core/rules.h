@@ -3,7 +3,7 @@
 
 #include "core/types.h"
 
-/* Whether an option of an operation ("gram" or "solve") goes with the outer form only. The option
+/* Whether an option of an operation (such as "gram") goes with the outer form only. The option
    has its name in the front ends, such as "weights", in any case of letters. */
 bool gs_is_outer_only(const char *operation, const char *option);
 

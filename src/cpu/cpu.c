@@ -47,9 +47,10 @@ static gsyrk_status gram(gs_engine *engine, void *stream, const gsyrk_problem *p
 }
 
 static gsyrk_status solve(gs_engine *engine, void *stream, const gsyrk_problem *problem,
-                          void *solution, int32_t *info, gs_error *error) {
+                          const gsyrk_solve_results *results, gs_error *error) {
   (void)stream;
-  return gs_cpu_solve(engine->isa, engine->threads, &engine->base, problem, solution, info, error);
+  return gs_cpu_solve(engine->isa, engine->threads, &engine->base, problem, results->solution,
+                      results->info, error);
 }
 
 static gsyrk_status gemm(gs_engine *engine, void *stream, const gsyrk_product *product, void *out,

@@ -95,10 +95,10 @@ static gsyrk_status gram(gs_engine *engine, void *stream, const gsyrk_problem *p
 }
 
 static gsyrk_status solve(gs_engine *engine, void *stream, const gsyrk_problem *problem,
-                          void *solution, int32_t *info, gs_error *error) {
+                          const gsyrk_solve_results *results, gs_error *error) {
   thread_settings before = enter_device(engine->config.ordinal);
   gsyrk_status status = gs_cuda_solve(&(gs_queue){engine, stream, error, NULL}, problem,
-                                      (gs_solve_output){solution, info});
+                                      (gs_solve_output){results->solution, results->info});
   swap_settings(before);
   return status;
 }

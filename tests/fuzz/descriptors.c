@@ -52,7 +52,8 @@ static void try_problem(choices *from) {
          is_array(p.centers, p.center_type, p.batches, p.center_stride));
   if (passed(gs_gram_check(&p, arrays, choose(from, 2) ? arrays : NULL, &error), &error))
     ENSURE(is_array(arrays, p.out_type, p.batches, gs_matrix_values(&p)));
-  if (passed(gs_solve_check(&p, arrays, (int32_t *)arrays, &error), &error))
+  gsyrk_solve_results solved = {.size = sizeof solved, .solution = arrays, .info = (void *)arrays};
+  if (passed(gs_solve_results_read(&p, &solved, &(gsyrk_solve_results){0}, &error), &error))
     ENSURE(gs_side(&p) <= GSYRK_MAX_SOLVE_SIDE &&
            is_array(arrays, p.out_type, p.batches, gs_side(&p)));
 }

@@ -153,15 +153,18 @@ static gsyrk_status gram(gs_engine *engine, void *stream, const gsyrk_problem *p
 static gsyrk_status perform_solve(mock_task *task, gs_error *error) {
   MOCK_STEP("solve");
   gsyrk_problem p = resolved(task->problem);
-  return gs_cpu_backend.solve(task->owner, NULL, &p,
-                              on_device(task->to, p.batches * gs_side(&p), p.out_type),
-                              on_device(task->second, p.batches, GSYRK_I32), error);
+  gsyrk_solve_results results = {.solution =
+                                     on_device(task->to, p.batches * gs_side(&p), p.out_type),
+                                 .info = on_device(task->second, p.batches, GSYRK_I32)};
+  return gs_cpu_backend.solve(task->owner, NULL, &p, &results, error);
 }
 
 static gsyrk_status solve(gs_engine *engine, void *stream, const gsyrk_problem *problem,
-                          void *solution, int32_t *info, gs_error *error) {
+                          const gsyrk_solve_results *results, gs_error *error) {
   return mock_enqueue(
-      stream, (mock_task){perform_solve, engine, solution, info, .problem = *problem}, error);
+      stream,
+      (mock_task){perform_solve, engine, results->solution, results->info, .problem = *problem},
+      error);
 }
 
 /* The program's pages have no gaps inside. */
