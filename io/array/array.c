@@ -102,8 +102,9 @@ static gsyrk_status set_up_cache(gs_array *array, gs_error *error) {
 static int64_t region_bytes(const gs_array *array) {
   const gs_storage *storage = &array->storage;
   bool chunked = storage->chunk[0] > 0;
-  int64_t bytes = storage->virtual_sources || (chunked && !array->cache) ? LARGE_REGION_BYTES
-                                                                         : SMALL_REGION_BYTES;
+  bool costly_calls =
+      storage->virtual_sources || ((chunked || storage->transposed) && !array->cache);
+  int64_t bytes = costly_calls ? LARGE_REGION_BYTES : SMALL_REGION_BYTES;
   return chunked ? gs_min(bytes, MAX_CHUNKS_IN_REGION * storage->chunk_bytes) : bytes;
 }
 

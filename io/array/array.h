@@ -6,10 +6,8 @@
 #include "io/array/chunk_cache.h"
 #include "io/array/encoding.h"
 #include "io/array/name.h"
+#include "io/array/origin.h"
 #include "io/array/reader.h"
-
-/* The tool that saved an array. Those other than GS_PLAIN are column-major and count from 1. */
-typedef enum gs_origin { GS_PLAIN, GS_MATLAB, GS_JULIA } gs_origin;
 
 /* The directions of a view. A matrix has rows and columns. In a stack of pages each page is one
  * row, which consists of the page's lines (its rows as stored) end to end, and GS_COLUMNS runs

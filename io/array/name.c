@@ -16,6 +16,19 @@ gs_array_name gs_array_name_of(const char *file, const char *path) {
   return name;
 }
 
+gs_array_name gs_array_name_transposed(const gs_array_name *name) {
+  gs_array_name transposed = *name;
+  transposed.transposed = true;
+  GS_APPEND(transposed.shown_path.text, ".T");
+  GS_APPEND(transposed.label, ".T");
+  return transposed;
+}
+
+bool gs_array_names_match(const gs_array_name *one, const gs_array_name *other) {
+  return strcmp(one->file.text, other->file.text) == 0 &&
+         strcmp(one->path.text, other->path.text) == 0;
+}
+
 const char *gs_array_name_last(const gs_array_name *name) {
   return strrchr(name->path.text, '/') + 1;
 }

@@ -14,14 +14,21 @@ typedef struct gs_array_purpose {
 
 typedef struct gs_array_name {
   gs_path file;
-  gs_path path; /* within the file, from its root: "/obsm/X_pca" */
-  /* The rest is escaped for display. */
+  gs_path path;    /* within the file, from its root: "/obsm/X_pca" */
+  bool transposed; /* it was asked for with .T */
+  /* The rest is escaped for display, and has the .T too. */
   gs_text shown_file, shown_path;
   char label[2 * sizeof(gs_text)]; /* "in.h5:/indices" */
 } gs_array_name;
 
 /* The name of `path` in `file`. Slashes at either end of the path make no difference. */
 gs_array_name gs_array_name_of(const char *file, const char *path);
+
+/* The name with .T at its end. */
+gs_array_name gs_array_name_transposed(const gs_array_name *name);
+
+/* Whether two names are the same, apart from .T. */
+bool gs_array_names_match(const gs_array_name *one, const gs_array_name *other);
 
 /* The name of the group that holds this array or group. */
 gs_array_name gs_array_name_parent(const gs_array_name *name);

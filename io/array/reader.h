@@ -2,7 +2,8 @@
  *
  * A format opens an array by filling in the first fields of a gs_array: its name, encoding, shape
  * and reader. A reader delivers values in the stored type and this machine's byte order. It
- * converts nothing, and knows nothing of rows, batches or options. */
+ * converts nothing, and knows nothing of rows, batches or options. Of the gs_array it may keep a
+ * pointer only to the name, since the rest changes when the array is transposed or regrouped. */
 #pragma once
 
 #include "io/array/file_set.h"
@@ -21,6 +22,8 @@ typedef struct gs_storage {
   double gap_values;    /* about how many values those hold */
   bool allocated_early; /* the file had space for all values before any was written */
   char fill[8];         /* the stored value that unwritten parts read as */
+
+  bool transposed; /* values that are neighbours along the last axis lie far apart */
 
   int64_t virtual_sources; /* the datasets that a virtual dataset maps; else 0 */
   /* The extents of a chunk, or zeros without chunks. For a virtual dataset, the largest among its

@@ -24,15 +24,19 @@ static int create_in(const char *folder, double needed_bytes) {
   return open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 }
 
+int gs_temporary_file(double bytes, int64_t reserved_bytes) {
+  double needed_bytes = 2 * bytes + (double)reserved_bytes;
+  int file = create_in(getenv("TMPDIR"), needed_bytes);
+  return file >= 0 ? file : create_in("/var/tmp", needed_bytes);
+}
+
 gs_spill *gs_spill_open(int64_t slots, int64_t chunk_bytes, int64_t reserved_bytes) {
   gs_spill *spill =
       slots <= MAX_SLOTS ? calloc(1, sizeof *spill + (size_t)slots * sizeof *spill->held) : NULL;
   if (!spill) return NULL;
-  double needed_bytes = 2 * (double)slots * (double)chunk_bytes + (double)reserved_bytes;
   spill->slots = slots;
   spill->chunk_bytes = chunk_bytes;
-  spill->file = create_in(getenv("TMPDIR"), needed_bytes);
-  if (spill->file < 0) spill->file = create_in("/var/tmp", needed_bytes);
+  spill->file = gs_temporary_file((double)slots * (double)chunk_bytes, reserved_bytes);
   if (spill->file >= 0) return spill;
   free(spill);
   return NULL;

@@ -5,11 +5,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Opens a nameless file in TMPDIR or else in /var/tmp. Returns -1 unless the folder is on a disk
+ * where `bytes` would take at most half of the free space, after `reserved_bytes` are set aside. */
+int gs_temporary_file(double bytes, int64_t reserved_bytes);
+
 typedef struct gs_spill gs_spill;
 
-/* Makes a file for `slots` chunks, in TMPDIR or else in /var/tmp. It takes disk space only as
- * chunks are put. Returns null unless the folder is on a disk where they would take at most half
- * of the free space, after `reserved_bytes` are set aside. */
+/* Makes such a file for `slots` chunks, or returns null. It takes disk space only as chunks are
+ * put. */
 gs_spill *gs_spill_open(int64_t slots, int64_t chunk_bytes, int64_t reserved_bytes);
 
 /* Stores a chunk in the slot `number % slots`. This and those below accept a null spill. */

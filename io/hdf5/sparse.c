@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 #include "io/hdf5/attribute.h"
 #include "io/hdf5/conventions.h"
@@ -10,14 +11,14 @@
 #include "io/hdf5/object.h"
 
 /* AnnData, its older versions, and the usual recipe for SciPy each have a name for the layout. */
-static gs_sparse_layout stated_layout(hid_t group, gs_sparse_layout otherwise) {
+static gs_sparse_layout stated_layout(hid_t group) {
   static const char *const names[] = {"encoding-type", "h5sparse_format", "format"};
   for (size_t at = 0; at < sizeof names / sizeof *names; at++) {
-    gs_text layout = gs_hdf5_attribute_text(group, names[at]);
-    if (strncmp(layout.text, "csc", 3) == 0) return GS_CSC;
-    if (strncmp(layout.text, "bsr", 3) == 0) return GS_BSR;
+    gs_text text = gs_hdf5_attribute_text(group, names[at]);
+    for (gs_sparse_layout layout = GS_CSR; layout <= GS_DIA; layout++)
+      if (strncasecmp(text.text, gs_sparse_layout_name(layout), 3) == 0) return layout;
   }
-  return otherwise;
+  return GS_NOT_SPARSE;
 }
 
 /* Reads the extents that the group states. Returns false if they are not numbers, or not two. */
@@ -29,25 +30,48 @@ static bool read_shape(hid_t group, long double shape[2]) {
     count = gs_hdf5_dataset_numbers(dataset, shape, 2);
     H5Dclose(dataset);
   }
-  if (count != 0 && (count != 2 || isnan(shape[0]) || isnan(shape[1]))) return false;
-  return gs_hdf5_attribute_numbers(group, "MATLAB_sparse", &shape[1], 1) >= 0;
+  return count == 0 || (count == 2 && !isnan(shape[0]) && !isnan(shape[1]));
+}
+
+/* Whether there is an offset for each column, and that cannot be taken for one for each row. */
+static bool has_offsets_of_columns(hid_t group, const long double shape[2]) {
+  hid_t offsets = H5Dopen2(group, "indptr", H5P_DEFAULT), space = H5Dget_space(offsets);
+  hssize_t lists = H5Sget_simple_extent_npoints(space) - 1;
+  H5Sclose(space);
+  H5Dclose(offsets);
+  return lists == shape[1] && lists != shape[0];
+}
+
+static void describe_scipy(hid_t group, gs_sparse_matrix *matrix) {
+  matrix->offsets = gs_array_name_member(&matrix->name, "indptr");
+  matrix->indices = gs_array_name_member(&matrix->name, "indices");
+  matrix->shape_is_damaged = !read_shape(group, matrix->shape);
+  matrix->layout = stated_layout(group);
+  if (!matrix->layout)
+    matrix->layout = has_offsets_of_columns(group, matrix->shape) ? GS_CSC : GS_CSR;
+}
+
+static void describe_matlab(hid_t group, gs_sparse_matrix *matrix) {
+  matrix->layout = GS_CSC;
+  matrix->origin = GS_MATLAB;
+  matrix->offsets = gs_array_name_member(&matrix->name, "jc");
+  matrix->indices = gs_array_name_member(&matrix->name, "ir");
+  matrix->shape_is_damaged =
+      gs_hdf5_attribute_numbers(group, "MATLAB_sparse", matrix->shape, 1) < 0;
 }
 
 void gs_hdf5_find_sparse(const gs_array_name *name, gs_file_set *files, gs_sparse_matrix *matrix) {
-  *matrix = (gs_sparse_matrix){.layout = GS_NOT_SPARSE, .name = *name, .shape = {NAN, NAN}};
+  *matrix = (gs_sparse_matrix){.layout = GS_NOT_SPARSE,
+                               .name = *name,
+                               .values = gs_array_name_member(name, "data"),
+                               .shape = {NAN, NAN}};
   hid_t file = H5I_INVALID_HID, group = H5I_INVALID_HID;
   gs_error ignored;
   if (gs_hdf5_open_file(files, name->file.text, &file, &ignored) != GSYRK_OK) return;
   if (gs_hdf5_has_link(file, name->path.text))
     gs_hdf5_open_object(file, name, &(gs_array_purpose){.option = ""}, files, &group, &ignored);
   const char *offsets = gs_hdf5_sparse_offsets(group);
-  if (offsets) {
-    bool is_matlab = strcmp(offsets, "jc") == 0;
-    matrix->layout = stated_layout(group, is_matlab ? GS_MATLAB_CSC : GS_CSR);
-    matrix->offsets = gs_array_name_member(name, offsets);
-    matrix->indices = gs_array_name_member(name, is_matlab ? "ir" : "indices");
-    matrix->shape_is_damaged = !read_shape(group, matrix->shape);
-  }
+  if (offsets) (strcmp(offsets, "jc") == 0 ? describe_matlab : describe_scipy)(group, matrix);
   H5Oclose(group);
   H5Fclose(file);
 }

@@ -4,21 +4,33 @@
 #include <string.h>
 
 #include "io/array/message.h"
+#include "io/array/transpose.h"
 #include "io/hdf5/reader.h"
 #include "io/hdf5/sparse.h"
 
-gsyrk_status gs_array_set_resolve(gs_array_set *set, const char *argument, gs_array_name *name,
-                                  gs_error *error) {
+static gsyrk_status resolve_as_typed(gs_array_set *set, const char *argument, gs_array_name *name,
+                                     gs_error *error) {
   if (set->files.count == 0) GS_TRY(gs_hdf5_check_file(&set->files, set->input, error));
   *name = gs_array_name_of(set->input, argument);
   if (strchr(argument, ':') && !gs_hdf5_exists(name)) gs_array_name_parse(argument, name);
   return GSYRK_OK;
 }
 
+gsyrk_status gs_array_set_resolve(gs_array_set *set, const char *argument, gs_array_name *name,
+                                  gs_error *error) {
+  GS_TRY(resolve_as_typed(set, argument, name, error));
+  const char *suffix = strrchr(argument, '.');
+  if (!suffix || strcmp(suffix, ".T") != 0 || gs_hdf5_exists(name)) return GSYRK_OK;
+  GS_TRY(resolve_as_typed(set, gs_path_prefix(argument, suffix).text, name, error));
+  *name = gs_array_name_transposed(name);
+  return GSYRK_OK;
+}
+
 gsyrk_status gs_array_set_open_name(gs_array_set *set, int role, const gs_array_name *name,
                                     const gs_array_purpose *purpose, gs_error *error) {
   set->arrays[role].name = *name;
-  return gs_hdf5_open_array(&set->arrays[role], purpose, &set->files, error);
+  GS_TRY(gs_hdf5_open_array(&set->arrays[role], purpose, &set->files, error));
+  return name->transposed ? gs_array_transpose(&set->arrays[role], error) : GSYRK_OK;
 }
 
 gsyrk_status gs_array_set_open(gs_array_set *set, int role, const char *argument,
@@ -45,7 +57,7 @@ gsyrk_status gs_array_set_prepare(gs_array_set *set, int role, bool may_be_unwri
 
 bool gs_array_set_has_unused(const gs_array_set *set, const gs_array_name *name) {
   for (int role = 0; role < GS_MAX_PARTS; role++)
-    if (strcmp(set->arrays[role].name.label, name->label) == 0) return false;
+    if (gs_array_names_match(&set->arrays[role].name, name)) return false;
   return gs_hdf5_exists(name);
 }
 

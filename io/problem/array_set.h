@@ -13,7 +13,8 @@ typedef struct gs_array_set {
   gs_array arrays[GS_MAX_PARTS]; /* zeroed for a role that the job does not have */
 } gs_array_set;
 
-/* Finds what an option's argument names: an array in the input file, or else FILE:PATH. */
+/* Finds what an option's argument names: an array in the input file, or else FILE:PATH. If it
+ * ends in .T and nothing has exactly that name, it names the transpose. */
 gsyrk_status gs_array_set_resolve(gs_array_set *set, const char *argument, gs_array_name *name,
                                   gs_error *error);
 

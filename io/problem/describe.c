@@ -26,8 +26,10 @@ void gs_note(gs_input_notes *notes, const char *format, ...) {
 }
 
 const char *gs_origin_remark(gs_origin origin) {
-  static const char *const remarks[] = {
-      [GS_PLAIN] = "", [GS_MATLAB] = " (saved by MATLAB)", [GS_JULIA] = " (saved as JLD2)"};
+  static const char *const remarks[] = {[GS_PLAIN] = "",
+                                        [GS_MATLAB] = " (saved by MATLAB)",
+                                        [GS_JULIA] = " (saved as JLD2)",
+                                        [GS_OCTAVE] = " (saved by Octave)"};
   return remarks[origin];
 }
 

@@ -133,6 +133,7 @@ static void list_inputs(gs_job *job, gs_gram_input *input) {
   const gsyrk_problem *p = gs_gram_input_problem(input);
   gsyrk_type real = gs_real_type(p);
   job->inputs = gs_gram_input_arrays(input);
+  job->regrouping = gs_gram_input_regrouping(input);
   job->arithmetic = real;
   job->batches = p->batches;
   job->operands[GS_SOURCE] =

@@ -128,7 +128,6 @@ def test_netcdf():
         ("--ridge data/netcdf_issue1152.nc:/x", "netCDF dimension"),
         ("--source data/matlab_array.mat:/string", "strings"),
         ("--weights data/matlab_sparse.mat:/sparse_complex/data", "complex"),
-        ("--indices data/anndataR_example.h5ad:/layers/csc_counts", "CSC"),
         ("--source data/anndataR_example.h5ad:/pca", "holds obsm/X_pca [50, 38] f32"),
         ("--source data/jld2_test.jld2:/source", "b [5] i64"),
     ],

@@ -103,8 +103,8 @@ def test_offsets_with_a_matrix_of_indices():
 @pytest.mark.parametrize(
     ("shape", "encoding", "options", "words"),
     [
-        ((5, 7), "csc_matrix", "", ["CSC", ".tocsr()"]),
-        ((7, 5), "unknown", "", ["5 rows", "looks like CSC"]),
+        ((5, 7), "bsr_matrix", "", ["BSR", ".tocsr()"]),
+        ((6, 7), "unknown", "", ["[6, 7]", "describes 5 rows"]),
         ((5, 8), "csr_matrix", "", ["8 columns", "[7, 3]"]),
         ((5, 7), "csr_matrix", "--offsets S/indptr", ["leave out --offsets"]),
         ((5, 7), "csr_matrix", "--index-base 1", ["leave out --index-base"]),

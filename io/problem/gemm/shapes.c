@@ -11,7 +11,7 @@
 static gs_text shown_shape(const gs_array *array) {
   const gs_shape *shape = &array->shape;
   if (array->origin == GS_PLAIN || shape->axes == 0) return gs_shape_text(shape);
-  const char *times = array->origin == GS_MATLAB ? "x" : "×";
+  const char *times = array->origin == GS_JULIA ? "×" : "x";
   gs_text text = {""};
   for (int axis = shape->axes - 1; axis >= 0; axis--)
     GS_APPEND(text.text, "%" PRId64 "%s", shape->extent[axis], axis ? times : "");

@@ -9,10 +9,11 @@
 
 static void describe_lists(const gs_gram_input *input, const gs_index_counts *counts,
                            gs_input_notes *notes) {
-  if (input->sparse_layout == GS_CSR)
-    GS_APPEND(notes->reading, "CSR matrix, a batch per row, ");
-  else if (input->sparse_layout == GS_MATLAB_CSC)
-    GS_APPEND(notes->reading, "MATLAB sparse matrix, a batch per column, ");
+  const gs_sparse_matrix *matrix = &input->sparse.matrix;
+  if (gs_gram_input_is_sparse(input))
+    GS_APPEND(notes->reading, "%s matrix%s, a batch per %s, ",
+              gs_sparse_layout_name(matrix->layout), gs_origin_remark(matrix->origin),
+              gs_sparse_lists_word(&input->sparse, false));
   else if (gs_gram_input_has(input, GS_OFFSETS))
     GS_APPEND(notes->reading, "ragged lists, ");
   bool by_default = !input->options.has_index_base && input->rule.index_base;
@@ -29,7 +30,8 @@ static void describe_lists(const gs_gram_input *input, const gs_index_counts *co
 static void describe_conversions(const gs_gram_input *input, gs_input_notes *notes) {
   const gs_array *source = &input->set.arrays[GS_SOURCE];
   if (source->origin != GS_PLAIN)
-    GS_APPEND(notes->reading, "; column-major source, a vector per column");
+    GS_APPEND(notes->reading, "; column-major source, a vector per %s",
+              source->name.transposed ? "row" : "column");
   gs_note_conversion(source, gs_gram_role_name(GS_SOURCE), input->problem.source_type, notes);
   for (gs_gram_role role = 0; role < GS_GRAM_ROLES; role++)
     gs_note_attributes(&input->set.arrays[role], gs_gram_role_name(role), notes);
@@ -65,8 +67,7 @@ static void note_other_matrix(const gs_gram_input *input, gs_gram_role role,
 static void note_lists(const gs_gram_input *input, const gs_index_counts *counts,
                        gs_input_notes *notes) {
   const gs_array *indices = &input->set.arrays[GS_INDICES];
-  if (input->sparse_layout == GS_NOT_SPARSE)
-    gs_note_index_base(indices, &input->rule, counts, notes);
+  if (!gs_gram_input_is_sparse(input)) gs_note_index_base(indices, &input->rule, counts, notes);
   if (gs_gram_input_has(input, GS_OFFSETS) && input->last_offset < input->problem.entries)
     gs_note(notes,
             "%s has %" PRId64 " entries, but the offsets end at %" PRId64 "; the rest are not used",

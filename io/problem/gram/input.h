@@ -8,6 +8,7 @@
 
 #include "core/error.h"
 #include "io/array/indices.h"
+#include "io/array/regroup.h"
 #include "io/problem/array_set.h"
 #include "io/problem/notes.h"
 
@@ -60,6 +61,9 @@ const gs_array_info *gs_gram_input_array(const gs_gram_input *input, gs_gram_rol
 
 /* The arrays, numbered by gs_gram_role, and their files. */
 gs_array_set *gs_gram_input_arrays(gs_gram_input *input);
+
+/* What regroups the lists, if they are a sparse matrix that is not stored by them; else null. */
+gs_regrouping *gs_gram_input_regrouping(gs_gram_input *input);
 
 /* How many vectors to read at a time: near `bytes`, at least one, and whole chunks if possible. */
 int64_t gs_gram_input_vectors_per_read(const gs_gram_input *input, int64_t bytes);

@@ -18,11 +18,13 @@ static gsyrk_status check_side(const gs_gram_input *input, gs_error *error) {
                      " entries give inner matrices of that side, past the limit of %" PRId64
                      "; use shorter lists or --form outer",
                      p->length, limit);
+  bool fits_transposed = p->vectors <= limit;
   return GS_REFUSE(error, input->set.arrays[GS_SOURCE].name.label,
                    "vectors of length %" PRId64
                    " give matrices of that side, past the limit of %" PRId64
-                   "; use --dim or --form inner%s",
-                   p->dim, limit, p->vectors <= limit ? ", unless the source " GS_TRANSPOSED : "");
+                   "; use --dim or --form inner%s%s",
+                   p->dim, limit, fits_transposed ? ", unless the source " : "",
+                   fits_transposed ? gs_transposed_source_advice(input).text : "");
 }
 
 static gsyrk_status check_memory(const gs_gram_input *input, gs_error *error) {

@@ -3,7 +3,6 @@
 #include "io/problem/gram/lists.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "io/array/message.h"
 
@@ -37,35 +36,27 @@ static gsyrk_status view_ragged(gs_gram_input *input, gs_error *error) {
   return GSYRK_OK;
 }
 
-static gsyrk_status check_sparse_shape(const gs_gram_input *input, const gs_sparse_matrix *matrix,
-                                       gs_error *error) {
-  const gsyrk_problem *p = &input->problem;
+static gsyrk_status check_sparse_vectors(const gs_gram_input *input, gs_error *error) {
+  const gs_sparse_lists *sparse = &input->sparse;
   const gs_array *source = &input->set.arrays[GS_SOURCE];
-  const char *label = matrix->name.label;
-  if (matrix->shape_is_damaged)
-    return GS_REFUSE(error, label, "%s", "its stored shape is not two numbers; save it again");
-  long double lists = isnan(matrix->shape[0]) ? p->batches : matrix->shape[0];
-  long double vectors = isnan(matrix->shape[1]) ? p->vectors : matrix->shape[1];
-  if (lists != p->batches)
-    return GS_REFUSE(
-        error, label, "has shape [%.0Lf, %.0Lf], but its %s describes %" PRId64 " rows; %s", lists,
-        vectors, gs_array_name_last(&matrix->offsets), p->batches,
-        vectors == p->batches ? "it looks like CSC: save it after .tocsr()" : "save it again");
-  if (vectors != p->vectors)
-    return GS_REFUSE(error, label,
-                     "has %.0Lf %s, one for each vector, but the source %s has shape %s; %s",
-                     vectors, matrix->layout == GS_CSR ? "columns" : "rows", source->name.label,
-                     gs_shape_text(&source->shape).text,
-                     vectors == source->columns ? "the source " GS_TRANSPOSED
-                     : lists == p->vectors      ? "transpose the sparse matrix"
-                                                : "name the source that belongs to it");
-  return GSYRK_OK;
+  if (sparse->vectors < 0 || sparse->vectors == source->rows) return GSYRK_OK;
+  gs_error_set(error,
+               "%s: has %" PRId64 " %ss, one for each vector, but the source %s has shape %s; ",
+               sparse->matrix.name.label, sparse->vectors, gs_sparse_lists_word(sparse, true),
+               source->name.label, gs_shape_text(&source->shape).text);
+  if (sparse->vectors == source->columns)
+    GS_APPEND(error->text, "the source %s", gs_transposed_source_advice(input).text);
+  else if (sparse->lists == source->rows)
+    GS_APPEND(error->text, "to transpose the sparse matrix, %s .T at the end of --indices",
+              sparse->matrix.name.transposed ? "leave out the" : "put");
+  else
+    GS_APPEND(error->text, "name the source that belongs to it");
+  return GSYRK_INVALID;
 }
 
-static gsyrk_status open_sparse(gs_gram_input *input, const gs_sparse_matrix *matrix,
-                                gs_error *error) {
+static gsyrk_status open_sparse(gs_gram_input *input, gs_error *error) {
   const gs_gram_input_options *options = &input->options;
-  const char *label = matrix->name.label;
+  const char *label = input->sparse.matrix.name.label;
   if (options->arrays[GS_OFFSETS])
     return GS_REFUSE(error, label, "%s",
                      "is a sparse matrix, with offsets of its own; leave out --offsets");
@@ -73,16 +64,11 @@ static gsyrk_status open_sparse(gs_gram_input *input, const gs_sparse_matrix *ma
     return GS_REFUSE(
         error, label, "%s",
         "is a sparse matrix, which counts from 0 whoever saved it; leave out --index-base");
-  if (matrix->layout == GS_CSC || matrix->layout == GS_BSR)
-    return GS_REFUSE(error, label,
-                     "is a %s matrix, but a batch is a row of a CSR matrix; save it after .tocsr()",
-                     matrix->layout == GS_CSC ? "CSC" : "BSR");
-  GS_TRY(gs_array_set_open_name(&input->set, GS_OFFSETS, &matrix->offsets,
-                                gs_gram_purpose(GS_OFFSETS), error));
-  GS_TRY(gs_array_set_open_name(&input->set, GS_INDICES, &matrix->indices,
-                                gs_gram_purpose(GS_INDICES), error));
-  GS_TRY(view_ragged(input, error));
-  return check_sparse_shape(input, matrix, error);
+  input->sparse.offsets = GS_OFFSETS;
+  input->sparse.indices = GS_INDICES;
+  GS_TRY(gs_sparse_lists_open(&input->set, &input->sparse, error));
+  input->problem.batches = input->sparse.lists;
+  return check_sparse_vectors(input, error);
 }
 
 static gsyrk_status open_dense(gs_gram_input *input, const gs_array_name *indices,
@@ -100,7 +86,7 @@ static gs_index_rule index_rule(const gs_gram_input *input) {
   const gs_array *indices = &input->set.arrays[GS_INDICES];
   gs_index_rule rule = {
       .count = input->problem.vectors,
-      .index_base = input->sparse_layout == GS_NOT_SPARSE ? gs_default_index_base(indices) : 0,
+      .index_base = gs_gram_input_is_sparse(input) ? 0 : gs_default_index_base(indices),
       .pad = options->has_pad ? options->pad : -1,
       .type = input->problem.vectors <= INT32_MAX ? GSYRK_I32 : GSYRK_I64,
   };
@@ -112,12 +98,10 @@ static gs_index_rule index_rule(const gs_gram_input *input) {
 
 gsyrk_status gs_gram_open_lists(gs_gram_input *input, gs_error *error) {
   gs_array_name name;
-  gs_sparse_matrix matrix;
   GS_TRY(gs_array_set_resolve(&input->set, input->options.arrays[GS_INDICES], &name, error));
-  gs_array_set_find_sparse(&input->set, &name, &matrix);
-  input->sparse_layout = matrix.layout;
-  GS_TRY(matrix.layout == GS_NOT_SPARSE ? open_dense(input, &name, error)
-                                        : open_sparse(input, &matrix, error));
+  gs_array_set_find_sparse(&input->set, &name, &input->sparse.matrix);
+  GS_TRY(gs_gram_input_is_sparse(input) ? open_sparse(input, error)
+                                        : open_dense(input, &name, error));
 
   const gs_array *indices = &input->set.arrays[GS_INDICES];
   if (indices->encoding.boolean)

@@ -44,7 +44,9 @@ static gsyrk_status view_or_refuse(gs_array *array, int64_t rows, int64_t column
   bool transposed = array->shape.extent[0] == columns && array->shape.extent[1] == rows;
   return GS_REFUSE(error, array->name.label, "has shape %s, but %s: %s; %s",
                    gs_shape_text(&array->shape).text, rule, gs_shape_text(&needed).text,
-                   transposed ? "transpose it" : "save it in that shape");
+                   !transposed              ? "save it in that shape"
+                   : array->name.transposed ? "leave out the .T"
+                                            : "to transpose it, put .T at the end of its name");
 }
 
 /* With --dim, centres may be longer than the vectors that are used. */
@@ -90,14 +92,18 @@ static gsyrk_status open_optional_arrays(gs_gram_input *input, gs_error *error) 
   return GSYRK_OK;
 }
 
-/* Checks the first and last offsets, which shows most mix-ups before all of them are read. */
-static gsyrk_status check_offset_ends(gs_gram_input *input, gs_error *error) {
+/* Groups a sparse matrix by its lists, and checks the first and last offsets, which shows most
+ * mix-ups before all of them are read. */
+static gsyrk_status prepare_offsets(gs_gram_input *input, gs_error *error) {
   if (!gs_gram_input_has(input, GS_OFFSETS)) return GSYRK_OK;
   const gs_array *offsets = &input->set.arrays[GS_OFFSETS];
   /* Unwritten offsets take no space, so a tiny file of them could take hours to read. */
   if (offsets->storage.has_gaps)
     return GS_REFUSE(error, offsets->name.label, "%s",
                      "has parts that were never written; write every offset");
+  if (gs_gram_input_is_sparse(input))
+    GS_TRY(gs_sparse_lists_prepare(&input->set, &input->sparse, 1U << GS_WEIGHTS | 1U << GS_RHS,
+                                   error));
   GS_TRY(gs_gram_input_read_offsets(input, 0, 0, &input->last_offset, error));
   return gs_gram_input_read_offsets(input, input->problem.batches, 0, &input->last_offset, error);
 }
@@ -117,7 +123,7 @@ static gsyrk_status open_all(gs_gram_input *input, gs_error *error) {
   for (gs_gram_role role = 0; role < GS_GRAM_ROLES; role++)
     GS_TRY(
         gs_array_set_prepare(&input->set, role, options->shapes_only && role != GS_OFFSETS, error));
-  return check_offset_ends(input, error);
+  return prepare_offsets(input, error);
 }
 
 gsyrk_status gs_gram_input_open(const gs_gram_input_options *options, gs_gram_input **input,
@@ -146,3 +152,5 @@ const gs_array_info *gs_gram_input_array(const gs_gram_input *input, gs_gram_rol
 }
 
 gs_array_set *gs_gram_input_arrays(gs_gram_input *input) { return &input->set; }
+
+gs_regrouping *gs_gram_input_regrouping(gs_gram_input *input) { return input->sparse.regrouping; }

@@ -5,47 +5,15 @@
 #include <string.h>
 
 #include "io/array/message.h"
+#include "io/array/offsets.h"
 #include "io/problem/gram/state.h"
 #include "kernels/problem.h"
 
-static gsyrk_status refuse_offset(const gs_gram_input *input, int64_t position, double value,
-                                  int64_t before, gs_error *error) {
-  const gs_array *offsets = &input->set.arrays[GS_OFFSETS];
-  gs_error_set(error, "%s: position %" PRId64 ": %s ", offsets->name.label, position,
-               gs_number_text(value, offsets->encoding.stored).text);
-  if (value != trunc(value))
-    GS_APPEND(error->text, "is not a whole number; save the offsets as integers");
-  else if (position == 0)
-    GS_APPEND(error->text, "is not 0; offsets start at 0, whatever --index-base is");
-  else if (value < (double)before)
-    GS_APPEND(error->text,
-              "falls below %" PRId64 ", so batch %" PRId64 " would end before it starts; "
-              "offsets are the running sum of the lists' lengths",
-              before, position - 1);
-  else
-    GS_APPEND(error->text,
-              "overruns the %" PRId64 " entries of %s; offsets count from 0 to that number",
-              input->problem.entries, input->set.arrays[GS_INDICES].name.label);
-  return GSYRK_INVALID;
-}
-
 static gsyrk_status read_offsets(gs_gram_input *input, int64_t first, int64_t batches,
                                  int64_t *offsets, gs_error *error) {
-  const gs_array *array = &input->set.arrays[GS_OFFSETS];
-  /* They are read as doubles, which hold every valid offset exactly and do not hide 2.7 or NaN. */
-  GS_TRY(gs_array_read_floats(array, gs_whole_rows(array, first, batches + 1), GSYRK_F64, offsets,
-                              error));
-  double before = 0, entries = (double)input->problem.entries;
-  for (int64_t at = 0; at <= batches; at++) {
-    double value;
-    memcpy(&value, &offsets[at], sizeof value);
-    bool in_range = value >= before && value <= (first + at == 0 ? 0 : entries);
-    if (!in_range || value != (double)(int64_t)value)
-      return refuse_offset(input, first + at, value, (int64_t)before, error);
-    offsets[at] = (int64_t)value;
-    before = value;
-  }
-  return GSYRK_OK;
+  const gs_array *arrays = input->set.arrays;
+  return gs_array_read_offsets(&arrays[GS_OFFSETS], &arrays[GS_INDICES], first, batches, offsets,
+                               error);
 }
 
 gsyrk_status gs_gram_input_read_offsets(gs_gram_input *input, int64_t first, int64_t batches,
@@ -79,9 +47,9 @@ static void explain_range(const gs_gram_input *input, long double value, gs_erro
   GS_APPEND(error->text, "is out of range: %s has %" PRId64 " vectors, counted from %d. ",
             source->name.label, rule->count, rule->index_base);
   if (value >= rule->count + rule->index_base && value < source->columns + rule->index_base)
-    GS_APPEND(error->text, "With shape %s the source " GS_TRANSPOSED ". ",
-              gs_shape_text(&source->shape).text);
-  if (gs_fits_other_base(rule, value) && input->sparse_layout == GS_NOT_SPARSE)
+    GS_APPEND(error->text, "With shape %s the source %s. ", gs_shape_text(&source->shape).text,
+              gs_transposed_source_advice(input).text);
+  if (gs_fits_other_base(rule, value) && !gs_gram_input_is_sparse(input))
     GS_APPEND(error->text, "If the indices count from %d, pass --index-base %d. ",
               !rule->index_base, !rule->index_base);
   if (value == UINT64_MAX) shown = (gs_text){"-1"};

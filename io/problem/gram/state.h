@@ -1,20 +1,26 @@
 /* The state of a gs_gram_input, which the files of this folder share. */
 #pragma once
 
+#include "io/array/message.h"
 #include "io/problem/gram/input.h"
+#include "io/problem/sparse_lists.h"
 
 struct gs_gram_input {
   gs_gram_input_options options;
   gsyrk_problem problem;
   gs_array_set set;
   gs_index_rule rule;
-  gs_sparse_layout sparse_layout; /* of the lists */
+  gs_sparse_lists sparse; /* its layout is GS_NOT_SPARSE unless the lists are a sparse matrix */
   int64_t last_offset;
 };
 
 /* Whether the job has an array for this role. */
 static inline bool gs_gram_input_has(const gs_gram_input *input, gs_gram_role role) {
   return gs_array_is_open(&input->set.arrays[role]);
+}
+
+static inline bool gs_gram_input_is_sparse(const gs_gram_input *input) {
+  return input->sparse.matrix.layout != GS_NOT_SPARSE;
 }
 
 /* What a role's array is for. */
@@ -29,5 +35,12 @@ static inline const gs_array_purpose *gs_gram_purpose(gs_gram_role role) {
 }
 
 /* Advice for the end of a message whose subject is the source. */
-#define GS_TRANSPOSED                                                                              \
-  "looks transposed: each vector must be a row as h5py shows it, a column in MATLAB or Julia"
+static inline gs_text gs_transposed_source_advice(const gs_gram_input *input) {
+  gs_text advice = {"looks transposed: "};
+  const char *argument = input->options.arrays[GS_SOURCE];
+  if (input->set.arrays[GS_SOURCE].name.transposed)
+    GS_APPEND(advice.text, "leave out the .T of --source");
+  else
+    GS_APPEND(advice.text, "pass --source %s.T", gs_shown(argument).text);
+  return advice;
+}

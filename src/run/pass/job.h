@@ -11,6 +11,7 @@
 
 #include "core/error.h"
 #include "io/array/indices.h"
+#include "io/array/regroup.h"
 #include "io/output/format.h"
 #include "io/problem/array_set.h"
 #include "io/problem/notes.h"
@@ -99,6 +100,9 @@ struct gs_job {
   /* Set if the same input values in other shapes could give other results of the same shape. The
    * shapes are then compared too when an output is continued. */
   bool shapes_matter;
+  /* Null unless the lists are collected by scans of a sparse matrix. A rank then says which blocks
+   * it will read, with gs_plan_expect, and takes none from other ranks. */
+  gs_regrouping *regrouping;
 
   gs_operand operands[GS_MAX_OPERANDS];
   gs_job_part parts[GS_MAX_PARTS];

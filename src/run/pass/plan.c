@@ -252,3 +252,9 @@ void gs_results_place(const gs_dataset *datasets, int count, int64_t batches, vo
   for (int d = 0; d < count; d++)
     results[d] = (char *)buffer + gs_results_size(datasets, d, batches);
 }
+
+void gs_plan_expect(const gs_plan *plan, gs_interval blocks) {
+  if (plan->job->regrouping)
+    gs_regrouping_expect(plan->job->regrouping, plan->range.start + plan->firsts[blocks.start],
+                         plan->range.start + plan->firsts[blocks.stop], gs_plan_output_bytes(plan));
+}

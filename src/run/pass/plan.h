@@ -65,3 +65,6 @@ int64_t gs_results_size(const gs_dataset *datasets, int count, int64_t batches);
 /* Points each of `results` at its dataset's place in such a buffer. */
 void gs_results_place(const gs_dataset *datasets, int count, int64_t batches, void *buffer,
                       void **results);
+
+/* Says that this rank is about to read these blocks, and no others. */
+void gs_plan_expect(const gs_plan *plan, gs_interval blocks);

@@ -110,6 +110,7 @@ gsyrk_status gs_hash_parts(const gs_plan *plan, const char *path, gs_input_hashe
   if (!inputs) return GSYRK_NO_MEMORY;
   memset(job->index_counts, 0, sizeof job->index_counts);
   expect_second_read(plan);
+  gs_plan_expect(plan, my_blocks);
 
   gs_phase_begin("checking the input", "batches", 0, gs_plan_batches(plan));
   gs_reader *reader = NULL;

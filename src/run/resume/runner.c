@@ -167,11 +167,12 @@ static gsyrk_status run_pass(void *state, gs_writer *writer, gs_error *error) {
                   .plan = &run->plan,
                   .budget = &run->budget,
                   .operands = run->operands.arrays,
-                  .steals = gs_world.ranks > 1,
+                  .steals = gs_world.ranks > 1 && !run->job->regrouping,
                   .source = gs_source_from_files(&inputs),
                   .sink = gs_sink_to_file(&output),
                   .time_limit = run->options->time_limit};
   GS_TRY(gs_partition_mine(&run->plan, run->plan.done, &pass.blocks, error));
+  gs_plan_expect(&run->plan, pass.blocks);
   gsyrk_status status = gs_pipeline_run(&pass, &run->report->seconds, error);
   run->report->computed += gs_writer_marked(writer);
   return status;
