@@ -38,6 +38,7 @@ extern const gs_backend gs_cpu_backend;
 /* The bytes of scratch memory that each of the CPU's threads takes for an operation. */
 double gs_cpu_gram_scratch_bytes(const gsyrk_problem *problem);
 double gs_cpu_solve_scratch_bytes(const gsyrk_problem *problem);
+double gs_cpu_eigh_scratch_bytes(const gsyrk_problem *problem);
 
 /* The one symbol that the plug-in exports: a gs_backend. */
 #define GS_CUDA_PLUGIN "libgsyrk_cuda.so"

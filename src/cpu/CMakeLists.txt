@@ -11,7 +11,8 @@ function(gsyrk_add_cpu_kernels target isa)
       # The tiles are unrolled by hand, and -O3 only doubles their size.
       target_compile_options(${kernels} PRIVATE $<$<CONFIG:Release>:-O2>)
     else()
-      add_library(${kernels} OBJECT ${folder}/gram/kernels.c ${folder}/solve/kernels.c)
+      add_library(${kernels} OBJECT
+        ${folder}/gram/kernels.c ${folder}/solve/kernels.c ${folder}/eigh/kernels.c)
     endif()
     string(REGEX MATCH "([fi])(..)$" type ${kind})
     target_compile_definitions(${kernels} PRIVATE

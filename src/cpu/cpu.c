@@ -3,8 +3,10 @@
 #include <stdlib.h>
 
 #include "core/backend.h"
+#include "cpu/eigh/eigh.h"
 #include "cpu/gemm/gemm.h"
 #include "cpu/gram/gram.h"
+#include "cpu/gram/mean.h"
 #include "cpu/solve/solve.h"
 
 struct gs_engine {
@@ -49,8 +51,19 @@ static gsyrk_status gram(gs_engine *engine, void *stream, const gsyrk_problem *p
 static gsyrk_status solve(gs_engine *engine, void *stream, const gsyrk_problem *problem,
                           const gsyrk_solve_results *results, gs_error *error) {
   (void)stream;
-  return gs_cpu_solve(engine->isa, engine->threads, &engine->base, problem, results->solution,
-                      results->info, error);
+  return gs_cpu_solve(engine->isa, engine->threads, &engine->base, problem, results, error);
+}
+
+static gsyrk_status eigh(gs_engine *engine, void *stream, const gsyrk_problem *problem,
+                         const gsyrk_eigh_results *results, gs_error *error) {
+  (void)stream;
+  return gs_cpu_eigh(engine->isa, engine->threads, problem, results, error);
+}
+
+static gsyrk_status mean(gs_engine *engine, void *stream, const gsyrk_problem *problem, void *means,
+                         int64_t *counts, gs_error *error) {
+  (void)stream;
+  return gs_cpu_mean(engine->isa, engine->threads, problem, means, counts, error);
 }
 
 static gsyrk_status gemm(gs_engine *engine, void *stream, const gsyrk_product *product, void *out,
@@ -76,5 +89,7 @@ const gs_backend gs_cpu_backend = {.version = GS_VERSION,
                                    .destroy = destroy,
                                    .gram = gram,
                                    .solve = solve,
+                                   .eigh = eigh,
+                                   .mean = mean,
                                    .gemm = gemm,
                                    .collect = collect};

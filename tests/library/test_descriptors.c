@@ -52,7 +52,7 @@ static void descriptors_with_bad_lists(void) {
 
 static void descriptors_with_bad_terms(void) {
   REFUSED("form", p.form = 2);
-  REFUSED("divisor", p.divisor = 3);
+  REFUSED("divisor", p.divisor = 5);
   REFUSED("centering", p.centering = 3);
   REFUSED("centers is null", p.centering = GSYRK_CENTER_GIVEN);
   REFUSED("centers needs", p.centers = array);

@@ -8,6 +8,7 @@ typedef struct gs_batch {
   int64_t number;
   gs_range entries; /* its list, within the problem's indices */
   int64_t count;    /* entries that are not padding */
+  double divisor;   /* d, which is positive or NaN */
   /* Null, or two arrays of reals whose sum is the centre. One would lose the last digits of a
      centre that is far from the origin. */
   void *center_high, *center_low;
@@ -59,4 +60,10 @@ GS_INLINE bool gs_is_padding(const gs_batch *batch, int64_t row) {
   int64_t entry = batch->entries.begin + row;
   return entry >= batch->entries.end ||
          gs_stored_index(batch->problem, entry) == batch->problem->pad;
+}
+
+/* Whether the batch's count alone shows that its G is singular. */
+GS_INLINE bool gs_is_singular_by_count(const gs_batch *batch) {
+  const gsyrk_problem *p = batch->problem;
+  return gs_singular_by_count(p, batch->count, gs_ridge(p, batch->number, 0));
 }

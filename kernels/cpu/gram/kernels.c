@@ -3,6 +3,7 @@
 #include "kernels/cpu/gram/epilogue.h"
 #include "kernels/cpu/gram/multiply.h"
 #include "kernels/cpu/gram/points.h"
+#include "kernels/cpu/gram/responses.h"
 #include "kernels/cpu/gram/scan.h"
 #include "kernels/cpu/gram/vector_sum.h"
 
@@ -11,6 +12,7 @@ const gs_gram_kernels KERNEL_TABLE(gram) = {
     .scan = scan,
     .set_center = set_center,
     .sum_vectors = sum_vectors,
+    .sum_responses = sum_responses,
     .multiply = multiply,
     .finish_copy = finish_copy,
     .point_grams = point_grams,

@@ -9,6 +9,9 @@
  */
 enum { GS_STRIP_TERMS = GS_PANEL_TERMS + 2, GS_PANEL_VALUES = GS_STRIP_TERMS * GS_SUBMATRIX_SIDE };
 
+/* A solve takes this many responses at a time. */
+enum { GS_RESPONSE_ROWS = GS_MAX_SIMD_WIDTH };
+
 /* "Points" are vectors of at most GS_MAX_POINT_DIM values, in the outer form. They have kernels of
    their own, of which point_grams needs at least GS_MIN_POINT_DIM. */
 enum { GS_MIN_POINT_DIM = 2, GS_MAX_POINT_DIM = 4 };
@@ -17,7 +20,7 @@ enum { GS_MIN_POINT_DIM = 2, GS_MAX_POINT_DIM = 4 };
 typedef struct gs_list_summary {
   int64_t count;     /* entries that are not padding */
   int64_t bad_entry; /* the first whose index is out of range, or -1 */
-  /* Only when centring on the mean: */
+  /* Only when centring on the mean, or dividing by the weights' sum: */
   double weight;          /* the sum of the weights */
   double heaviest;        /* the largest magnitude among them */
   int64_t heaviest_entry; /* the first entry that has it */
@@ -46,6 +49,10 @@ typedef struct gs_gram_kernels {
      times `constant` if that is null. */
   void (*sum_vectors)(const gs_batch *batch, gs_range entries, const void *factors, double constant,
                       void *panels, double *sums);
+  /* Sets a row of `sums` for each of some responses, whose numbers are its rows, to the sum of
+     w y x / d over at most GS_PART_TERMS entries. It may write GS_RESPONSE_ROWS rows. */
+  void (*sum_responses)(const gs_batch *batch, gs_range entries, const gs_submatrix *sums,
+                        void *panels);
   /* Sets the submatrix to the sum over at most GS_PART_TERMS terms: entries in the outer form, and
      dimensions in the inner. What lies above the diagonal is left undefined. Meanwhile it makes
      progress on `pending`, which may be null. */
@@ -62,14 +69,15 @@ typedef struct gs_gram_kernels {
                          void *panels);
 
   /* The steps from the sum to G, in order. Each works on the lower triangle. */
-  void (*divide)(const gs_submatrix *submatrix, int64_t divisor);
+  void (*divide)(const gs_submatrix *submatrix, double divisor);
   void (*add_base)(const gsyrk_problem *problem, const gs_submatrix *submatrix);
   void (*clear_padding)(const gs_batch *batch, const gs_submatrix *submatrix);
   double (*trace)(const gs_submatrix *submatrix);
   void (*add_ridge)(const gs_batch *batch, const gs_submatrix *submatrix, double ridge);
 
   /* Writes the submatrix's transpose to `to`, with the same stride. For one on the diagonal, `to`
-     is its own values, and the upper triangle is filled in. */
+     is its own values, and the upper triangle is filled in. `problem` is null unless this is its G.
+   */
   void (*mirror)(const gsyrk_problem *problem, const gs_submatrix *submatrix, void *to);
   /* Rounds a submatrix into its place in a matrix of the output. Returns the count of overflows. */
   int64_t (*store)(const gs_submatrix *submatrix, void *out, gsyrk_type type, int64_t side,

@@ -8,13 +8,11 @@
 #include "kernels/cpu/gram/center.h"
 #include "kernels/cpu/gram/point_sums.h"
 
-/* Sets the centre to the mean, or returns false if the weights sum to 0. As in the general path, it
+/* Sets the centre to the mean, where the weights sum to `weight`. As in the general path, it
    averages the differences from the point with the largest weight. */
-SPECIALIZED bool center_on_mean(point_pass *pass, const point_list *list) {
+SPECIALIZED void center_on_mean(point_pass *pass, const point_list *list, double weight,
+                                int64_t heaviest) {
   int dim = pass->dim;
-  int64_t heaviest = 0;
-  double weight = pass->weighted ? total_weight(dim, list, &heaviest) : (double)list->count;
-  if (weight == 0) return false;
   group origin = repeat(dim, list->points + heaviest * point_width(dim));
   group sum = sum_points((point_pass){dim, pass->weighted, .high = origin}, list).by_rotation[0];
   EACH_GROUP_VEC(dim) {
@@ -23,7 +21,6 @@ SPECIALIZED bool center_on_mean(point_pass *pass, const point_list *list) {
     pass->high.vecs[v] = origin.vecs[v] - shift;
     pass->excess.vecs[v] = (pass->high.vecs[v] - origin.vecs[v]) + shift;
   }
-  return true;
 }
 
 SPECIALIZED void center_on_given(point_pass *pass, const gsyrk_problem *p, int64_t number) {
@@ -43,10 +40,16 @@ SPECIALIZED int64_t point_grams_as(int dim, bool weighted, const gsyrk_problem *
         !gather_points(dim, weighted, p, entries, &list))
       return number;
     point_pass pass = {.dim = dim, .weighted = weighted, .products = true};
-    if (p->centering == GSYRK_CENTER_MEAN && list.count && !center_on_mean(&pass, &list))
-      return number;
+    bool about_mean = p->centering == GSYRK_CENTER_MEAN && list.count;
+    int64_t heaviest = 0;
+    double weight = weighted && (about_mean || gs_divides_by_sum(p))
+                        ? total_weight(dim, &list, &heaviest)
+                        : (double)list.count;
+    double divisor = gs_any_divisor(p, list.count, weight);
+    if (divisor <= 0 || (about_mean && weight == 0)) return number;
+    if (about_mean) center_on_mean(&pass, &list, weight, heaviest);
     if (p->centering == GSYRK_CENTER_GIVEN) center_on_given(&pass, p, number);
-    store_point_matrix(dim, sum_points(pass, &list), (real)gs_divisor(p, list.count), out, stride);
+    store_point_matrix(dim, sum_points(pass, &list), (real)divisor, out, stride);
   }
   return batches.end;
 }

@@ -48,6 +48,6 @@ static gs_list_summary scan(const gsyrk_problem *p, gs_range entries) {
     int64_t stored = gs_stored_index(p, entry);
     if (stored != p->pad && !gs_names_vector(p, stored)) found.bad_entry = entry;
   }
-  if (p->centering == GSYRK_CENTER_MEAN) sum_weights(p, entries, &found);
+  if (p->centering == GSYRK_CENTER_MEAN || gs_divides_by_sum(p)) sum_weights(p, entries, &found);
   return found;
 }

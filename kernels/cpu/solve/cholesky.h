@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "kernels/cpu/solve/rows.h"
+#include "kernels/cpu/common/rows.h"
 
 typedef struct cholesky {
   int64_t side;

@@ -3,7 +3,7 @@
 
 #include "kernels/cpu/common/prefetch.h"
 #include "kernels/cpu/common/reader.h"
-#include "kernels/cpu/solve/rows.h"
+#include "kernels/cpu/common/rows.h"
 
 /* Plans to prefetch these dimensions for as many entries as the list has, further on in the
    indices: for the next list, or for a later one if this is short. */

@@ -40,7 +40,7 @@ static inline void set_up_sums(const gs_group *group, int64_t side, vec_mask unk
   for (int element = 0; element < SIMD_WIDTH; element++) fewest = gs_min(fewest, unknowns[element]);
   vec divisors = {0};
   for (int element = 0; p->divisor && element < SIMD_WIDTH; element++)
-    divisors[element] = (real)gs_divisor(p, group->counts[element]);
+    divisors[element] = (real)group->divisors[element];
   interleave_row(group, GS_MAX_GROUP_SIDE, side, g[side]);
   for (int64_t row = 0; row < side; row++) {
     vec *values = g[row];

@@ -3,10 +3,13 @@
 
 #include "kernels/cpu/common/batch.h"
 
-/* Rows of scratch for a system: G, or else a list's vectors and its smaller system. With a base the
-   vectors are held twice. */
+/* The rows after G's own in which its factors continue. */
+enum { GS_FACTOR_ROWS = GS_MAX_SIMD_WIDTH };
+
+/* Rows of scratch for a system: G, its factors and its inverse, or else a list's vectors and its
+   smaller system. With a base the vectors are held twice. */
 GS_INLINE int64_t gs_system_rows(const gsyrk_problem *p) {
-  return (p->base ? 3 : 2) * gs_round_up(gs_side(p), GS_MAX_SIMD_WIDTH);
+  return (p->base ? 3 : 2) * gs_round_up(gs_side(p), GS_MAX_SIMD_WIDTH) + GS_FACTOR_ROWS;
 }
 
 /* The base, prepared once for the smaller systems of all batches. If they share one ridge, the base
@@ -32,7 +35,8 @@ typedef struct gs_group {
   const gsyrk_problem *problem;
   gs_range batches;                  /* at most simd_width */
   int64_t counts[GS_MAX_SIMD_WIDTH]; /* of each list's entries; 0 or less leaves a batch out */
-  void *slots;                       /* [simd_width, GS_SLOT_VALUES] */
+  double divisors[GS_MAX_SIMD_WIDTH];
+  void *slots; /* [simd_width, GS_SLOT_VALUES] */
 } gs_group;
 
 /* `system` is scratch of gs_system_rows rows, and `scratch` is that of two panels. */
@@ -42,6 +46,13 @@ typedef struct gs_solve_kernels {
   /* Solves with G's lower triangle, which it overwrites. In the outer form x holds b beforehand.
      Returns false if G is not positive definite, which leaves b in x, or if x is not finite. */
   bool (*solve_full)(const gs_batch *batch, const gs_submatrix *gram, void *x, void *scratch);
+  /* Replaces G's lower triangle by its factors. Returns false if G is not positive definite. */
+  bool (*factor_full)(const gs_batch *batch, const gs_submatrix *gram);
+  /* Replaces each of up to GS_MAX_SIMD_WIDTH rows, a b, by its x; the rows that follow, up to that
+     many, are scratch. With fewer columns than G, b is 0 in the others, and x is not found there.
+     Returns whether every x is finite. */
+  bool (*solve_rows)(const gs_submatrix *factors, const gs_submatrix *rows, void *scratch);
+  double (*log_determinant)(const gs_submatrix *factors);
   /* Solves by the smaller system; `base` is null if the problem has none. No weight may be
      negative. Returns false if the result cannot be trusted. */
   bool (*solve_smaller)(const gs_batch *batch, const gs_factored_base *base, void *x, void *system,
@@ -51,9 +62,6 @@ typedef struct gs_solve_kernels {
      is not positive definite. */
   bool (*factor_base)(const gsyrk_problem *problem, gs_factored_base *base, void *system,
                       void *scratch);
-  /* The same for ridges that vary, in f64 whatever the problem's arithmetic is. Only the tables for
-     f64 have it. `work` is gs_eigen_rows rows of f64. Returns false if the base is not finite. */
-  bool (*diagonalize_base)(const gsyrk_problem *problem, gs_factored_base *base, void *work);
 
   /* Fills a batch's slot. Its sums must have from 1 to GS_PART_TERMS terms, and the source at least
      one vector. Its indices need not have been checked or counted. Returns the count of entries, or
@@ -63,11 +71,3 @@ typedef struct gs_solve_kernels {
      solved. The solutions of the others are 0. */
   uint32_t (*solve_group)(const gs_group *group, void *scratch);
 } gs_solve_kernels;
-
-/* The QL iteration collects the rotations of this many sweeps before it applies them. */
-enum { GS_QL_SWEEPS = 16 };
-
-/* Two matrices, the cosines and sines of the sweeps, and a few vectors. */
-GS_INLINE int64_t gs_eigen_rows(int64_t side) {
-  return 2 * (gs_round_up(side, GS_MAX_SIMD_WIDTH) + GS_QL_SWEEPS) + 8;
-}

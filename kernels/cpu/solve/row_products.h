@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/cpu/common/prefetch.h"
-#include "kernels/cpu/solve/rows.h"
+#include "kernels/cpu/common/rows.h"
 
 /* A tile is this many rows by four others. AVX-512 has twice the registers of the rest. */
 enum { DOT_ROWS = GS_VECTOR_BYTES == 64 ? 4 : 2, DOT_SUMS = DOT_ROWS * QUAD };

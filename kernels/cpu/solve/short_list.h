@@ -122,7 +122,7 @@ static short_list read_short_list(const gs_batch *batch, const gs_factored_base 
   } else {
     read_outer(&list);
   }
-  real divisor = (real)gs_divisor(p, batch->count);
+  real divisor = (real)batch->divisor;
   for (int64_t row = 0; divisor != 1 && row < list.count; row++) list.weights[row] /= divisor;
   find_ridge(&list, small->values);
   measure_columns(&list);

@@ -120,12 +120,14 @@ bool gs_batch_open(const gs_gram_kernels *kernels, gs_threads threads, const gsy
                                          .position = batch->entries.begin,
                                          .value = batch->entries.end});
   gs_list_summary list = scan_list(open);
+  batch->count = list.count;
+  batch->divisor = gs_any_divisor(problem, list.count, list.weight);
   if (list.bad_entry >= 0)
     return refuse(threads, (gs_findings){.fault = GS_BAD_INDEX,
                                          .batch = number,
                                          .position = list.bad_entry - batch->entries.begin,
                                          .value = gs_stored_index(problem, list.bad_entry)});
-  batch->count = list.count;
+  if (batch->divisor <= 0) return refuse(threads, (gs_findings){.undefined_means = 1});
   if (!problem->centering || list.count == 0 || problem->dim == 0) return true;
   if (problem->centering == GSYRK_CENTER_MEAN && list.weight == 0)
     return refuse(threads, (gs_findings){.undefined_means = 1});
@@ -133,40 +135,54 @@ bool gs_batch_open(const gs_gram_kernels *kernels, gs_threads threads, const gsy
   return true;
 }
 
+bool gs_batch_open_uncounted(const gs_gram_kernels *kernels, gs_threads threads,
+                             const gsyrk_problem *problem, int64_t number, gs_open_batch *open) {
+  int64_t counted = threads.workspaces->findings.undefined_means;
+  bool opened = gs_batch_open(kernels, threads, problem, number, false, open);
+  threads.workspaces->findings.undefined_means = counted;
+  return opened;
+}
+
+/* A sum of matrices: a submatrix of G, or the b of some responses. */
 typedef struct submatrix_sum {
   const gs_open_batch *open;
   const gs_submatrix *submatrix;
+  int64_t stride; /* of a part, and of the totals */
+  bool of_responses;
 } submatrix_sum;
 
 static void multiply_part(void *context, gs_workspace *workspace, gs_range terms, void *part) {
   const submatrix_sum *sum = context;
   const gs_batch *batch = &sum->open->batch;
-  gs_submatrix partial = {sum->submatrix->rows, sum->submatrix->columns, part,
-                          gs_submatrix_stride(batch->problem)};
-  sum->open->kernels->multiply(batch, terms, &partial, workspace->arrays.panels, NULL);
+  const gs_gram_kernels *kernels = sum->open->kernels;
+  gs_submatrix partial = {sum->submatrix->rows, sum->submatrix->columns, part, sum->stride};
+  if (sum->of_responses)
+    kernels->sum_responses(batch, terms, &partial, workspace->arrays.panels);
+  else
+    kernels->multiply(batch, terms, &partial, workspace->arrays.panels, NULL);
 }
 
 static void add_submatrix(void *context, const void *part) {
   const submatrix_sum *sum = context;
-  const gsyrk_problem *p = sum->open->batch.problem;
-  gs_add_to_totals(arrays_of(sum->open)->submatrix_totals, part, gs_real_type(p),
-                   gs_count(sum->submatrix->rows) * gs_submatrix_stride(p));
+  gs_add_to_totals(arrays_of(sum->open)->submatrix_totals, part,
+                   gs_real_type(sum->open->batch.problem),
+                   gs_count(sum->submatrix->rows) * sum->stride);
 }
 
-static void multiply_in_parts(const gs_open_batch *open, gs_range terms,
-                              const gs_submatrix *submatrix) {
-  const gs_batch_arrays *arrays = arrays_of(open);
-  gsyrk_type real = gs_real_type(open->batch.problem);
-  int64_t rows = gs_count(submatrix->rows), stride = gs_submatrix_stride(open->batch.problem);
-  int64_t bytes = gs_round_up(rows, GS_MAX_SIMD_WIDTH) * stride * gs_type_size(real);
-  submatrix_sum sum = {open, submatrix};
-  memset(arrays->submatrix_totals, 0, rows * stride * sizeof(double));
+static void multiply_in_parts(submatrix_sum sum, gs_range terms) {
+  const gs_batch_arrays *arrays = arrays_of(sum.open);
+  const gs_submatrix *submatrix = sum.submatrix;
+  gsyrk_type real = gs_real_type(sum.open->batch.problem);
+  int64_t rows = gs_count(submatrix->rows);
+  int64_t bytes = gs_round_up(rows, GS_MAX_SIMD_WIDTH) * sum.stride * gs_type_size(real);
+  memset(arrays->submatrix_totals, 0, rows * sum.stride * sizeof(double));
   gs_sum_in_parts(
-      open->threads, terms,
+      sum.open->threads, terms,
       &(gs_long_sum){multiply_part, add_submatrix, &sum, arrays->spare_submatrix, bytes});
   for (int64_t row = 0; row < rows; row++)
     gs_round_totals((char *)submatrix->values + row * submatrix->stride * gs_type_size(real),
-                    arrays->submatrix_totals + row * stride, real, gs_count(submatrix->columns));
+                    arrays->submatrix_totals + row * sum.stride, real,
+                    gs_count(submatrix->columns));
 }
 
 void gs_batch_submatrix(const gs_open_batch *open, const gs_submatrix *submatrix) {
@@ -177,9 +193,8 @@ void gs_batch_submatrix(const gs_open_batch *open, const gs_submatrix *submatrix
   if (gs_count(terms) <= GS_PART_TERMS)
     open->kernels->multiply(batch, terms, submatrix, workspace->arrays.panels, &workspace->pending);
   else
-    multiply_in_parts(open, terms, submatrix);
-  int64_t divisor = gs_divisor(p, batch->count);
-  if (divisor != 1) open->kernels->divide(submatrix, divisor);
+    multiply_in_parts((submatrix_sum){open, submatrix, gs_submatrix_stride(p), false}, terms);
+  if (batch->divisor != 1) open->kernels->divide(submatrix, batch->divisor);
   if (p->base) open->kernels->add_base(p, submatrix);
   if (p->form == GSYRK_INNER && batch->count < p->length)
     open->kernels->clear_padding(batch, submatrix);
@@ -205,4 +220,12 @@ void gs_batch_gram(const gs_open_batch *open, const gs_submatrix *gram) {
 void gs_batch_rhs(const gs_open_batch *open, void *rhs) {
   const gsyrk_problem *p = open->batch.problem;
   gs_round_totals(rhs, sum_vectors(open, p->rhs, p->rhs_value), gs_real_type(p), p->dim);
+}
+
+void gs_batch_responses(const gs_open_batch *open, const gs_submatrix *b) {
+  const gs_batch *batch = &open->batch;
+  if (gs_count(batch->entries) <= GS_PART_TERMS)
+    open->kernels->sum_responses(batch, batch->entries, b, arrays_of(open)->panels);
+  else
+    multiply_in_parts((submatrix_sum){open, b, b->stride, true}, batch->entries);
 }

@@ -21,6 +21,10 @@ static inline int64_t gs_submatrix_stride(const gsyrk_problem *p) {
 bool gs_batch_open(const gs_gram_kernels *kernels, gs_threads threads, const gsyrk_problem *problem,
                    int64_t number, bool needs_b, gs_open_batch *open);
 
+/* The same without b, for a caller that must not add to the count of undefined means. */
+bool gs_batch_open_uncounted(const gs_gram_kernels *kernels, gs_threads threads,
+                             const gsyrk_problem *problem, int64_t number, gs_open_batch *open);
+
 /* Computes a submatrix of S, which is G without the ridge; on the diagonal, its lower triangle. */
 void gs_batch_submatrix(const gs_open_batch *open, const gs_submatrix *submatrix);
 
@@ -29,3 +33,6 @@ void gs_batch_gram(const gs_open_batch *open, const gs_submatrix *gram);
 
 /* Computes the outer form's b, as reals. */
 void gs_batch_rhs(const gs_open_batch *open, void *rhs);
+
+/* Computes a row of reals for each of up to GS_RESPONSE_ROWS responses: its b. */
+void gs_batch_responses(const gs_open_batch *open, const gs_submatrix *b);

@@ -21,10 +21,13 @@ static bool always(void) { return true; }
 #define DECLARE_KERNELS(isa)                                                                       \
   extern const gs_gram_kernels gs_##isa##_gram_f32, gs_##isa##_gram_f64;                           \
   extern const gs_solve_kernels gs_##isa##_solve_f32, gs_##isa##_solve_f64;                        \
+  extern const gs_eigh_kernels gs_##isa##_eigh_f32, gs_##isa##_eigh_f64;                           \
   extern const gs_gemm_kernels gs_##isa##_gemm_f32, gs_##isa##_gemm_f64, gs_##isa##_gemm_i64
 #define KERNELS(isa)                                                                               \
-  .f32 = {&gs_##isa##_gram_f32, &gs_##isa##_solve_f32, &gs_##isa##_gemm_f32},                      \
-  .f64 = {&gs_##isa##_gram_f64, &gs_##isa##_solve_f64, &gs_##isa##_gemm_f64},                      \
+  .f32 = {&gs_##isa##_gram_f32, &gs_##isa##_solve_f32, &gs_##isa##_eigh_f32,                       \
+          &gs_##isa##_gemm_f32},                                                                   \
+  .f64 = {&gs_##isa##_gram_f64, &gs_##isa##_solve_f64, &gs_##isa##_eigh_f64,                       \
+          &gs_##isa##_gemm_f64},                                                                   \
   .i64 = {.gemm = &gs_##isa##_gemm_i64}
 
 DECLARE_KERNELS(avx512);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/error.h"
+#include "kernels/cpu/eigh/kernels.h"
 #include "kernels/cpu/gemm/kernels.h"
 #include "kernels/cpu/gram/kernels.h"
 #include "kernels/cpu/solve/kernels.h"
@@ -10,6 +11,7 @@
 typedef struct gs_cpu_kernels {
   const gs_gram_kernels *gram;
   const gs_solve_kernels *solve;
+  const gs_eigh_kernels *eigh;
   const gs_gemm_kernels *gemm;
 } gs_cpu_kernels;
 

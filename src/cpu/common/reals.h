@@ -4,11 +4,19 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/problem.h"
+#include "kernels/cpu/common/batch.h"
 
 /* One real of an array. */
 static inline double gs_real_at(const void *values, gsyrk_type real, int64_t at) {
   return real == GSYRK_F64 ? ((const double *)values)[at] : ((const float *)values)[at];
+}
+
+/* Rounds a value into an array of reals. */
+static inline void gs_set_real(void *values, gsyrk_type real, int64_t at, double value) {
+  if (real == GSYRK_F64)
+    ((double *)values)[at] = value;
+  else
+    ((float *)values)[at] = (float)value;
 }
 
 /* Adds each real to its total. */
@@ -30,6 +38,14 @@ static inline void gs_round_totals(void *values, const double *totals, gsyrk_typ
 static inline bool gs_are_finite(const void *values, gsyrk_type real, int64_t count) {
   for (int64_t at = 0; at < count; at++)
     if (!isfinite(gs_real_at(values, real, at))) return false;
+  return true;
+}
+
+/* The same for the lower triangle of a matrix. */
+static inline bool gs_is_triangle_finite(const gs_submatrix *matrix, gsyrk_type real) {
+  for (int64_t row = 0; row < gs_count(matrix->rows); row++)
+    if (!gs_are_finite(gs_element_at(matrix->values, row * matrix->stride, real), real, row + 1))
+      return false;
   return true;
 }
 

@@ -5,9 +5,12 @@
 #include "cpu/common/batch.h"
 #include "cpu/common/reals.h"
 #include "cpu/common/schedule.h"
+#include "cpu/solve/further.h"
+
 typedef struct solve_call {
   const gsyrk_problem *problem;
   const gs_cpu_kernels *kernels;
+  const gsyrk_solve_results *results;
   char *solutions;
   int32_t *info;
   gs_base_cache *base; /* or null */
@@ -18,15 +21,15 @@ static int64_t row_bytes(const gsyrk_problem *p) {
   return gs_row_stride(gs_side(p)) * real_bytes(p);
 }
 static int64_t solution_bytes(const gsyrk_problem *p) {
-  return gs_side(p) * gs_type_size(p->out_type);
+  return p->responses * gs_side(p) * gs_type_size(p->out_type);
 }
 static bool has_groups(const gsyrk_problem *p) { return gs_side(p) <= GS_MAX_GROUP_SIDE; }
 
-/* A thread's own scratch is one row for x and then the rows of the system, or else the slots of a
+/* A thread's own scratch is the rows for x and then those of the system, or else the slots of a
    group, which take more. */
 static int64_t own_bytes(const gsyrk_problem *p) {
   if (has_groups(p)) return real_bytes(p) * GS_MAX_SIMD_WIDTH * GS_SLOT_VALUES;
-  return (1 + gs_system_rows(p)) * row_bytes(p);
+  return (GS_RESPONSE_ROWS + gs_system_rows(p)) * row_bytes(p);
 }
 
 typedef struct solve_arrays {
@@ -35,7 +38,8 @@ typedef struct solve_arrays {
 
 static solve_arrays arrays_of(const gs_open_batch *open) {
   const gs_batch_arrays *arrays = &open->threads.workspaces->arrays;
-  return (solve_arrays){arrays->own, arrays->own + row_bytes(open->batch.problem), arrays->panels};
+  return (solve_arrays){
+      arrays->own, arrays->own + GS_RESPONSE_ROWS * row_bytes(open->batch.problem), arrays->panels};
 }
 
 static gs_submatrix compute_gram(const gs_open_batch *open, int64_t side) {
@@ -56,10 +60,7 @@ static bool met_nonfinite(const gs_open_batch *open, int64_t side) {
   gsyrk_type real = gs_real_type(open->batch.problem);
   if (!gs_are_finite(arrays_of(open).x, real, side)) return true;
   gs_submatrix gram = compute_gram(open, side);
-  for (int64_t row = 0; row < side; row++)
-    if (!gs_are_finite(gs_element_at(gram.values, row * gram.stride, real), real, row + 1))
-      return true;
-  return false;
+  return !gs_is_triangle_finite(&gram, real);
 }
 
 static bool has_negative_weight(const gs_batch *batch) {
@@ -93,16 +94,11 @@ static bool prefers_smaller(const gsyrk_problem *p, int64_t count) {
   return 100 * count <= percent * p->dim;
 }
 
-static bool is_singular_by_count(const gs_batch *batch) {
-  const gsyrk_problem *p = batch->problem;
-  return gs_singular_by_count(p, batch->count, gs_ridge(p, batch->number, 0));
-}
-
 /* Leaves x in the first thread's scratch. A batch that is singular by its count is still computed,
    to learn whether it also holds NaN or Inf. */
 static bool solve(const solve_call *call, const gs_open_batch *open, int64_t side) {
   const gsyrk_problem *p = call->problem;
-  bool singular = is_singular_by_count(&open->batch);
+  bool singular = gs_is_singular_by_count(&open->batch);
   bool smaller_first = prefers_smaller(p, open->batch.count);
   if (!singular && smaller_first && solve_smaller(call, open)) return true;
   if (solve_full(call, open, side) && !singular) return true;
@@ -138,14 +134,25 @@ static bool open_batch(const solve_call *call, gs_threads threads, int64_t numbe
 static void flag(const solve_call *call, gs_threads threads, int64_t number) {
   int64_t bytes = solution_bytes(call->problem);
   gs_fill_with_nan(call->solutions + number * bytes, bytes);
+  gsyrk_solve_results to = gs_solve_results_slice(call->problem, *call->results, number);
+  int64_t side = gs_side(call->problem), size = gs_type_size(call->problem->out_type);
+  if (to.logdet) gs_fill_with_nan(to.logdet, size);
+  if (to.inverse) gs_fill_with_nan(to.inverse, side * side * size);
   call->info[number] = 1;
   threads.workspaces->findings.failed_solves++;
 }
 
+static bool write_results(const solve_call *call, const gs_open_batch *open) {
+  gsyrk_solve_results to =
+      gs_solve_results_slice(call->problem, *call->results, open->batch.number);
+  if (gs_is_plain_solve(call->problem, &to)) return write_solution(call, open, to.solution);
+  solve_arrays arrays = arrays_of(open);
+  return gs_solve_further(call->kernels->solve, open, &to, arrays.x, arrays.system);
+}
+
 static void solve_alone(const solve_call *call, gs_threads threads, int64_t number) {
   gs_open_batch open;
-  if (open_batch(call, threads, number, &open) &&
-      write_solution(call, &open, call->solutions + number * solution_bytes(call->problem)))
+  if (open_batch(call, threads, number, &open) && write_results(call, &open))
     call->info[number] = 0;
   else
     flag(call, threads, number);
@@ -155,19 +162,22 @@ static void solve_alone(const solve_call *call, gs_threads threads, int64_t numb
 enum { REFUSED = -1 };
 
 /* Sums a batch into its slot of a group, and returns its count, or 0 to leave it out. A sum of
-   several parts is left out so that threads can share it. Only a centre needs the list to be
-   scanned beforehand. */
-static int64_t fill_slot(const solve_call *call, gs_threads threads, int64_t number, void *slot) {
+   several parts is left out so that threads can share it. Only a centre or a sum of the
+   weights needs the list to be scanned beforehand. */
+static int64_t fill_slot(const solve_call *call, gs_threads threads, int64_t number, void *slot,
+                         double *divisor) {
   const gsyrk_problem *p = call->problem;
   gs_open_batch open;
   open.batch = (gs_batch){.problem = p, .number = number};
   if (!gs_batch_entries(p, number, &open.batch.entries)) return 0;
   int64_t terms = p->form == GSYRK_INNER ? p->dim : gs_count(open.batch.entries);
   if (terms == 0 || terms > GS_PART_TERMS || p->vectors == 0) return 0;
-  if (p->centering && !open_batch(call, threads, number, &open)) return REFUSED;
+  bool scanned = p->centering || gs_divides_by_sum(p);
+  if (scanned && !open_batch(call, threads, number, &open)) return REFUSED;
   open.batch.count =
       call->kernels->solve->sum_into_slot(&open.batch, slot, threads.workspaces->arrays.panels);
-  return open.batch.count < 0 || is_singular_by_count(&open.batch) ? 0 : open.batch.count;
+  *divisor = scanned ? open.batch.divisor : (double)gs_divisor(p, open.batch.count);
+  return open.batch.count < 0 || gs_is_singular_by_count(&open.batch) ? 0 : open.batch.count;
 }
 
 /* A batch that the group leaves out or fails to solve is then taken alone, which finds the cause.
@@ -178,8 +188,8 @@ static void solve_group(const solve_call *call, gs_threads threads, gs_range bat
   gs_group group = {.problem = p, .batches = batches, .slots = workspace->arrays.own};
   int64_t slot_bytes = GS_SLOT_VALUES * real_bytes(p);
   for (int64_t at = 0; at < gs_count(batches); at++)
-    group.counts[at] =
-        fill_slot(call, threads, batches.begin + at, workspace->arrays.own + at * slot_bytes);
+    group.counts[at] = fill_slot(call, threads, batches.begin + at,
+                                 workspace->arrays.own + at * slot_bytes, &group.divisors[at]);
   uint32_t solved = call->kernels->solve->solve_group(&group, workspace->arrays.panels);
   gs_submatrix rows = {{0, gs_count(batches)}, {0, gs_side(p)}, group.slots, GS_SLOT_VALUES};
   workspace->findings.overflows += call->kernels->gram->store(
@@ -197,7 +207,7 @@ static void solve_group(const solve_call *call, gs_threads threads, gs_range bat
 static void solve_batches(const void *context, gs_threads threads, gs_range batches) {
   const solve_call *call = context;
   int64_t width = call->kernels->solve->simd_width;
-  if (has_groups(call->problem))
+  if (has_groups(call->problem) && gs_is_plain_solve(call->problem, call->results))
     for (int64_t first = batches.begin; first < batches.end; first += width)
       solve_group(call, threads, gs_subrange(batches, first, width));
   else
@@ -210,17 +220,20 @@ double gs_cpu_solve_scratch_bytes(const gsyrk_problem *problem) {
 }
 
 gsyrk_status gs_cpu_solve(const gs_isa *isa, gs_threads threads, gs_base_cache *base,
-                          const gsyrk_problem *problem, void *solution, int32_t *info,
+                          const gsyrk_problem *problem, const gsyrk_solve_results *results,
                           gs_error *error) {
   if (gs_side(problem) == 0) {
-    memset(info, 0, problem->batches * sizeof *info);
+    memset(results->info, 0, problem->batches * sizeof *results->info);
+    if (results->logdet)
+      memset(results->logdet, 0, problem->batches * gs_type_size(problem->out_type));
     return GSYRK_OK;
   }
   solve_call call = {.problem = problem,
                      .kernels = gs_isa_problem_kernels(isa, problem),
-                     .solutions = solution,
-                     .info = info};
-  if (problem->base && !has_groups(problem)) {
+                     .results = results,
+                     .solutions = results->solution,
+                     .info = results->info};
+  if (problem->base && !has_groups(problem) && gs_is_plain_solve(problem, results)) {
     GS_TRY(gs_base_cache_reserve(base, problem, error));
     call.base = base;
   }

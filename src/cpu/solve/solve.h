@@ -6,5 +6,5 @@
 
 /* gsyrk_solve on the CPU. What it finds while computing is left in the threads' findings. */
 gsyrk_status gs_cpu_solve(const gs_isa *isa, gs_threads threads, gs_base_cache *base,
-                          const gsyrk_problem *problem, void *solution, int32_t *info,
+                          const gsyrk_problem *problem, const gsyrk_solve_results *results,
                           gs_error *error);

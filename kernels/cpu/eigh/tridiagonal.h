@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "kernels/cpu/solve/rows.h"
+#include "kernels/cpu/common/rows.h"
 
 typedef struct tridiagonal {
   int64_t side;
@@ -17,7 +17,9 @@ static inline real make_reflection(real *v, int64_t width) {
   real last = v[width - 1];
   memset(v + width - 1, 0, (round_up_to_simd(width + 1) - width + 1) * sizeof *v);
   real others = dot(v, v, width);
-  if (others < 0x1p-400) { /* negligible in a matrix whose largest element is near 1 */
+  if (others < (sizeof(real) == sizeof(double)
+                    ? 0x1p-400
+                    : 0x1p-80)) { /* negligible in a matrix whose largest element is near 1 */
     clear(v, width);
     return last;
   }

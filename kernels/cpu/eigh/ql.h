@@ -1,12 +1,10 @@
-/* The base's eigenvalues and eigenvectors, for smaller systems whose ridges differ. They are found
- * in f64, by the QL iteration with implicit shifts on the tridiagonal form.
- */
+/* The eigenvalues and eigenvectors of one matrix, by the QL iteration on its tridiagonal form. */
 #pragma once
 
 #include <float.h>
 
-#include "kernels/cpu/solve/kernels.h"
-#include "kernels/cpu/solve/tridiagonal.h"
+#include "kernels/cpu/eigh/kernels.h"
+#include "kernels/cpu/eigh/tridiagonal.h"
 
 /* Rotations that are yet to be applied to the eigenvectors. Those of a sweep turn rows i and i + 1
    for each i of its range, from the last to the first. */
@@ -76,9 +74,10 @@ static bool diagonalize(const tridiagonal *t, matrix vectors, sweeps *pending) {
   int64_t steps_left = 30 * t->side;
   for (int64_t first = 0; first < t->side - 1;) {
     int64_t last = first;
-    while (last < t->side - 1 &&
-           !(fabs(t->below[last]) <=
-             DBL_EPSILON / 4 * (1 + fabs(t->diagonal[last]) + fabs(t->diagonal[last + 1]))))
+    while (
+        last < t->side - 1 &&
+        !(fabs(t->below[last]) <= (sizeof(real) == sizeof(double) ? DBL_EPSILON : FLT_EPSILON) / 4 *
+                                      (1 + fabs(t->diagonal[last]) + fabs(t->diagonal[last + 1]))))
       last++;
     if (last == first) {
       first++;
@@ -92,57 +91,42 @@ static bool diagonalize(const tridiagonal *t, matrix vectors, sweeps *pending) {
   return true;
 }
 
-static inline real given_base(const gsyrk_problem *p, int64_t row, int64_t column) {
-  int64_t at = gs_max(row, column) * p->dim + gs_min(row, column);
-  return gs_real_type(p) == GSYRK_F64 ? ((const double *)p->base)[at]
-                                      : ((const float *)p->base)[at];
-}
-
-static inline void set_real(const gsyrk_problem *p, void *array, int64_t at, double value) {
-  if (gs_real_type(p) == GSYRK_F64)
-    ((double *)array)[at] = value;
-  else
-    ((float *)array)[at] = (float)value;
-}
-
-/* Copies the base to `base` as it is, and to `scaled` with its largest element from 1 to 2. Returns
-   the power of two that undoes the scaling, or NaN if the base is not finite. */
-static real copy_base(const gsyrk_problem *p, gs_factored_base *base, matrix scaled) {
-  real largest = DBL_MIN, zeros = 0;
-  for (int64_t row = 0; row < p->dim; row++) {
-    for (int64_t at = 0; at < p->dim; at++) {
-      real value = row_at(scaled, row)[at] = given_base(p, row, at);
-      set_real(p, base->matrix, row * scaled.stride + at, value);
-      if (fabs(value) > largest) largest = fabs(value);
-      zeros += value * 0;
+/* Mirrors the matrix, and scales its largest element to between 1 and 2. Returns the power of two
+   that undoes the scaling, or NaN if the matrix is not finite. */
+static real normalize(matrix a, int64_t side) {
+  real largest = sizeof(real) == sizeof(double) ? DBL_MIN : FLT_MIN, zeros = 0;
+  for (int64_t row = 0; row < side; row++) {
+    real *values = row_at(a, row);
+    memset(values + row + 1, 0, (a.stride - row - 1) * sizeof(real));
+    for (int64_t at = 0; at <= row; at++) {
+      row_at(a, at)[row] = values[at];
+      if (fabs(values[at]) > largest) largest = fabs(values[at]);
+      zeros += values[at] * 0;
     }
-    set_real(p, base->diagonal, row, given_base(p, row, row));
-    base->trace += given_base(p, row, row);
   }
   if (zeros != 0) return NAN;
   real scale = ldexp(1, ilogb(largest));
-  for (int64_t at = 0; at < p->dim * scaled.stride; at++) scaled.values[at] *= 1 / scale;
+  for (int64_t at = 0; at < side * a.stride; at++) a.values[at] *= 1 / scale;
   return scale;
 }
 
-static bool diagonalize_base(const gsyrk_problem *p, gs_factored_base *base, void *work) {
-  matrix scratch = {work, gs_row_stride(p->dim)};
-  memset(work, 0, gs_eigen_rows(p->dim) * scratch.stride * sizeof(real));
-  matrix a = take_rows(&scratch, gs_round_up(p->dim, GS_MAX_SIMD_WIDTH));
-  matrix vectors = take_rows(&scratch, gs_round_up(p->dim, GS_MAX_SIMD_WIDTH));
+static gs_spectrum decompose(void *memory, int64_t side, int64_t stride, gs_range wanted) {
+  (void)wanted;
+  matrix scratch = {memory, stride};
+  memset(row_at(scratch, side), 0, (gs_decomposition_rows(side) - side) * stride * sizeof(real));
+  matrix a = take_rows(&scratch, gs_round_up(side, GS_MAX_SIMD_WIDTH));
+  matrix vectors = take_rows(&scratch, gs_round_up(side, GS_MAX_SIMD_WIDTH));
   sweeps pending = {.cosines = take_rows(&scratch, GS_QL_SWEEPS)};
   pending.sines = take_rows(&scratch, GS_QL_SWEEPS);
-  tridiagonal t = {p->dim, base->eigenvalues, take_rows(&scratch, 1).values};
-  real scale = copy_base(p, base, a), least = INFINITY;
-  if (isnan(scale)) return false;
+  tridiagonal t = {side, take_rows(&scratch, 1).values, NULL};
+  t.below = take_rows(&scratch, 1).values;
+  gs_spectrum found = {GS_DECOMPOSED, t.diagonal, vectors.values, stride, 1};
+  if (side == 0) return found;
+  real scale = normalize(a, side);
+  if (isnan(scale)) return (gs_spectrum){.outcome = GS_NOT_FINITE};
   tridiagonalize(a, &t, vectors, scratch.values);
-  if (!diagonalize(&t, vectors, &pending)) return false;
-  for (int64_t row = 0; row < p->dim; row++) {
-    least = fmin(least, t.diagonal[row] *= scale);
-    base->norm = row ? fmax(base->norm, t.diagonal[row]) : t.diagonal[row];
-    for (int64_t at = 0; at < p->dim; at++)
-      set_real(p, base->transform, at * a.stride + row, row_at(vectors, row)[at]);
-  }
-  for (int64_t row = 0; row < p->dim; row++) set_real(p, base->pivots, row, least);
-  return true;
+  if (!diagonalize(&t, vectors, &pending)) return (gs_spectrum){.outcome = GS_NOT_CONVERGED};
+  for (int64_t row = 0; row < side; row++)
+    if (!isfinite(t.diagonal[row] *= scale)) found.outcome = GS_NOT_FINITE;
+  return found;
 }
