@@ -4,7 +4,7 @@
 #include "kernels/problem.h"
 
 /* A part is a block's share of one input array, such as its indices or its weights. */
-enum { GS_MAX_PARTS = 8, GS_PART_ALIGNMENT = 256 };
+enum { GS_MAX_PARTS = 10, GS_PART_ALIGNMENT = 256 };
 
 typedef struct gs_block {
   int64_t first; /* its first batch, in the input's numbering */

@@ -43,16 +43,9 @@ _Static_assert((int)GS_GEMM_ROLES <= (int)GS_MAX_PARTS, "the roles number the pa
 typedef struct gemm_job {
   gs_job job;
   gs_gemm_input *input;
-  gs_gemm_role operand_roles[GS_MAX_OPERANDS];
 } gemm_job;
 
 static gs_gemm_input *input_of(const gs_job *job) { return ((const gemm_job *)job)->input; }
-
-static int operand_of(const gs_job *job, gs_gemm_role role) {
-  int operand = 0;
-  while (((const gemm_job *)job)->operand_roles[operand] != role) operand++;
-  return operand;
-}
 
 static const gs_stack *stack_of(const gs_job *job, gs_gemm_role role) {
   return gs_gemm_input_stack(input_of(job), role);
@@ -64,7 +57,7 @@ static int64_t page_bytes(const gs_stack *stack) {
 
 static gsyrk_status read_operand(gs_job *job, int operand, int64_t first, int64_t rows,
                                  void *values, int64_t stride, gs_error *error) {
-  gs_gemm_role role = ((gemm_job *)job)->operand_roles[operand];
+  gs_gemm_role role = job->operands[operand].role;
   return gs_gemm_input_read(input_of(job), role, first, rows, values, stride, error);
 }
 
@@ -104,7 +97,7 @@ static void describe(const gs_job *job, gs_input_notes *notes) {
 static gs_operand_rows rows_of(const gs_job *job, const gs_call *call, gs_gemm_role role) {
   const gs_stack *stack = stack_of(job, role);
   if (stack->shared) {
-    gs_operand_rows rows = call->operands[operand_of(job, role)];
+    gs_operand_rows rows = call->operands[gs_job_operand(job, role)];
     return stack->picked ? rows : (gs_operand_rows){.data = rows.data};
   }
   if (!stack->array) return (gs_operand_rows){0};
@@ -150,9 +143,9 @@ static void list_input(gemm_job *gemm, gs_gemm_role role) {
     job->parts[role] = (gs_job_part){stack->name, stack->array, stack->type, role <= GS_C};
     return;
   }
-  gemm->operand_roles[job->operand_count] = role;
   job->operands[job->operand_count++] = (gs_operand){
       .name = stack->name,
+      .role = role,
       .array = stack->array,
       .type = stack->type,
       .rows = stack->pages,
@@ -212,7 +205,7 @@ static gsyrk_status find_page(gs_sample *sample, gs_gemm_role role, const void *
   if (stack->picked)
     index = gs_value_at(rows_of(job, &sample->call, gs_indices_of(role)).data,
                         job->parts[gs_indices_of(role)].type, 0);
-  return gs_sample_operand(sample, operand_of(job, role), (int64_t)index, 1, page, error);
+  return gs_sample_operand(sample, gs_job_operand(job, role), (int64_t)index, 1, page, error);
 }
 
 static gsyrk_status check_sample(gs_sample *sample, gs_outcome *outcome, gs_error *error) {

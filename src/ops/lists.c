@@ -65,13 +65,19 @@ bool gs_lists_have_base(const gs_job *job) {
   return gs_gram_input_array(input_of(job), GS_BASE) != NULL;
 }
 
+static const void *operand_data(const gs_job *job, const gs_call *call, gs_gram_role role) {
+  int operand = gs_job_operand(job, role);
+  return operand < 0 ? NULL : call->operands[operand].data;
+}
+
 gsyrk_problem gs_lists_problem(const gs_job *job, const gs_call *call) {
   gsyrk_problem whole = gs_gram_input_block_problem(input_of(job), call->block, call->inputs);
   gsyrk_problem p = gs_problem_slice(whole, call->first, call->batches);
   p.source = call->operands[GS_SOURCE].data;
   p.vectors = call->operands[GS_SOURCE].count;
   p.source_stride = call->operands[GS_SOURCE].stride;
-  p.base = call->operands[GS_BASE].data;
+  p.base = operand_data(job, call, GS_BASE);
+  p.response = operand_data(job, call, GS_RESPONSE);
   return p;
 }
 
@@ -97,8 +103,12 @@ static gsyrk_status set_longest(gs_job *job, int64_t longest, gs_error *error) {
 
 static gsyrk_status read_operand(gs_job *job, int operand, int64_t first, int64_t rows,
                                  void *values, int64_t stride, gs_error *error) {
-  if (operand == GS_BASE) return gs_gram_input_read_base(input_of(job), values, error);
-  return gs_gram_input_read_source(input_of(job), first, rows, values, stride, error);
+  gs_gram_input *input = input_of(job);
+  switch (job->operands[operand].role) {
+  case GS_BASE: return gs_gram_input_read_base(input, values, error);
+  case GS_RESPONSE: return gs_gram_input_read_rows(input, GS_RESPONSE, first, rows, values, error);
+  default: return gs_gram_input_read_source(input, first, rows, values, stride, error);
+  }
 }
 
 static void lay_out(const gs_job *job, gs_block *block) {
@@ -109,7 +119,10 @@ static gsyrk_status read_block(gs_job *job, const gs_block *block, gs_read_purpo
                                void *inputs, gs_error *error) {
   gs_index_counts unused = {0};
   gs_index_counts *counts = purpose == GS_READ_TO_CHECK ? job->index_counts : &unused;
-  return gs_gram_input_read_block(input_of(job), block, inputs, counts, error);
+  GS_TRY(gs_gram_input_read_block(input_of(job), block, inputs, counts, error));
+  if (purpose == GS_READ_TO_CHECK || !job->parts[GS_APPLY].array) return GSYRK_OK;
+  return gs_gram_input_read_rows(input_of(job), GS_APPLY, block->first, block->batches,
+                                 (char *)inputs + block->start[GS_APPLY], error);
 }
 
 static void describe(const gs_job *job, gs_input_notes *notes) {
@@ -129,6 +142,19 @@ static const gs_job_methods methods = {.read_offsets = read_offsets,
                                        .describe = describe,
                                        .close = close_job};
 
+/* Appends an operand, if the job has its array. Rows that the lists pick are read in pieces. */
+static void add_operand(gs_job *job, gs_gram_role role, gs_operand operand) {
+  operand.name = gs_gram_role_name(role);
+  operand.role = role;
+  operand.array = gs_gram_input_array(input_of(job), role);
+  if (!operand.array) return;
+  operand.rows_per_read =
+      operand.index_part == GS_NO_PART
+          ? operand.rows
+          : gs_gram_input_rows_per_read(input_of(job), role, GS_OPERAND_READ_BYTES);
+  job->operands[job->operand_count++] = operand;
+}
+
 static void list_inputs(gs_job *job, gs_gram_input *input) {
   const gsyrk_problem *p = gs_gram_input_problem(input);
   gsyrk_type real = gs_real_type(p);
@@ -136,28 +162,26 @@ static void list_inputs(gs_job *job, gs_gram_input *input) {
   job->regrouping = gs_gram_input_regrouping(input);
   job->arithmetic = real;
   job->batches = p->batches;
-  job->operands[GS_SOURCE] =
-      (gs_operand){.name = gs_gram_role_name(GS_SOURCE),
-                   .array = gs_gram_input_array(input, GS_SOURCE),
-                   .type = p->source_type,
-                   .rows = p->vectors,
-                   .columns = p->dim,
-                   .rows_per_read = gs_gram_input_vectors_per_read(input, GS_OPERAND_READ_BYTES),
-                   .index_part = GS_INDICES};
-  job->operands[GS_BASE] = (gs_operand){.name = gs_gram_role_name(GS_BASE),
-                                        .array = gs_gram_input_array(input, GS_BASE),
-                                        .type = real,
-                                        .rows = p->dim,
-                                        .columns = p->dim,
-                                        .rows_per_read = p->dim,
-                                        .index_part = GS_NO_PART};
-  job->operand_count = job->operands[GS_BASE].array ? 2 : 1;
+  add_operand(
+      job, GS_SOURCE,
+      (gs_operand){
+          .type = p->source_type, .rows = p->vectors, .columns = p->dim, .index_part = GS_INDICES});
+  add_operand(
+      job, GS_BASE,
+      (gs_operand){.type = real, .rows = p->dim, .columns = p->dim, .index_part = GS_NO_PART});
+  add_operand(job, GS_RESPONSE,
+              (gs_operand){.type = real,
+                           .rows = p->vectors,
+                           .columns = p->responses,
+                           .index_part = GS_INDICES,
+                           .unpadded = true});
   for (gs_gram_role role = GS_OFFSETS; role < GS_GRAM_ROLES; role++)
     job->parts[role] =
         (gs_job_part){gs_gram_role_name(role), gs_gram_input_array(input, role), real, false};
   job->parts[GS_OFFSETS].type = GSYRK_I64;
   job->parts[GS_INDICES].type = p->index_type;
   job->parts[GS_CENTERS].type = p->center_type;
+  job->parts[GS_APPLY].streamed = job->parts[GS_APPLY].array != NULL;
   job->offsets = job->parts[GS_OFFSETS].array ? GS_OFFSETS : GS_NO_PART;
 }
 

@@ -190,8 +190,8 @@ gsyrk_status gs_reference_load(gs_sample *sample, const gsyrk_problem *problem, 
   batch->depth = is_inner(batch) ? batch->p.dim : batch->entries;
   batch->terms = is_inner(batch) ? batch->p.dim : batch->count;
   GS_TRY(allocate(batch, error));
-  if (sample->job->operand_count > GS_BASE)
-    GS_TRY(gs_sample_operand(sample, GS_BASE, 0, problem->dim, &batch->p.base, error));
+  int base = gs_job_operand(sample->job, GS_BASE);
+  if (base >= 0) GS_TRY(gs_sample_operand(sample, base, 0, problem->dim, &batch->p.base, error));
 
   bool needs_outer_mean = !is_inner(batch) && batch->p.centering == GSYRK_CENTER_MEAN;
   while (needs_outer_mean && batch->mean_count < MEAN_ROUNDS) GS_TRY(add_outer_mean(batch, error));

@@ -1,4 +1,4 @@
-/* The inputs of gram and solve. They are opened and checked once, and then read a block at a time.
+/* The inputs of gram, solve and eigh. They are opened and checked once, and then read by blocks.
  *
  * Nothing here calls MPI. Bad input, a damaged file included, gives GSYRK_INVALID and a message
  * that is escaped for display. A read gives GSYRK_FAILED once an input file has changed. */
@@ -15,12 +15,14 @@
 typedef enum gs_gram_role {
   GS_SOURCE,
   GS_BASE,
+  GS_RESPONSE,
   GS_OFFSETS, /* this one and those below are read block by block */
   GS_INDICES,
   GS_WEIGHTS,
   GS_RHS,
   GS_CENTERS,
   GS_RIDGES,
+  GS_APPLY,
   GS_GRAM_ROLES
 } gs_gram_role;
 
@@ -65,12 +67,25 @@ gs_array_set *gs_gram_input_arrays(gs_gram_input *input);
 /* What regroups the lists, if they are a sparse matrix that is not stored by them; else null. */
 gs_regrouping *gs_gram_input_regrouping(gs_gram_input *input);
 
-/* How many vectors to read at a time: near `bytes`, at least one, and whole chunks if possible. */
-int64_t gs_gram_input_vectors_per_read(const gs_gram_input *input, int64_t bytes);
+/* GS_RESPONSE holds q values for each vector, and GS_APPLY q rows for each batch. */
+typedef struct gs_gram_sets {
+  int64_t count; /* q; 1 without the array */
+  bool has_axis; /* whether the array has an axis for q, which its results then have too */
+} gs_gram_sets;
+
+gs_gram_sets gs_gram_input_sets(const gs_gram_input *input, gs_gram_role role);
+
+/* How many rows of the source or the response to read at a time: near `bytes`, at least one, and
+ * whole chunks if possible. */
+int64_t gs_gram_input_rows_per_read(const gs_gram_input *input, gs_gram_role role, int64_t bytes);
 
 /* Reads dim values of source_type for each vector, `stride` values apart. */
 gsyrk_status gs_gram_input_read_source(gs_gram_input *input, int64_t first, int64_t count,
                                        void *vectors, int64_t stride, gs_error *error);
+
+/* Reads whole rows of GS_RESPONSE or GS_APPLY, as gs_real_type. */
+gsyrk_status gs_gram_input_read_rows(gs_gram_input *input, gs_gram_role role, int64_t first,
+                                     int64_t count, void *values, gs_error *error);
 
 /* Reads [dim, dim] values of gs_real_type. Refuses a base that is not symmetric within
  * rounding. */
@@ -87,12 +102,12 @@ gsyrk_status gs_gram_input_set_longest(gs_gram_input *input, int64_t longest, gs
 void gs_gram_input_lay_out(const gs_gram_input *input, gs_block *block);
 
 /* Reads and checks a block that has been laid out, in the types of gs_gram_input_problem and with
- * offsets that start at 0. Adds to `counts`. */
+ * offsets that start at 0. It leaves out GS_APPLY. Adds to `counts`. */
 gsyrk_status gs_gram_input_read_block(gs_gram_input *input, const gs_block *block, void *buffer,
                                       gs_index_counts *counts, gs_error *error);
 
 /* The problem of a block whose buffer, or a device's copy of it, is at `buffer`. The caller adds
- * source, source_stride and base. */
+ * source, source_stride, base and response. */
 gsyrk_problem gs_gram_input_block_problem(const gs_gram_input *input, const gs_block *block,
                                           const void *buffer);
 

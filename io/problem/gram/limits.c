@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "io/array/message.h"
+#include "io/problem/gram/sets.h"
 #include "io/problem/limits.h"
 #include "kernels/problem.h"
 
@@ -37,6 +38,20 @@ static gsyrk_status check_memory(const gs_gram_input *input, gs_error *error) {
         "needs %.4g GiB, past the limit of the node's memory, %.4g GiB; use a larger node, "
         "a smaller type or --dim",
         source / GS_GIB, memory / GS_GIB);
+  const gs_array *response = &input->set.arrays[GS_RESPONSE];
+  double responses = (double)response->shape.values * (double)gs_type_size(gs_real_type(p));
+  if (source + responses > memory)
+    return GS_REFUSE(error, response->name.label,
+                     "needs %.4g GiB with the source, past the limit of the node's memory, %.4g "
+                     "GiB; use a larger node, or fewer columns in each job",
+                     (source + responses) / GS_GIB, memory / GS_GIB);
+  double applied = GS_BATCHES_IN_MEMORY * 2 * (double)input->set.arrays[GS_APPLY].columns *
+                   (double)gs_type_size(gs_real_type(p));
+  if (p->batches > 0 && applied > memory)
+    return GS_REFUSE(error, input->set.arrays[GS_APPLY].name.label,
+                     "its rows and their results need %.4g GiB, past the limit of the node's "
+                     "memory, %.4g GiB; use fewer rows in each job",
+                     applied / GS_GIB, memory / GS_GIB);
   gs_block longest = {.batches = 1, .entries = p->length};
   gs_gram_input_lay_out(input, &longest);
   double lists = GS_BATCHES_IN_MEMORY * (double)longest.bytes;
@@ -62,5 +77,6 @@ gsyrk_status gs_gram_check_limits(const gs_gram_input *input, gs_error *error) {
 
 gsyrk_status gs_gram_input_set_longest(gs_gram_input *input, int64_t longest, gs_error *error) {
   if (gs_gram_input_has(input, GS_OFFSETS)) input->problem.length = longest;
-  return gs_gram_check_limits(input, error);
+  GS_TRY(gs_gram_check_limits(input, error));
+  return gs_gram_check_apply(input, error);
 }

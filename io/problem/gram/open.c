@@ -5,6 +5,7 @@
 #include "io/array/message.h"
 #include "io/problem/gram/limits.h"
 #include "io/problem/gram/lists.h"
+#include "io/problem/gram/sets.h"
 #include "kernels/problem.h"
 
 const char *gs_gram_role_name(gs_gram_role role) { return gs_gram_purpose(role)->option; }
@@ -62,6 +63,8 @@ static gsyrk_status view_optional_array(gs_gram_input *input, gs_gram_role role,
   gs_array *array = &input->set.arrays[role];
   switch (role) {
   case GS_BASE: return view_or_refuse(array, p->dim, p->dim, "--base must be [M, M]", error);
+  case GS_RESPONSE: return gs_gram_view_response(input, error);
+  case GS_APPLY: return gs_gram_view_apply(input, error);
   case GS_CENTERS:
     return view_or_refuse(array, p->batches, center_columns(input),
                           "--center needs a vector for each batch", error);
@@ -77,7 +80,8 @@ static gsyrk_status view_optional_array(gs_gram_input *input, gs_gram_role role,
 }
 
 static gsyrk_status open_optional_arrays(gs_gram_input *input, gs_error *error) {
-  static const gs_gram_role roles[] = {GS_WEIGHTS, GS_RHS, GS_CENTERS, GS_RIDGES, GS_BASE};
+  static const gs_gram_role roles[] = {GS_WEIGHTS, GS_RHS,      GS_CENTERS, GS_RIDGES,
+                                       GS_BASE,    GS_RESPONSE, GS_APPLY};
   for (size_t at = 0; at < sizeof roles / sizeof *roles; at++) {
     if (!input->options.arrays[roles[at]]) continue;
     GS_TRY(open_array(input, roles[at], error));
@@ -116,6 +120,7 @@ static gsyrk_status open_all(gs_gram_input *input, gs_error *error) {
   input->problem = options->problem;
   input->problem.size = sizeof input->problem;
   input->problem.pad = -1;
+  input->problem.responses = 1;
   GS_TRY(open_source(input, error));
   GS_TRY(gs_gram_open_lists(input, error));
   GS_TRY(open_optional_arrays(input, error));

@@ -1,5 +1,5 @@
-/* Reads the arrays that all batches share: the source, which is the table of vectors, and the base,
- * a symmetric matrix that is added to each result. */
+/* Reads the arrays that all batches share: the source, which is the table of vectors, the response,
+ * and the base, a symmetric matrix that is added to each result. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -8,9 +8,20 @@
 #include "io/problem/gram/state.h"
 #include "kernels/problem.h"
 
-int64_t gs_gram_input_vectors_per_read(const gs_gram_input *input, int64_t bytes) {
-  int64_t vector_bytes = gs_max(input->problem.dim, 1) * gs_type_size(input->problem.source_type);
-  return gs_array_rows_per_read(&input->set.arrays[GS_SOURCE], vector_bytes, bytes);
+int64_t gs_gram_input_rows_per_read(const gs_gram_input *input, gs_gram_role role, int64_t bytes) {
+  const gsyrk_problem *p = &input->problem;
+  int64_t row_bytes = role == GS_SOURCE ? gs_max(p->dim, 1) * gs_type_size(p->source_type)
+                                        : p->responses * gs_type_size(gs_real_type(p));
+  return gs_array_rows_per_read(&input->set.arrays[role], row_bytes, bytes);
+}
+
+gsyrk_status gs_gram_input_read_rows(gs_gram_input *input, gs_gram_role role, int64_t first,
+                                     int64_t count, void *values, gs_error *error) {
+  const gs_array *array = &input->set.arrays[role];
+  gsyrk_status status = gs_array_read_floats(array, gs_whole_rows(array, first, count),
+                                             gs_real_type(&input->problem), values, error);
+  if (first + count == array->rows) gs_array_free_chunks(array);
+  return gs_array_set_end_read(&input->set, status, error);
 }
 
 static gsyrk_status read_source(gs_gram_input *input, int64_t first, int64_t count, void *vectors,

@@ -22,13 +22,15 @@ gsyrk_status gs_gram_input_read_offsets(gs_gram_input *input, int64_t first, int
                                error);
 }
 
-static int64_t part_bytes(const gsyrk_problem *p, gs_gram_role role, const gs_block *block) {
+static int64_t part_bytes(const gs_gram_input *input, gs_gram_role role, const gs_block *block) {
+  const gsyrk_problem *p = &input->problem;
   int64_t real = gs_type_size(gs_real_type(p));
   switch (role) {
   case GS_OFFSETS: return (block->batches + 1) * gs_type_size(GSYRK_I64);
   case GS_INDICES: return block->entries * gs_type_size(p->index_type);
   case GS_CENTERS: return block->batches * p->dim * gs_type_size(p->center_type);
   case GS_RIDGES: return block->batches * real;
+  case GS_APPLY: return block->batches * input->set.arrays[role].columns * real;
   default: return block->entries * real;
   }
 }
@@ -37,7 +39,7 @@ void gs_gram_input_lay_out(const gs_gram_input *input, gs_block *block) {
   block->bytes = 0;
   for (gs_gram_role role = GS_OFFSETS; role < GS_GRAM_ROLES; role++)
     if (gs_gram_input_has(input, role))
-      gs_block_append(block, role, part_bytes(&input->problem, role, block));
+      gs_block_append(block, role, part_bytes(input, role, block));
 }
 
 static void explain_range(const gs_gram_input *input, long double value, gs_error *error) {

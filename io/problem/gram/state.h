@@ -26,10 +26,11 @@ static inline bool gs_gram_input_is_sparse(const gs_gram_input *input) {
 /* What a role's array is for. */
 static inline const gs_array_purpose *gs_gram_purpose(gs_gram_role role) {
   static const gs_array_purpose purposes[GS_GRAM_ROLES] = {
-      [GS_SOURCE] = {"source", 2, false},   [GS_BASE] = {"base", 2, false},
-      [GS_OFFSETS] = {"offsets", 1, true},  [GS_INDICES] = {"indices", 2, true},
-      [GS_WEIGHTS] = {"weights", 2, false}, [GS_RHS] = {"rhs", 2, false},
-      [GS_CENTERS] = {"center", 2, false},  [GS_RIDGES] = {"ridge", 1, false},
+      [GS_SOURCE] = {"source", 2, false},     [GS_BASE] = {"base", 2, false},
+      [GS_OFFSETS] = {"offsets", 1, true},    [GS_INDICES] = {"indices", 2, true},
+      [GS_WEIGHTS] = {"weights", 2, false},   [GS_RHS] = {"rhs", 2, false},
+      [GS_CENTERS] = {"center", 2, false},    [GS_RIDGES] = {"ridge", 1, false},
+      [GS_RESPONSE] = {"response", 2, false}, [GS_APPLY] = {"apply", 3, false},
   };
   return &purposes[role];
 }

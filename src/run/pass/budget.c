@@ -18,7 +18,7 @@ enum { VECTOR_BYTES = 16 };
 /* Padding to 16 bytes is enough: such a row touches no more 32-byte sectors than if it were padded
  * to 32. */
 int64_t gs_device_stride(const gs_operand *operand) {
-  if (operand->index_part == GS_NO_PART) return operand->columns;
+  if (operand->index_part == GS_NO_PART || operand->unpadded) return operand->columns;
   int64_t unit = VECTOR_BYTES / gs_type_size(operand->type);
   while (unit > 1 && unit / 2 >= operand->columns) unit /= 2;
   return gs_round_up(operand->columns, unit);

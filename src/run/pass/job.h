@@ -9,6 +9,8 @@
  */
 #pragma once
 
+#include <string.h>
+
 #include "core/error.h"
 #include "io/array/indices.h"
 #include "io/array/regroup.h"
@@ -22,6 +24,7 @@ enum { GS_OPERAND_READ_BYTES = 8 << 20 }; /* about this much of an operand is re
 
 typedef struct gs_operand {
   const char *name; /* its option, without the dashes */
+  int role;         /* its number among the job's input arrays */
   const gs_array_info *array;
   gsyrk_type type;
   int64_t rows, columns;
@@ -30,6 +33,7 @@ typedef struct gs_operand {
    * of an indexed operand may be padded, or staged from the host if the GPU cannot hold them all.
    */
   int index_part;
+  bool unpadded; /* the library takes no stride for it */
 } gs_operand;
 
 typedef struct gs_job_part {
@@ -88,15 +92,21 @@ typedef struct gs_job_methods {
 typedef gsyrk_status gs_library_call(const gs_job *job, gsyrk_context *context,
                                      const gs_call *call);
 
+/* Changes a block's results on the host, from the library's layout to that of the datasets. It runs
+ * on a worker thread too. */
+typedef gsyrk_status gs_rearrangement(const gs_job *job, void *const *results, int64_t batches,
+                                      gs_error *error);
+
 /* An operation keeps its own state in a struct whose first member is this. */
 struct gs_job {
   const gs_job_methods *methods;
   gs_library_call *compute;
-  gs_array_set *inputs;  /* its arrays are numbered like the parts */
-  gsyrk_type arithmetic; /* the type in which the sums are made */
-  int64_t batches;       /* in the input */
-  int64_t length;        /* the entries of each batch; if they are ragged, of the longest */
-  int offsets;           /* the part that holds a block's offsets; GS_NO_PART unless ragged */
+  gs_rearrangement *rearrange; /* optional */
+  gs_array_set *inputs;        /* its arrays are numbered like the parts */
+  gsyrk_type arithmetic;       /* the type in which the sums are made */
+  int64_t batches;             /* in the input */
+  int64_t length;              /* the entries of each batch; if they are ragged, of the longest */
+  int offsets;                 /* the part that holds a block's offsets; GS_NO_PART unless ragged */
   /* Set if the same input values in other shapes could give other results of the same shape. The
    * shapes are then compared too when an output is continued. */
   bool shapes_matter;
@@ -120,4 +130,18 @@ struct gs_job {
 /* Appends an output to the job's datasets. */
 static inline void gs_job_add_dataset(gs_job *job, gs_dataset dataset) {
   job->datasets[job->dataset_count++] = dataset;
+}
+
+/* The number of the operand that has this role, or -1. */
+static inline int gs_job_operand(const gs_job *job, int role) {
+  int operand = job->operand_count - 1;
+  while (operand >= 0 && job->operands[operand].role != role) operand--;
+  return operand;
+}
+
+/* Which of `results` belongs to the dataset of this name; null if the job has none. */
+static inline void *gs_job_result(const gs_job *job, void *const *results, const char *name) {
+  for (int d = 0; d < job->dataset_count; d++)
+    if (strcmp(job->datasets[d].name, name) == 0) return results[d];
+  return NULL;
 }

@@ -76,8 +76,17 @@ static int64_t entries_before(const gs_job *job, const gs_slot *slot, int64_t ba
   return ((const int64_t *)((const char *)slot->inputs + slot->block.start[job->offsets]))[batch];
 }
 
-/* Copies the row of each entry into the pinned buffer, and points the entry's index at the copy. */
-static void gather(const gs_pass_worker *worker, int o, void *indices, int64_t entries) {
+/* Operands may share their indices, as the source and the response do. */
+static bool is_last_with_its_indices(const gs_job *job, int o) {
+  for (int later = o + 1; later < job->operand_count; later++)
+    if (job->operands[later].index_part == job->operands[o].index_part) return false;
+  return true;
+}
+
+/* Copies the row of each entry into the pinned buffer. With `renumber`, it then points the entry's
+ * index at the copy. */
+static void gather(const gs_pass_worker *worker, int o, void *indices, int64_t entries,
+                   bool renumber) {
   const gs_operand *operand = &worker->job->operands[o];
   bool wide = worker->job->parts[operand->index_part].type == GSYRK_I64;
   int64_t bytes = operand->columns * gs_type_size(operand->type);
@@ -89,6 +98,7 @@ static void gather(const gs_pass_worker *worker, int o, void *indices, int64_t e
     int64_t row = wide ? ((int64_t *)indices)[e] : ((int32_t *)indices)[e];
     if (row < 0) continue;
     memcpy(copies + e * stride, rows + row * bytes, (size_t)bytes);
+    if (!renumber) continue;
     if (wide)
       ((int64_t *)indices)[e] = e;
     else
@@ -115,8 +125,11 @@ static gsyrk_status stage(gs_pass_worker *worker, gs_slot *slot, gs_call *call, 
     int64_t index_size = gs_type_size(job->parts[operand->index_part].type);
     int64_t at = slot->block.start[operand->index_part] + first * index_size;
     char *indices = (char *)slot->inputs + at;
-    gather(worker, o, indices, entries);
-    GS_TRY(copy(worker, (char *)worker->device_inputs + at, indices, entries * index_size, error));
+    bool renumber = is_last_with_its_indices(job, o);
+    gather(worker, o, indices, entries, renumber);
+    if (renumber)
+      GS_TRY(
+          copy(worker, (char *)worker->device_inputs + at, indices, entries * index_size, error));
     GS_TRY(copy(worker, worker->staged[o], worker->gathered[o], entries * device_row_bytes(operand),
                 error));
     call->operands[o] =
@@ -174,8 +187,9 @@ gsyrk_status gs_pass_worker_compute(gs_pass_worker *worker, gs_slot *slot, gs_er
   GS_TRY(gs_library_status(gsyrk_synchronize(worker->context.library, &counts), error));
   slot->mark.warnings = (gs_warnings){counts.overflows, counts.undefined_means,
                                       counts.failed_solves, counts.nonfinite_solves};
-  if (!worker->results_are_resident)
-    slot->mark.checksum =
-        gs_checksum(job->datasets, job->dataset_count, slot->results, slot->block.batches);
+  if (worker->results_are_resident) return GSYRK_OK;
+  if (job->rearrange) GS_TRY(job->rearrange(job, slot->results, slot->block.batches, error));
+  slot->mark.checksum =
+      gs_checksum(job->datasets, job->dataset_count, slot->results, slot->block.batches);
   return GSYRK_OK;
 }
