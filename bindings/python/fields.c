@@ -12,27 +12,35 @@ typedef struct field {
 } field;
 
 /* clang-format off */
-#define FIELD(descriptor, name)                                                                    \
-  {#name, offsetof(descriptor, name),                                                              \
-   _Generic(((descriptor *)0)->name, int32_t: INT32, uint32_t: INT32, int64_t: INT64,              \
-            double: NUMBER, const void *: ARRAY, const int64_t *: ARRAY)}
+#define FIELD(name, path)                                                                          \
+  {#name, offsetof(gs_arguments, path),                                                            \
+   _Generic(((gs_arguments *)0)->path, int32_t: INT32, uint32_t: INT32, int64_t: INT64,            \
+            double: NUMBER, const void *: ARRAY, const int64_t *: ARRAY, void *: ARRAY,            \
+            int32_t *: ARRAY)}
+#define PATH(path) FIELD(path, path)
 
-#define F(name) FIELD(gsyrk_problem, name)
+#define F(name) FIELD(name, problem.name)
 static const field problem_fields[] = {
     F(source), F(source_type), F(out_type), F(vectors), F(dim), F(source_stride),
     F(indices), F(index_type), F(index_base), F(batches), F(length), F(offsets), F(entries),
     F(pad), F(custom_pad), F(form), F(weights),
     F(centering), F(center_type), F(centers), F(center_stride),
-    F(divisor), F(packed), F(base), F(ridge), F(ridges), F(ridge_trace), F(rhs), F(rhs_value), {0}};
+    F(divisor), F(packed), F(base), F(ridge), F(ridges), F(ridge_trace), F(rhs), F(rhs_value),
+    F(response), F(responses),
+    PATH(gram.gram), PATH(gram.rhs), PATH(mean.mean), PATH(mean.count),
+    PATH(solve.solution), PATH(solve.info), PATH(solve.logdet), PATH(solve.inverse),
+    PATH(eigh.values), PATH(eigh.info), PATH(eigh.vectors), PATH(eigh.first_vector),
+    PATH(eigh.vector_count), PATH(eigh.power), PATH(eigh.exponent), PATH(eigh.apply),
+    PATH(eigh.apply_rows), PATH(eigh.solution), {0}};
 #undef F
 
-#define F(name) FIELD(gsyrk_product, name)
+#define F(name) FIELD(name, product.name)
 static const field product_fields[] = {
     F(type), F(out_type), F(order), F(trans_a), F(trans_b), F(scaled), F(alpha), F(beta),
     F(m), F(n), F(k), F(batches),
     F(a), F(lda), F(stride_a), F(b), F(ldb), F(stride_b), F(c), F(ldc), F(stride_c), F(c_type),
     F(index_type), F(a_indices), F(b_indices), F(a_pages), F(b_pages), F(index_base),
-    F(count_overflows), {0}};
+    F(count_overflows), PATH(gemm.out), {0}};
 #undef F
 /* clang-format on */
 
@@ -55,21 +63,23 @@ static bool store(field_kind kind, PyObject *value, void *slot) {
   return !PyErr_Occurred();
 }
 
-static bool fill(const field *fields, PyObject *values, void *descriptor) {
+static bool fill(const field *fields, PyObject *values, gs_arguments *arguments) {
+  *arguments = (gs_arguments){.problem.size = sizeof arguments->problem,
+                              .product.size = sizeof arguments->product,
+                              .solve.size = sizeof arguments->solve,
+                              .eigh.size = sizeof arguments->eigh};
   PyObject *key, *value;
   for (Py_ssize_t at = 0; PyDict_Next(values, &at, &key, &value);) {
     const field *found = find(fields, key);
-    if (!found || !store(found->kind, value, (char *)descriptor + found->offset)) return false;
+    if (!found || !store(found->kind, value, (char *)arguments + found->offset)) return false;
   }
   return true;
 }
 
-bool gs_fill_problem(PyObject *values, gsyrk_problem *problem) {
-  *problem = (gsyrk_problem){.size = sizeof *problem};
-  return fill(problem_fields, values, problem);
+bool gs_fill_problem(PyObject *values, gs_arguments *arguments) {
+  return fill(problem_fields, values, arguments);
 }
 
-bool gs_fill_product(PyObject *values, gsyrk_product *product) {
-  *product = (gsyrk_product){.size = sizeof *product};
-  return fill(product_fields, values, product);
+bool gs_fill_product(PyObject *values, gs_arguments *arguments) {
+  return fill(product_fields, values, arguments);
 }

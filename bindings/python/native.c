@@ -6,16 +6,6 @@
 
 static const char CONTEXT[] = "gsyrk_context";
 
-typedef struct request {
-  gsyrk_context *context;
-  unsigned long long stream;
-  int check;
-  PyObject *fields;
-  void *outputs[2];
-  gsyrk_problem problem;
-  gsyrk_product product;
-} request;
-
 static PyObject *raise_error(gsyrk_status status) {
   PyErr_SetString(status == GSYRK_INVALID     ? PyExc_ValueError
                   : status == GSYRK_BAD_INDEX ? PyExc_IndexError
@@ -38,60 +28,71 @@ static PyObject *create(PyObject *Py_UNUSED(module), PyObject *arguments) {
   return status == GSYRK_OK ? PyCapsule_New(context, CONTEXT, NULL) : raise_error(status);
 }
 
-static bool read_request(PyObject *arguments, request *r) {
-  PyObject *context, *first, *second = NULL;
-  *r = (request){0};
-  if (!PyArg_ParseTuple(arguments, "OKpO!O|O", &context, &r->stream, &r->check, &PyDict_Type,
-                        &r->fields, &first, &second))
-    return false;
-  r->context = PyCapsule_GetPointer(context, CONTEXT);
-  return r->context && gs_dlpack_address(first, &r->outputs[0]) &&
-         (!second || gs_dlpack_address(second, &r->outputs[1]));
+typedef bool filler(PyObject *fields, gs_arguments *);
+typedef gsyrk_status operation(gsyrk_context *, const gs_arguments *);
+
+/* A bad index spoils only its own batch, so the means of the others are still wanted. */
+static gsyrk_status add_means(gsyrk_context *context, const gs_arguments *a, gsyrk_status so_far) {
+  if (!a->mean.mean && !a->mean.count) return so_far;
+  if (so_far != GSYRK_OK && so_far != GSYRK_BAD_INDEX) return so_far;
+  gsyrk_status status = gsyrk_mean(context, &a->problem, a->mean.mean, a->mean.count);
+  return status == GSYRK_OK ? so_far : status;
 }
 
 /* Runs the operation and returns its counts. A checked call synchronizes even if it failed, so that
    nothing is left for the next call to report. */
-static PyObject *perform(const request *r, gsyrk_status (*operation)(const request *)) {
+static PyObject *perform(PyObject *given, filler *fill, operation *call) {
+  PyObject *capsule, *fields;
+  unsigned long long stream;
+  int check;
+  if (!PyArg_ParseTuple(given, "OKpO!", &capsule, &stream, &check, &PyDict_Type, &fields))
+    return NULL;
+  gsyrk_context *context = PyCapsule_GetPointer(capsule, CONTEXT);
+  gs_arguments arguments;
+  if (!context || !fill(fields, &arguments)) return NULL;
+
   gsyrk_counts counts = {.size = sizeof counts};
   PyThreadState *thread = PyEval_SaveThread();
-  gsyrk_set_stream(r->context, (void *)r->stream); /* NOLINT(performance-no-int-to-ptr) */
-  gsyrk_status status = operation(r);
-  gsyrk_status found = r->check ? gsyrk_synchronize(r->context, &counts) : GSYRK_OK;
+  gsyrk_set_stream(context, (void *)stream); /* NOLINT(performance-no-int-to-ptr) */
+  gsyrk_status status = add_means(context, &arguments, call(context, &arguments));
+  gsyrk_status found = check ? gsyrk_synchronize(context, &counts) : GSYRK_OK;
   PyEval_RestoreThread(thread);
   if (found != GSYRK_OK) status = found;
-  if (status != GSYRK_OK && (r->check || status != GSYRK_BAD_INDEX)) return raise_error(status);
+  if (status != GSYRK_OK && (check || status != GSYRK_BAD_INDEX)) return raise_error(status);
   return Py_BuildValue("LLLL", (long long)counts.overflows, (long long)counts.undefined_means,
                        (long long)counts.failed_solves, (long long)counts.nonfinite_solves);
 }
 
-static gsyrk_status call_gram(const request *r) {
-  return gsyrk_gram(r->context, &r->problem, r->outputs[0], r->outputs[1]);
+static gsyrk_status call_gram(gsyrk_context *context, const gs_arguments *a) {
+  return gsyrk_gram(context, &a->problem, a->gram.gram, a->gram.rhs);
 }
 
-static gsyrk_status call_solve(const request *r) {
-  return gsyrk_solve(r->context, &r->problem, r->outputs[0], r->outputs[1]);
+static gsyrk_status call_solve(gsyrk_context *context, const gs_arguments *a) {
+  return gsyrk_solve_into(context, &a->problem, &a->solve);
 }
 
-static gsyrk_status call_gemm(const request *r) {
-  return gsyrk_gemm(r->context, &r->product, r->outputs[0]);
+static gsyrk_status call_eigh(gsyrk_context *context, const gs_arguments *a) {
+  return gsyrk_eigh(context, &a->problem, &a->eigh);
+}
+
+static gsyrk_status call_gemm(gsyrk_context *context, const gs_arguments *a) {
+  return gsyrk_gemm(context, &a->product, a->gemm.out);
 }
 
 static PyObject *gram(PyObject *Py_UNUSED(module), PyObject *arguments) {
-  request r;
-  if (!read_request(arguments, &r) || !gs_fill_problem(r.fields, &r.problem)) return NULL;
-  return perform(&r, call_gram);
+  return perform(arguments, gs_fill_problem, call_gram);
 }
 
 static PyObject *solve(PyObject *Py_UNUSED(module), PyObject *arguments) {
-  request r;
-  if (!read_request(arguments, &r) || !gs_fill_problem(r.fields, &r.problem)) return NULL;
-  return perform(&r, call_solve);
+  return perform(arguments, gs_fill_problem, call_solve);
+}
+
+static PyObject *eigh(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  return perform(arguments, gs_fill_problem, call_eigh);
 }
 
 static PyObject *gemm(PyObject *Py_UNUSED(module), PyObject *arguments) {
-  request r;
-  if (!read_request(arguments, &r) || !gs_fill_product(r.fields, &r.product)) return NULL;
-  return perform(&r, call_gemm);
+  return perform(arguments, gs_fill_product, call_gemm);
 }
 
 static PyMethodDef functions[] = {{"layout", gs_dlpack_layout, METH_O, NULL},
@@ -101,6 +102,7 @@ static PyMethodDef functions[] = {{"layout", gs_dlpack_layout, METH_O, NULL},
                                   {"create", create, METH_VARARGS, NULL},
                                   {"gram", gram, METH_VARARGS, NULL},
                                   {"solve", solve, METH_VARARGS, NULL},
+                                  {"eigh", eigh, METH_VARARGS, NULL},
                                   {"gemm", gemm, METH_VARARGS, NULL},
                                   {0}};
 
@@ -114,6 +116,8 @@ PyMODINIT_FUNC PyInit__native(void) {
   if (module && (PyModule_AddStringConstant(module, "VERSION", gsyrk_version()) < 0 ||
                  PyModule_AddIntConstant(module, "MAX_GRAM_SIDE", GSYRK_MAX_GRAM_SIDE) < 0 ||
                  PyModule_AddIntConstant(module, "MAX_SOLVE_SIDE", GSYRK_MAX_SOLVE_SIDE) < 0 ||
+                 PyModule_AddIntConstant(module, "MAX_EIGH_SIDE", GSYRK_MAX_EIGH_SIDE) < 0 ||
+                 PyModule_AddIntConstant(module, "MAX_RESPONSES", GSYRK_MAX_RESPONSES) < 0 ||
                  PyModule_AddIntConstant(module, "MAX_PAGE_BYTES", GSYRK_MAX_PAGE_BYTES) < 0))
     Py_CLEAR(module);
   return module;

@@ -33,9 +33,13 @@ static bool append_array(key_builder *s, PyObject *name, PyObject *array) {
   return done;
 }
 
-static bool append_argument(key_builder *s, PyObject *name, PyObject *value) {
+static bool append_name_and_type(key_builder *s, PyObject *name, PyObject *value) {
   intptr_t type = (intptr_t)Py_TYPE(value);
-  if (!append_text(s, name) || !append(s, &type, sizeof type)) return false;
+  return append_text(s, name) && append(s, &type, sizeof type);
+}
+
+static bool append_argument(key_builder *s, PyObject *name, PyObject *value) {
+  if (!append_name_and_type(s, name, value)) return false;
   if (value == Py_None) return true;
   if (PyUnicode_CheckExact(value)) return append_text(s, value);
   if (PyFloat_CheckExact(value))
@@ -45,12 +49,17 @@ static bool append_argument(key_builder *s, PyObject *name, PyObject *value) {
   return !PyErr_Occurred() && append(s, &integer, sizeof integer);
 }
 
+/* `out` and `also` may be sequences, whose members are named as "out[1]". */
 static bool append_keyword(key_builder *s, PyObject *name, PyObject *value) {
-  if (!PyTuple_CheckExact(value)) return append_argument(s, name, value);
-  bool done = PyTuple_Size(value) == 2 && PyUnicode_CompareWithASCIIString(name, "out") == 0;
-  for (int at = 0; done && at < 2; at++) {
-    PyObject *member = PyUnicode_FromString(at ? "out[1]" : "out[0]");
-    done = member && append_argument(s, member, PyTuple_GetItem(value, at));
+  if (!PyTuple_CheckExact(value) && !PyList_CheckExact(value))
+    return append_argument(s, name, value);
+  Py_ssize_t size = PySequence_Size(value);
+  bool done = append_name_and_type(s, name, value);
+  for (Py_ssize_t at = 0; done && at < size; at++) {
+    PyObject *label = PyUnicode_FromFormat("%U[%zd]", name, at);
+    PyObject *member = label ? PySequence_GetItem(value, at) : NULL;
+    done = member && append_argument(s, label, member);
+    Py_XDECREF(label);
     Py_XDECREF(member);
   }
   return done;

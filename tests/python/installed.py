@@ -18,4 +18,5 @@ assert gsyrk.gemm(source, source).tolist() == [[[7, 10], [15, 22]]]
 solution, info = gsyrk.solve(source, [[0, 1]], rhs=[[1, 1]])
 assert np.allclose(solution, [[-1, 1]])
 assert info.tolist() == [0]
+assert np.allclose(gsyrk.eigh(source, [[0]])[0], [[0, 5]])
 print(f"gsyrk {gsyrk.__version__} works with NumPy {np.__version__}")

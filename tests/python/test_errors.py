@@ -47,6 +47,8 @@ GRAM_REFUSALS = [
     (ValueError, "pad is 9223372036854775808", {"pad": 2**63}),
     (ValueError, "form is 'both'", {"form": "both"}),
     (ValueError, r"weights has shape \[9, 7\].*\[7, 9\]", {"weights": WEIGHTS.T}),
+    (ValueError, "weights is nan", {"weights": np.nan}),
+    (ValueError, r"weights is 1e\+39", {"weights": 1e39}),
     (ValueError, "weights goes with form='outer'", {"weights": WEIGHTS, "form": "inner"}),
     (ValueError, "base goes with form='outer'", {"base": GRAM[0], "form": "inner"}),
     (ValueError, r"base has shape \[6, 6\]", {"base": GRAM[0], "dim": 5}),
@@ -65,6 +67,11 @@ GRAM_REFUSALS = [
     (TypeError, "ridge_trace is '1'", {"ridge_trace": "1"}),
     (ValueError, r"rhs has shape \[63\]", {"rhs": FLAT}),
     (ValueError, "rhs goes with form='outer'", {"rhs": 1, "form": "inner"}),
+    (ValueError, "also has 'logdet'; this function offers 'mean', 'count'$", {"also": "logdet"}),
+    (ValueError, "also has 'mean' twice", {"also": "mean,count,mean"}),
+    (ValueError, "also has 1", {"also": [1]}),
+    (TypeError, "also is {'mean'}", {"also": {"mean"}}),
+    (TypeError, r"out must be a tuple, \(gram, count\)", {"out": GRAM, "also": "count"}),
     (TypeError, "packed is 'no'", {"packed": "no"}),
     (ValueError, "out_type is 'i32'", {"out_type": "i32"}),
     (ValueError, "out_type is", {"out_type": int}),
@@ -75,6 +82,35 @@ GRAM_REFUSALS = [
     (TypeError, "out holds i64", {"out": GRAM.astype("i8")}),
     (TypeError, "out must be a .* array", {"out": GRAM.tolist()}),
     (TypeError, "out must be a tuple", {"out": GRAM, "rhs": 1}),
+]
+RESPONSE = SOURCE[:, 0]
+RESPONSE_REFUSALS = [
+    (ValueError, "response takes the place of rhs", {"rhs": 0}),
+    (ValueError, r"response has shape \[7, 9\].* 20 vectors", {"response": WEIGHTS}),
+    (ValueError, r"response has shape \[\]", {"response": 7}),
+    (ValueError, r"response has shape \[20, 6, 1\]", {"response": SOURCE[:, :, None]}),
+    (ValueError, "response .* from 1 to 4096 columns", {"response": SOURCE[:, :0]}),
+    (ValueError, "response .* from 1 to 4096 columns", {"response": np.ones((20, 4097))}),
+    (ValueError, "response goes with form='outer'", {"form": "inner"}),
+]
+ROWS = np.ones((7, 2, 6))
+EIGH_REFUSALS = [
+    (TypeError, "packed", {"packed": True}),
+    (ValueError, "length 1025; the limit is 1024", {"source": np.ones((20, 1025))}),
+    (ValueError, "vectors is 'smallest'; it must be", {"vectors": "smallest"}),
+    (ValueError, "vectors is True; it must be", {"vectors": True}),
+    (ValueError, "vectors is 'largest:-1'; it must be", {"vectors": "largest:-1"}),
+    (ValueError, "vectors is 'largest:0'; R must be", {"vectors": "largest:0"}),
+    (ValueError, "vectors is 'smallest:7'; R .* side, 6", {"vectors": "smallest:7"}),
+    (ValueError, "power is inf", {"power": np.inf}),
+    (TypeError, "power is '2'", {"power": "2"}),
+    (ValueError, "apply needs a power", {"apply": ROWS}),
+    (ValueError, r"apply has shape \[7, 6\].*\[7, q, 6\]", {"power": 1, "apply": ROWS[:, 0]}),
+    (ValueError, r"apply has shape \[6, 2, 6\]", {"power": 1, "apply": ROWS[1:]}),
+    (ValueError, r"apply has shape \[7, 0, 6\]", {"power": 1, "apply": ROWS[:, :0]}),
+    (ValueError, "also has 'inverse'", {"also": "inverse"}),
+    (TypeError, r"tuple, \(values, vectors, info, power\)", {"power": 1, "out": (None,) * 3}),
+    (ValueError, r"out\[1\] must be None", {"vectors": "none", "out": (None, GRAM, None)}),
 ]
 WHOLE = {"a": A.astype("i4"), "b": B.astype("i4")}
 GEMM_REFUSALS = [
@@ -110,6 +146,19 @@ def test_gram_refuses(kind, error, text, changes):
     with pytest.raises(error, match=text):
         gsyrk.gram(**kind.put_all({"source": SOURCE, "indices": INDICES, **changes}))
     kind.assert_equal(gsyrk.gram(kind.put(SOURCE), INDICES), GRAM)
+
+
+@cases(EIGH_REFUSALS)
+def test_eigh_refuses(kind, error, text, changes):
+    with pytest.raises(error, match=text):
+        gsyrk.eigh(**kind.put_all({"source": SOURCE, "indices": INDICES, **changes}))
+
+
+@cases(RESPONSE_REFUSALS)
+@pytest.mark.parametrize("function", [gsyrk.solve, gsyrk.eigh])
+def test_a_response_is_refused(function, error, text, changes):
+    with pytest.raises(error, match=text):
+        function(SOURCE, INDICES, **{"response": RESPONSE, **changes})
 
 
 @cases(GEMM_REFUSALS)
@@ -154,6 +203,7 @@ OVERFLOW = {"source": np.full((1, 1), 300.0), "indices": [[0]], "out_type": "f16
 NO_MEAN = {"source": SOURCE, "indices": [[0, 1]], "weights": [[1, -1]], "center": "mean"}
 SINGULAR = {"source": SOURCE, "indices": INDICES[:, :2], "rhs": 1}
 SOLVABLE = {**SINGULAR, "ridge": 1}
+RANK_TWO = {"source": SOURCE, "indices": INDICES[:, :2]}
 LARGE_PRODUCT = {"a": np.full((2, 9, 9), 300, "f2"), "b": np.eye(9, dtype="f2") * 300}
 COUNTED = [
     (gsyrk.gram, OVERFLOW, "1 values overflowed out_type"),
@@ -163,6 +213,14 @@ COUNTED = [
     (gsyrk.solve, {**SOLVABLE, "source": SOURCE * np.nan}, "7 systems hold NaN or Inf"),
     (gsyrk.solve, {**SOLVABLE, "rhs": np.full((7, 2), np.nan)}, "7 systems hold NaN or Inf"),
     (gsyrk.solve, {**SOLVABLE, **NO_MEAN}, "1 batches are NaN, because their weights sum to 0"),
+    (gsyrk.gram, {**RANK_TWO, "weights": -1, "divide": "sum"}, "7 batches .* sum to 0 or less"),
+    (gsyrk.solve, {**SOLVABLE, "weights": 0.5, "divide": "sum-1"}, "7 batches .* to 1 or less"),
+    (gsyrk.eigh, OVERFLOW, "1 values overflowed out_type"),
+    (gsyrk.eigh, {**NO_MEAN, "rhs": 1, "power": -1}, "1 batches are NaN"),
+    (gsyrk.eigh, {**SOLVABLE, "source": SOURCE * np.nan, "power": 2}, "7 matrices hold NaN or Inf"),
+    (gsyrk.eigh, {**RANK_TWO, "power": -0.5}, "7 matrices are not positive definite.* power -0.5"),
+    (gsyrk.eigh, {**RANK_TWO, "power": 0.5, "ridge": -1}, "7 matrices have a negative eigenvalue"),
+    (gsyrk.eigh, SINGULAR, "7 systems are not positive definite.* includes 4"),
     (gsyrk.gemm, {**LARGE_PRODUCT, "out_type": "f16"}, "162 values overflowed"),
     (gsyrk.gram, {"source": SOURCE, "indices": FLAT, "offsets": OFFSETS[:-1]}, "end at 54"),
 ]

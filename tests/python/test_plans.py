@@ -30,7 +30,13 @@ def listed(results):
     return results if isinstance(results, tuple) else (results,)
 
 
-CALLS = [*itertools.product([gsyrk.gram, gsyrk.solve], PROBLEMS), (gsyrk.gemm, PRODUCT)]
+FITS = {"source": SOURCE, "indices": INDICES, "response": SOURCE[:, :2].copy(), "ridge": 1}
+CALLS = [
+    *itertools.product([gsyrk.gram, gsyrk.solve, gsyrk.eigh], PROBLEMS),
+    (gsyrk.solve, {**FITS, "also": ("inverse", "count", "logdet")}),
+    (gsyrk.eigh, {**FITS, "power": -0.5, "apply": GRAM[:, :2].astype("f4"), "also": ["mean"]}),
+    (gsyrk.gemm, PRODUCT),
+]
 
 
 @pytest.mark.parametrize(("function", "arguments"), CALLS)
@@ -46,7 +52,10 @@ def test_a_plan_serves_other_arrays_of_the_same_description(kind, followed, func
     for out in {}, {"out": outs}:
         results = function(**kind.put_all(others), **out, check=False)
         for got, values in zip(listed(results), listed(expected), strict=True):
-            kind.assert_equal(got, kind.get(values))
+            if values is None:
+                assert got is None
+            else:
+                kind.assert_equal(got, kind.get(values))
     assert len(followed) == 2
     assert all(got is out for got, out in zip(listed(results), listed(outs), strict=True))
 
@@ -62,6 +71,12 @@ def test_other_layouts_types_and_options_do_not_share_a_plan(kind):
         kind.assert_equal(warmed(gsyrk.gram, source, indices, dim=dim), GRAM[:, :dim, :dim])
     with pytest.raises(TypeError, match=r"dim is 2\.0"):
         gsyrk.gram(sources[0], indices, dim=2.0, check=False)
+
+
+def test_the_order_of_also_is_part_of_a_plan(kind):
+    lists = kind.put(SOURCE), kind.put(INDICES)
+    assert warmed(gsyrk.gram, *lists, also=("mean", "count"))[1].shape == (7, 6)
+    assert warmed(gsyrk.gram, *lists, also=("count", "mean"))[1].shape == (7,)
 
 
 def test_one_array_for_two_arguments_does_not_tie_them(kind):

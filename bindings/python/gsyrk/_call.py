@@ -2,23 +2,26 @@
 
 import contextlib
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from . import _contexts, _native
 from ._array import Array, named
-from ._contexts import Counts, Operation
+from ._contexts import Operation
 from ._options import KERNELS, choice, flag, float_type, whole
 from ._places import NUMPY, Place
-from ._types import CODES, FITS_I32, FITS_I64, FLOATS, type_of
+from ._types import FITS_I32, FITS_I64, FLOATS, type_of
+from ._warnings import texts
 
 Strides = tuple[int, ...]
 # Where an array begins and ends, and its strides in values unless it is row-major with no gaps.
 Layout = tuple[int, int, Strides | None]
 # Whether the kernels take an array of this shape with these strides, none of them negative.
 Rule = Callable[[tuple[int, ...], Strides], bool]
+# A result's field, shape and type. Without a shape it is not computed, and None takes its place.
+Output = tuple[str, tuple[int, ...] | None, str]
 
 _NOWHERE: Layout = 0, 0, None
 _INDEX_ADVICE = (
@@ -43,9 +46,8 @@ class Call:
         self.settings = threads, choice("kernel", kernel, KERNELS), self.check
         self.fields: dict[str, object] = {}
         self.inputs: dict[str, str] = {}  # the argument behind each field that is an array
-        self.outputs: list[tuple[str, tuple[int, ...], str]] = []  # name, shape, type
-        self.results: list[Any] = []
-        self.written: list[object] = []  # for each output, the capsule that the library gets
+        self.outputs: dict[str, Output] = {}  # by their names as arguments, such as "out[1]"
+        self.results: dict[str, Any] = {}  # by their fields
         self.uncopied: dict[str, object] = {}  # the capsules of the caller's own memory, by name
         self.staged: list[tuple[Array, Any]] = []  # outputs, and their temporary arrays
         self.read_values = False  # or only the arrays' types, shapes and strides
@@ -111,12 +113,25 @@ class Call:
             raise TypeError(f"{array.name} holds booleans; give the positions of the true values")
         return self.as_integers(array, "i64"), "i32" if array.type in FITS_I32 else "i64"
 
-    def output(self, name: str, given: Any, shape: tuple[int, ...], element: str) -> None:
-        """Adds an output, after all inputs."""
-        place = self.place
-        if given is None:
+    def set_outputs(self, out: Any, outputs: Sequence[Output]) -> None:
+        """Comes after all inputs. `out` is what the caller gave to be written, if anything."""
+        if len(outputs) == 1:
+            self._set_output("out", out, outputs[0])
+            return
+        if out is not None and not (isinstance(out, tuple) and len(out) == len(outputs)):
+            members = ", ".join(field.partition(".")[2] for field, _, _ in outputs)
+            raise TypeError(f"out must be a tuple, ({members})")
+        for at, output in enumerate(outputs):
+            self._set_output(f"out[{at}]", out and out[at], output)
+
+    def _set_output(self, name: str, given: Any, output: Output) -> None:
+        place, (field, shape, element) = self.place, output
+        if shape is None:
+            if given is not None:
+                raise ValueError(f"{name} must be None, since that result is not asked for")
+        elif given is None:
             given = place.empty(shape, element)
-            capsule = place.export(given)
+            self.fields[field] = place.export(given)
         else:
             target = self._target(name, given, shape, element)
             capsule = self.uncopied[name] = place.export(target.data)
@@ -124,9 +139,8 @@ class Call:
             if not layout or layout[2] is not None or overlaps(name, self.uncopied):
                 del self.uncopied[name]
                 capsule = place.export(self._stage(target))
-        self.outputs.append((name, shape, element))
-        self.results.append(given)
-        self.written.append(capsule)
+            self.fields[field] = capsule
+        self.outputs[name], self.results[field] = output, given
 
     def _stage(self, target: Array) -> Any:
         """Returns a temporary array to write, which `run` then copies to the target."""
@@ -149,12 +163,10 @@ class Call:
         return target
 
     def run(self) -> Any:
-        """Returns the result, or the pair of them."""
-        fields = self.fields
+        """Returns the result, or a tuple of them."""
+        fields, results = self.fields, tuple(self.results.values())
         try:
-            counts = _contexts.run(
-                self.operation, self.place, *self.settings, fields, *self.written
-            )
+            counts = _contexts.run(self.operation, self.place, *self.settings, fields)
         except IndexError as error:
             if str(error).startswith("indices:"):
                 error.args = (f"{error}: {_INDEX_ADVICE.format_map(fields)}",)
@@ -162,40 +174,10 @@ class Call:
         for target, fresh in self.staged:
             self.place.assign(target.data, fresh)
         if any(counts):
-            for text in _warnings(counts, fields):
+            info = self.results.get("eigh.info")
+            for text in texts(counts, fields, None if info is None else self.place.to_numpy(info)):
                 warnings.warn(text, RuntimeWarning, stacklevel=3)
-        return self.results[0] if len(self.results) == 1 else tuple(self.results)
-
-
-def _warnings(counts: Counts, fields: dict[str, Any]) -> Iterator[str]:
-    """One text for each cause that the library has counted."""
-    overflows, undefined_means, failed, nonfinite = counts
-    outcome = "their info is not 0 and their solutions are NaN"
-    if overflows:
-        yield f"{overflows} values overflowed out_type"
-    if undefined_means:
-        cause = "their weights sum to 0 and so give no mean"
-        yield f"{undefined_means} batches are NaN, because {cause}"
-    if nonfinite:
-        yield (
-            f"{nonfinite} systems hold NaN or Inf, from the source, the rhs or another argument, "
-            f"or from an overflow; {outcome}"
-        )
-    # A solve whose mean is undefined has also been counted as failed.
-    indefinite = failed - nonfinite - undefined_means
-    if indefinite > 0:
-        yield f"{indefinite} systems are not positive definite; {outcome}{_lost_ridges(fields)}"
-
-
-def _lost_ridges(fields: dict[str, Any]) -> str:
-    """A sentence on each ridge that is too small for the arithmetic to hold."""
-    if CODES["f64"] in (fields["source_type"], fields["out_type"]):
-        return ""
-    return "".join(
-        f". {name}={value:g} rounds to 0 in f32; out_type='f64' makes the arithmetic f64"
-        for name, value in fields.items()
-        if name.startswith("ridge") and isinstance(value, float) and np.float32(value) == 0 != value
-    )
+        return results[0] if len(results) == 1 else results
 
 
 def prepare_output(place: Place, name: str, out: Any) -> None:
@@ -223,17 +205,9 @@ def has_rows(shape: tuple[int, ...], strides: Strides) -> bool:
 
 
 def chosen_out_type(out_type: object, out: Any) -> str | None:
-    """The result's type as `out_type` names it, or else as `out` has it, or else None."""
+    """The result's type as `out_type` names it, or else as the first `out` has it, or else None."""
     if out_type is not None:
         return float_type("out_type", out_type)
-    held = None if out is None else type_of(getattr(out, "dtype", None))
+    first = out[0] if isinstance(out, tuple) and out else out
+    held = None if first is None else type_of(getattr(first, "dtype", None))
     return held if held in FLOATS else None
-
-
-def pair(out: object, names: str) -> tuple[Any, Any]:
-    """The two members of `out`, for a function whose two results have these names."""
-    if out is None:
-        return None, None
-    if not isinstance(out, tuple) or len(out) != 2:
-        raise TypeError(f"out must be a tuple, ({names})")
-    return out

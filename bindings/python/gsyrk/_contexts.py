@@ -28,7 +28,7 @@ os.register_at_fork(after_in_child=_note_fork)
 
 
 def run(
-    operation: Operation, place: Place, threads: int, kernel: int, check: bool, *arguments: object
+    operation: Operation, place: Place, threads: int, kernel: int, check: bool, fields: object
 ) -> Counts:
     """Runs the operation on an idle context with these settings, or else on a new one."""
     if _forked:  # OpenMP would wait for ever for the parent's threads
@@ -42,6 +42,6 @@ def run(
         context = None
     context = context or _native.create(*config)
     try:
-        return operation(context, place.stream(), check, *arguments)
+        return operation(context, place.stream(), check, fields)
     finally:
         idle.append(context)

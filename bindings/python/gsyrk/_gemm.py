@@ -81,7 +81,7 @@ def gemm(
     result_type = _set_operands(call, operands, out_type, out, factors)
     if page[0] * page[1] * SIZES[result_type] > _native.MAX_PAGE_BYTES:
         raise ValueError(f"a and b have products of shape {list(page)}; the limit is 1 GiB each")
-    call.output("out", out, (batches, *page), result_type)
+    call.set_outputs(out, [("gemm.out", (batches, *page), result_type)])
     return call
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 from . import _native
 from ._array import Array
-from ._call import Call, chosen_out_type, pair
+from ._call import Call, Output, chosen_out_type
 from ._options import flag
 from ._plans import planned
 from ._problem import Problem
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from ._typing import (
+        Also,
         AnyArray,
         Divisor,
         Form,
@@ -46,6 +47,10 @@ def gram(source: TensorT, indices: AnyArray, offsets: AnyArray = ..., form: Form
 def gram(source: TensorT, indices: AnyArray, offsets: AnyArray = ..., form: Form = ...,
          weights: AnyArray = ..., center: AnyArray = ..., *, rhs: Rhs,
          **options: Unpack[GramOptions]) -> tuple[TensorT, TensorT]: ...
+@overload
+def gram(source: AnyArray, indices: AnyArray, offsets: AnyArray = ..., form: Form = ...,
+         weights: AnyArray = ..., center: AnyArray = ..., *, rhs: Rhs | None = ..., also: Also,
+         **options: Unpack[GramOptions]) -> tuple[Any, ...]: ...
 # fmt: on
 @planned
 def gram(
@@ -65,6 +70,7 @@ def gram(
     ridge_trace: Number = 0,
     rhs: Rhs | None = None,
     packed: bool = False,
+    also: Also | None = None,
     out_type: object = None,
     threads: int | None = None,
     kernel: Kernel = "auto",
@@ -84,28 +90,30 @@ def gram(
         indices: [L, n]; or 1-D with `offsets`; or a CSR matrix, [L, K], whose values are not used.
         offsets: [L + 1], from 0: list l is ``indices[offsets[l]:offsets[l + 1]]``.
         form: "outer" or "inner", where padding keeps its place as a zero row and column.
-        weights: w, shaped like the indices, of any sign. Outer only.
+        weights: w, a number or shaped like the indices, of any sign. Outer only.
         center: c: "mean" for each list's weighted mean, or [L, M].
         dim: use only the first so many values of each vector and centre.
         index_base: the index of the first vector, 0 or 1.
         pad: the index that means "no entry", in place of -1.
-        divide: d: "n" or "n-1", from each list's count of entries, and at least 1.
+        divide: d: "n" or "n-1", from each list's count of entries, and at least 1; or "sum" or
+            "sum-1", from the sum of its weights, where a d of 0 or less makes the batch NaN.
         base: B, symmetric [M, M]. Outer only.
         ridge: λ, a number or [L].
         ridge_trace: τ.
         rhs: r, a number or shaped like the indices. Outer only.
         packed: give each G as one triangle, in the order of ``numpy.tril_indices(s)``.
+        also: further results, which follow in the order given: "mean", each list's weighted mean,
+            [L, M]; and "count", of its entries, int64 [L]. A name, or a tuple or list of names.
         out_type: "f16", "bf16", "f32", "f64" or a dtype. By default that of `out`; else f64 for
             an f64 source; else f32. Arithmetic is f64 if the source or the result is, else f32.
         threads: how many to use on the CPU, in place of OpenMP's default.
         kernel: "auto", or on a GPU "cublas" to gather and then call cuBLAS, as a cross-check.
-        out: the array to write and return, or with `rhs` a tuple of two.
+        out: the array to write and return, or a tuple with an array or None for each result.
         check: wait for the result, raise IndexError on a bad index, and warn of overflows and
             undefined means. With False a GPU call only enqueues, and a bad index gives NaN.
     """
-    outs = (out, None) if rhs is None else pair(out, "gram, rhs")
     call = Call(_native.gram, Array("source", source), threads, kernel, check)
-    problem = Problem(call, dim, form, chosen_out_type(out_type, outs[0]))
+    problem = Problem(call, dim, form, chosen_out_type(out_type, out))
     problem.check_form("gram", rhs=rhs, weights=weights, base=base)
     problem.set_lists(indices, offsets, index_base, pad, _native.MAX_GRAM_SIDE)
     problem.set_terms(weights, center, divide, base, rhs)
@@ -115,19 +123,23 @@ def gram(
 
     batches, side = problem.batches, problem.side
     shape = (batches, side * (side + 1) // 2) if packed else (batches, side, side)
-    call.output("out" if rhs is None else "out[0]", outs[0], shape, problem.out_type)
+    outputs: list[Output] = [("gram.gram", shape, problem.out_type)]
     if rhs is not None:
-        call.output("out[1]", outs[1], (batches, side), problem.out_type)
+        outputs.append(("gram.rhs", (batches, side), problem.out_type))
+    call.set_outputs(out, outputs + problem.further(also))
     return call
 
 
 # fmt: off
 @overload
-def solve(source: HostArray, indices: AnyArray, offsets: AnyArray = ..., *, rhs: Rhs,
+def solve(source: HostArray, indices: AnyArray, offsets: AnyArray = ...,
           **options: Unpack[SolveOptions]) -> tuple[NDArray[Any], NDArray[Any]]: ...
 @overload
-def solve(source: TensorT, indices: AnyArray, offsets: AnyArray = ..., *, rhs: Rhs,
+def solve(source: TensorT, indices: AnyArray, offsets: AnyArray = ...,
           **options: Unpack[SolveOptions]) -> tuple[TensorT, TensorT]: ...
+@overload
+def solve(source: AnyArray, indices: AnyArray, offsets: AnyArray = ..., *, also: Also,
+          **options: Unpack[SolveOptions]) -> tuple[Any, ...]: ...
 # fmt: on
 @planned
 def solve(
@@ -135,7 +147,8 @@ def solve(
     indices: AnyArray,
     offsets: AnyArray = None,
     *,
-    rhs: Rhs,
+    rhs: Rhs | None = None,
+    response: AnyArray = None,
     form: Form = "outer",
     weights: AnyArray = None,
     center: AnyArray = None,
@@ -146,6 +159,7 @@ def solve(
     base: AnyArray = None,
     ridge: AnyArray = 0,
     ridge_trace: Number = 0,
+    also: Also | None = None,
     out_type: object = None,
     threads: int | None = None,
     kernel: Kernel = "auto",
@@ -154,24 +168,38 @@ def solve(
 ) -> Any:
     """Solves G x = b for each list of indices, and returns the pair (solution, info).
 
-    G and the arguments are those of `gram`. In the outer form b = Σ r_j x_j, and in the inner
-    form b = r. `out` is a tuple of two arrays.
+    G and the other arguments are those of `gram`.
 
     The solution is [L, s], and is 0 for an empty list and in the places of the inner form's
     padding. info is int32 [L]. Where G is not positive definite, or G, b or x is not finite, it is
     not 0, the solution is NaN, and `check` gives a warning that names the cause.
+
+    Args:
+        rhs: r, a number or shaped like the indices. In the outer form b = Σ r_j x_j, and in the
+            inner form b = r. Neither the weights nor d enter b: three vectors [1] with weights 1,
+            0.5 and 0.5 give 10.5 for rhs=7, and the least-squares solution, 7, for a response of 7.
+        response: y, [K] or [K, q], in place of `rhs`, and gathered by the same indices. Then
+            b = Σ w_j y_j x_j / d, so that x is the weighted least-squares solution. With q columns
+            that is [L, q, M], from one factorisation. Outer only.
+        also: as for `gram`; and "logdet", the natural logarithm of G's determinant, [L]; and
+            "inverse", [L, s, s]. Those two are NaN where info is not 0.
     """
-    if rhs is None:
-        raise TypeError("rhs must be a number, or an array shaped like the indices")
-    solution, info = pair(out, "solution, info")
+    if rhs is None and response is None:
+        raise TypeError("rhs must be a number or shaped like the indices, unless response is given")
     call = Call(_native.solve, Array("source", source), threads, kernel, check)
-    problem = Problem(call, dim, form, chosen_out_type(out_type, solution))
-    problem.check_form("solve", rhs=rhs, weights=weights, base=base)
+    problem = Problem(call, dim, form, chosen_out_type(out_type, out))
+    problem.check_form("solve", rhs=rhs, weights=weights, base=base, response=response)
     problem.set_lists(indices, offsets, index_base, pad, _native.MAX_SOLVE_SIDE)
     problem.set_terms(weights, center, divide, base, rhs)
     problem.set_numbers(ridge_trace=ridge_trace)
     problem.set_ridge(ridge)
 
-    call.output("out[0]", solution, (problem.batches, problem.side), problem.out_type)
-    call.output("out[1]", info, (problem.batches,), "i32")
+    batches, side, element = problem.batches, problem.side, problem.out_type
+    solution = "solve.solution", problem.set_response(response, rhs), element
+    further = problem.further(
+        also,
+        logdet=("solve.logdet", (batches,), element),
+        inverse=("solve.inverse", (batches, side, side), element),
+    )
+    call.set_outputs(out, [solution, ("solve.info", (batches,), "i32"), *further])
     return call

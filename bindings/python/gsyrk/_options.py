@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from ._types import FLOATS, type_of
 
 FORMS = {"outer": 0, "inner": 1}
-DIVISORS = {None: 0, 1: 0, "n": 1, "n-1": 2}
+DIVISORS = {None: 0, 1: 0, "n": 1, "n-1": 2, "sum": 3, "sum-1": 4}
 ORDERS = {"row": 0, "column": 1}
 KERNELS = {"auto": 0, "cublas": 1}
 CENTER_MEAN, CENTER_GIVEN = 1, 2
@@ -54,6 +54,25 @@ def number(name: str, value: object) -> float:
     except OverflowError:
         pass
     raise ValueError(f"{name} is {value}; it must be finite")
+
+
+def is_zero(value: object) -> bool:
+    """Whether this is the number 0, which stands for no array."""
+    return isinstance(value, NUMBERS) and bool(value == 0)
+
+
+def names(name: str, value: object, choices: Collection[str]) -> Sequence[str]:
+    """Some of the choices, each once, from a sequence or from a text with commas."""
+    given = value.split(",") if isinstance(value, str) else value
+    if not isinstance(given, tuple | list):
+        raise TypeError(f"{name} is {value!r}; it must be a name, or a tuple or list of them")
+    for at, member in enumerate(given):
+        if not isinstance(member, str) or member not in choices:
+            allowed = ", ".join(map(repr, choices))
+            raise ValueError(f"{name} has {member!r}; this function offers {allowed}")
+        if member in given[:at]:
+            raise ValueError(f"{name} has {member!r} twice")
+    return given
 
 
 def float_type(name: str, value: Any) -> str:

@@ -68,6 +68,11 @@ class Place:
         self.assign(copy, data)
         return copy
 
+    def full(self, shape: tuple[int, ...], element: str, value: float) -> Any:
+        data = self.empty(shape, element)
+        self.assign(data, value)
+        return data
+
     def prepare_output(self, data: Any) -> None:
         """Prepares a caller's array to be overwritten."""
         if not data.flags.writeable:
@@ -119,6 +124,9 @@ class _Torch(Place):
 
     def assign(self, target: Any, data: Any) -> None:
         target.copy_(data)
+
+    def full(self, shape: tuple[int, ...], element: str, value: float) -> Any:
+        return self.empty(shape, element).fill_(value)  # copy_ would read it from the host
 
     def prepare_output(self, data: Any) -> None:
         if data.requires_grad and self.torch.is_grad_enabled():

@@ -64,25 +64,28 @@ class Plan:
 
     def __init__(self, call: Call) -> None:
         self.operation, self.place, self.settings = call.operation, call.place, call.settings
-        self.fields = {k: v for k, v in call.fields.items() if k not in call.inputs}
+        arrays = {*call.inputs, *call.results}
+        self.fields = {k: v for k, v in call.fields.items() if k not in arrays}
         self.inputs, self.outputs = list(call.inputs.items()), call.outputs
 
     def suits(self, capsules: Capsules) -> bool:
         """False if an output overlaps another array this time: the key holds no addresses."""
-        return not any(name in capsules and overlaps(name, capsules) for name, _, _ in self.outputs)
+        return not any(name in capsules and overlaps(name, capsules) for name in self.outputs)
 
     def run(self, capsules: Capsules, out: Any) -> Any:
         place, fields = self.place, self.fields.copy()
         for field, name in self.inputs:
             fields[field] = capsules[name]
-        results, written = [], []
-        for at, (name, shape, element) in enumerate(self.outputs):
+        results = []
+        for at, (name, (field, shape, element)) in enumerate(self.outputs.items()):
+            result = None
             if name in capsules:
-                results.append(out if name == "out" else out[at])
-                prepare_output(place, name, results[-1])
-                written.append(capsules[name])
-            else:
-                results.append(place.empty(shape, element))
-                written.append(place.export(results[-1]))
-        _contexts.run(self.operation, place, *self.settings, fields, *written)
+                result = out if name == "out" else out[at]
+                prepare_output(place, name, result)
+                fields[field] = capsules[name]
+            elif shape is not None:
+                result = place.empty(shape, element)
+                fields[field] = place.export(result)
+            results.append(result)
+        _contexts.run(self.operation, place, *self.settings, fields)
         return results[0] if len(results) == 1 else tuple(results)

@@ -1,12 +1,25 @@
-"""The arguments that gram and solve share, as a gsyrk_problem."""
+"""The arguments that gram, solve and eigh share, as a gsyrk_problem."""
 
 from typing import Any
 
+import numpy as np
+
 from . import _native
 from ._array import Array
-from ._call import Call, has_rows
+from ._call import Call, Output, has_rows
 from ._lists import Lists
-from ._options import CENTER_GIVEN, CENTER_MEAN, DIVISORS, FORMS, NUMBERS, choice, number, whole
+from ._options import (
+    CENTER_GIVEN,
+    CENTER_MEAN,
+    DIVISORS,
+    FORMS,
+    NUMBERS,
+    choice,
+    is_zero,
+    names,
+    number,
+    whole,
+)
 from ._places import NUMPY
 from ._types import AS_FLOAT, CODES, real_type
 
@@ -32,7 +45,8 @@ class Problem:
     def check_form(self, operation: str, **options: object) -> None:
         """Refuses the options that are given, but go with the outer form only."""
         for name, value in options.items():
-            if self.inner and value is not None and _native.is_outer_only(operation, name):
+            given = value is not None and not (name == "base" and is_zero(value))
+            if self.inner and given and _native.is_outer_only(operation, name):
                 owner = "" if _native.is_outer_only("solve", name) else f"{operation}'s "
                 raise ValueError(f"{owner}{name} goes with form='outer' only")
 
@@ -50,16 +64,31 @@ class Problem:
         fields = self.call.fields
         fields["divisor"] = choice("divide", divide, DIVISORS)
         if weights is not None:
-            self._set_entries(Array("weights", weights))
+            self._set_entries(self._weights(weights))
         if center is not None:
             self._set_center(center)
-        if base is not None:
+        if base is not None and not is_zero(base):
             self._set_base(Array("base", base))
         if isinstance(rhs, NUMBERS):
             fields["rhs_value"] = number("rhs", rhs)
         elif rhs is not None:
-            array = Array("rhs", rhs)
-            self._set_entries(array if array.shape else _broadcast(array, self.entries, self.real))
+            self._set_entries(Array("rhs", rhs))
+
+    def set_response(self, response: Any, rhs: Any) -> tuple[int, ...]:
+        """Returns the shape of the solution."""
+        if response is None:
+            return self.batches, self.side
+        if rhs is not None:
+            raise ValueError("response takes the place of rhs; give only one of them")
+        array, vectors = Array("response", response), self.call.first.shape[0]
+        if array.shape[:1] != (vectors,) or len(array.shape) > 2:
+            raise array.refusal(f"it must be [K] or [K, q], for the source's {vectors} vectors")
+        responses = array.shape[1] if len(array.shape) == 2 else 1
+        if not 1 <= responses <= _native.MAX_RESPONSES:
+            raise array.refusal(f"it must have from 1 to {_native.MAX_RESPONSES} columns")
+        self.call.fields["responses"] = responses
+        self.call.set_array("response", array, self.real)
+        return self.batches, *array.shape[1:], self.side
 
     def set_numbers(self, **numbers: object) -> None:
         """Sets the fields that are plain numbers, and have the names of their arguments."""
@@ -76,12 +105,33 @@ class Problem:
         array.require_shape(shape, "it needs one value, or one for each batch")
         self.call.set_array("ridges", array, self.real)
 
+    def further(self, also: object, **own: Output) -> list[Output]:
+        """The results that `also` names, of those that all operations offer and this one's own."""
+        if also is None:
+            return []
+        offered: dict[str, Output] = {
+            "mean": ("mean.mean", (self.batches, self.dim), self.out_type),
+            "count": ("mean.count", (self.batches,), "i64"),
+            **own,
+        }
+        return [offered[name] for name in names("also", also, offered)]
+
+    def _weights(self, weights: Any) -> Array:
+        if not isinstance(weights, NUMBERS):
+            return Array("weights", weights)
+        value = number("weights", weights)
+        if self.real == "f32" and abs(value) > float(np.finfo(np.float32).max):
+            raise ValueError(f"weights is {value:g}, which is too large for f32")
+        return Array("weights", self.call.place.full(self.entries, self.real, value))
+
     def _set_rows(self, field: str, array: Array, element: str) -> int:
         """Sets a field to the first `dim` values of each row, and returns the rows' stride."""
         layout = self.call.set_array(field, array.trimmed(self.dim), element, has_rows)
         return layout[2][0] if layout and layout[2] else self.dim
 
     def _set_entries(self, array: Array) -> None:
+        if not array.shape:
+            array = _broadcast(array, self.entries, self.real)
         array.require_shape(self.entries, "it needs a value for each of the indices")
         self.call.set_array(array.name, array, self.real)
 
@@ -91,7 +141,7 @@ class Problem:
             fields["centering"] = CENTER_MEAN
         elif isinstance(center, str):
             raise ValueError(f"center is {center!r}; it must be 'mean' or an array")
-        elif not (isinstance(center, NUMBERS) and center == 0):
+        elif not is_zero(center):
             array = Array("center", center)
             columns = max((self.dim, *array.shape[1:])) if self.trims else self.dim
             array.require_shape((self.batches, columns), "it needs a vector for each batch")

@@ -20,7 +20,8 @@ Number = float | np.floating[Any] | np.integer[Any]
 Rhs = Number | HostArray | Tensor
 
 Form = Literal["outer", "inner"]
-Divisor = Literal[1, "n", "n-1"] | None
+Divisor = Literal[1, "n", "n-1", "sum", "sum-1"] | None
+Also = str | Sequence[str]
 Order = Literal["row", "column"]
 Kernel = Literal["auto", "cublas"]
 
@@ -44,9 +45,18 @@ class ProblemOptions(CallOptions, total=False):
 
 
 class SolveOptions(ProblemOptions, total=False):
+    rhs: Rhs | None
+    response: AnyArray
     form: Form
     weights: AnyArray
     center: AnyArray
+
+
+class EighOptions(SolveOptions, total=False):
+    vectors: str | None
+    power: Number | None
+    apply: AnyArray
+    also: Also | None
 
 
 class GramOptions(ProblemOptions, total=False):
