@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "io/array/message.h"
+#include "io/array/threads.h"
 #include "kernels/problem.h"
 
 /* Unwritten values take no space, so without a limit a tiny file could take hours to read. */
@@ -127,7 +128,8 @@ gsyrk_status gs_array_prepare(gs_array *array, gs_file_set *files, gs_error *err
   if (array->storage.chunk[0]) GS_TRY(set_up_cache(array, error));
   int64_t size = gs_stored_size(encoding->stored);
   array->region_values = region_bytes(array) / size;
-  array->scratch = malloc((size_t)(array->region_values * size));
+  int64_t threads = array->storage.is_thread_safe ? GS_MAX_READ_THREADS : 1;
+  array->scratch = malloc((size_t)(threads * array->region_values * size));
   return array->scratch ? GSYRK_OK : GS_OUT_OF_MEMORY(error);
 }
 

@@ -46,7 +46,7 @@ typedef struct gs_array {
   bool has_tall_chunks;  /* the compressed chunks that one row crosses do not fit in memory */
   gs_chunk_cache *cache; /* null unless the array is read by read_chunk */
   int64_t region_values; /* the most values that are read at a time */
-  void *scratch;         /* holds region_values stored values */
+  void *scratch;         /* holds region_values stored values for each thread that may read */
 
   int64_t spilled_bytes; /* the most that gs_array_will_read_twice puts in a temporary file */
 } gs_array;

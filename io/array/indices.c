@@ -12,13 +12,36 @@ static bool is_i32(long double value) {
   return value >= INT32_MIN && value <= INT32_MAX && value == (int32_t)value;
 }
 
-/* Handles the common case with 32-bit SIMD. If it returns false, normalise_exactly must be used. */
+static bool could_be_index(const gs_index_rule *rule, long double value) {
+  return value >= 0 && value < rule->count;
+}
+
+/* Whether 0-based indices are all in range and none is padding, so that they can stay as they are.
+ * It is the commonest case, and needs far fewer instructions. */
+static bool are_plain(const gs_encoding *encoding, const gs_index_rule *rule,
+                      const int32_t *indices, int64_t count, gs_index_counts *counts) {
+  if (could_be_index(rule, rule->pad) ||
+      (encoding->has_fill && could_be_index(rule, encoding->fill)))
+    return false;
+  uint32_t last = (uint32_t)rule->count - 1, signs = 0, zeros = 0;
+  for (int64_t at = 0; at < count; at++) {
+    signs |= (uint32_t)indices[at] | (last - (uint32_t)indices[at]);
+    zeros += indices[at] == 0;
+  }
+  if (signs >> 31) return false;
+  counts->zeros += zeros;
+  return true;
+}
+
+/* Handles the common case with 32-bit SIMD. If it returns false, normalise_exactly must be used.
+ * `stored` may be `out`, which is changed only once all of its indices are known to be good. */
 static bool normalise_quickly(const gs_encoding *encoding, const gs_index_rule *rule,
                               const void *stored, int64_t count, int32_t *out,
                               gs_index_counts *counts) {
   if (rule->type != GSYRK_I32 || encoding->scaled ||
-      !gs_convert_to_i32(encoding->stored, stored, count, out))
+      (stored != out && !gs_convert_to_i32(encoding->stored, stored, count, out)))
     return false;
+  if (rule->index_base == 0 && are_plain(encoding, rule, out, count, counts)) return true;
   int32_t has_pad = is_i32(rule->pad), has_fill = encoding->has_fill && is_i32(encoding->fill);
   int32_t pad = has_pad ? (int32_t)rule->pad : 0, fill = has_fill ? (int32_t)encoding->fill : 0;
   uint32_t base = (uint32_t)rule->index_base, limit = (uint32_t)rule->count;
@@ -27,11 +50,14 @@ static bool normalise_quickly(const gs_encoding *encoding, const gs_index_rule *
     int32_t is_padding = (has_pad & (out[at] == pad)) | (has_fill & (out[at] == fill));
     uint32_t index = (uint32_t)out[at] - base;
     bad |= (index >= limit) & ~is_padding;
-    out[at] = (int32_t)index | -is_padding;
     padding += is_padding;
-    zeros += out[at] == 0;
+    zeros += (index == 0) & ~is_padding;
   }
   if (bad) return false;
+  for (int64_t at = 0; at < count; at++) {
+    int32_t is_padding = (has_pad & (out[at] == pad)) | (has_fill & (out[at] == fill));
+    out[at] = (int32_t)((uint32_t)out[at] - base) | -is_padding;
+  }
   counts->padding += padding;
   counts->zeros += zeros;
   return true;
@@ -66,22 +92,25 @@ typedef struct normaliser {
   const gs_encoding *encoding;
   const gs_index_rule *rule;
   char *out;
-  gs_index_counts *counts;
   gs_bad_value *bad;
+  _Atomic int64_t padding, zeros;
 } normaliser;
 
 static bool normalise(void *state, const void *stored, int64_t count, int64_t at) {
-  const normaliser *n = state;
+  normaliser *n = state;
+  gs_index_counts counts = {0};
   for (int64_t done = 0; done < count; done += STEP) {
     int64_t step = gs_min(STEP, count - done);
     const char *from = (const char *)stored + done * gs_stored_size(n->encoding->stored);
     void *to = n->out + (at + done) * gs_type_size(n->rule->type);
-    if (normalise_quickly(n->encoding, n->rule, from, step, to, n->counts)) continue;
-    gs_bad_value bad = normalise_exactly(n->encoding, n->rule, from, step, to, n->counts);
+    if (normalise_quickly(n->encoding, n->rule, from, step, to, &counts)) continue;
+    gs_bad_value bad = normalise_exactly(n->encoding, n->rule, from, step, to, &counts);
     if (bad.at < 0) continue;
-    *n->bad = (gs_bad_value){at + done + bad.at, bad.value};
+    gs_keep_first_bad(n->bad, (gs_bad_value){at + done + bad.at, bad.value});
     return false;
   }
+  n->padding += counts.padding;
+  n->zeros += counts.zeros;
   return true;
 }
 
@@ -90,6 +119,11 @@ gsyrk_status gs_array_read_indices(const gs_array *array, const gs_index_rule *r
                                    gs_bad_value *bad, gs_error *error) {
   *bad = (gs_bad_value){.at = -1};
   counts->entries += rows * array->columns;
-  normaliser n = {&array->encoding, rule, out, counts, bad};
-  return gs_array_visit(array, gs_whole_rows(array, first, rows), normalise, &n, error);
+  normaliser n = {&array->encoding, rule, out, .bad = bad};
+  bool in_place = array->encoding.stored == GS_I32 && rule->type == GSYRK_I32;
+  GS_TRY(gs_array_visit_in_parallel(array, gs_whole_rows(array, first, rows), in_place ? out : NULL,
+                                    normalise, &n, error));
+  counts->padding += n.padding;
+  counts->zeros += n.zeros;
+  return GSYRK_OK;
 }

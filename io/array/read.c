@@ -2,9 +2,11 @@
 #include "io/array/read.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 
 #include "io/array/convert.h"
 #include "io/array/message.h"
+#include "io/array/threads.h"
 #include "kernels/problem.h"
 
 /* A rectangle of rows and columns. Where a row is a whole matrix, the columns cover either whole
@@ -18,8 +20,9 @@ typedef struct traversal {
   gs_selection selection;
   gs_value_visitor *visit;
   void *state;
-  char *verbatim; /* the destination, if stored values may be read straight into it */
-  bool ended;     /* by the visitor */
+  char *destination; /* null unless stored values may be read straight into it */
+  char *scratch;
+  bool ended; /* by the visitor */
 } traversal;
 
 static gsyrk_status read_stored(const gs_array *array, region r, void *values, gs_error *error) {
@@ -44,12 +47,11 @@ static gsyrk_status visit_region(traversal *t, region r, gs_error *error) {
   int64_t size = gs_stored_size(array->encoding.stored), stride = t->selection.stride;
   int64_t at = (r.row - t->selection.first) * stride + r.column;
   bool contiguous = r.columns == stride || r.rows == 1;
-  if (contiguous && t->verbatim) return read_stored(array, r, t->verbatim + at * size, error);
-  GS_TRY(read_stored(array, r, array->scratch, error));
+  char *stored = contiguous && t->destination ? t->destination + at * size : t->scratch;
+  GS_TRY(read_stored(array, r, stored, error));
   int64_t runs = contiguous ? 1 : r.rows, length = r.rows * r.columns / runs;
   for (int64_t run = 0; run < runs && !t->ended; run++)
-    t->ended = !t->visit(t->state, (const char *)array->scratch + run * length * size, length,
-                         at + run * stride);
+    t->ended = !t->visit(t->state, stored + run * length * size, length, at + run * stride);
   return GSYRK_OK;
 }
 
@@ -68,15 +70,15 @@ static int64_t region_width(const gs_array *array, gs_selection selection) {
   return width > array->line ? width / array->line * array->line : width;
 }
 
-/* Goes through the rows in groups. Within a group it goes down one column of regions after the
- * other. A group is one region high, or with tall chunks one chunk high, so that each of those is
- * used up before the next one replaces it in the cache. */
-static gsyrk_status traverse(traversal *t, gs_error *error) {
+/* Goes through the rows from `first` up to `end` in groups. Within a group it goes down one column
+ * of regions after the other. A group is one region high, or with tall chunks one chunk high, so
+ * that each of those is used up before the next one replaces it in the cache. */
+static gsyrk_status traverse(traversal *t, int64_t first, int64_t end, gs_error *error) {
   const gs_array *array = t->array;
-  int64_t end = t->selection.first + t->selection.rows, columns = t->selection.columns;
-  if (t->selection.rows == 0 || columns == 0) return GSYRK_OK;
+  int64_t columns = t->selection.columns;
+  if (first == end || columns == 0) return GSYRK_OK;
   int64_t width = region_width(array, t->selection), height = array->region_values / width;
-  for (int64_t top = t->selection.first, bottom = 0; top < end && !t->ended; top = bottom) {
+  for (int64_t top = first, bottom = 0; top < end && !t->ended; top = bottom) {
     bottom = array->has_tall_chunks ? gs_round_up(top + 1, gs_array_chunk_extent(array, GS_ROWS))
                                     : top + height;
     bottom = gs_min(bottom, end);
@@ -94,8 +96,47 @@ static gsyrk_status traverse(traversal *t, gs_error *error) {
 
 gsyrk_status gs_array_visit(const gs_array *array, gs_selection selection, gs_value_visitor *visit,
                             void *state, gs_error *error) {
-  return traverse(
-      &(traversal){.array = array, .selection = selection, .visit = visit, .state = state}, error);
+  traversal t = {array, selection, visit, state, .scratch = array->scratch};
+  return traverse(&t, selection.first, selection.first + selection.rows, error);
+}
+
+typedef struct shared_traversal {
+  traversal whole;
+  gsyrk_status statuses[GS_MAX_READ_THREADS];
+  gs_error *errors;
+} shared_traversal;
+
+static void traverse_share(void *state, int share, int shares) {
+  shared_traversal *shared = state;
+  traversal t = shared->whole;
+  t.scratch += share * t.array->region_values * gs_stored_size(t.array->encoding.stored);
+  int64_t first = t.selection.first, rows = t.selection.rows;
+  shared->statuses[share] = traverse(&t, first + rows * share / shares,
+                                     first + rows * (share + 1) / shares, &shared->errors[share]);
+}
+
+gsyrk_status gs_array_visit_in_parallel(const gs_array *array, gs_selection selection,
+                                        void *destination, gs_value_visitor *visit, void *state,
+                                        gs_error *error) {
+  if (selection.rows == 0 || selection.columns == 0) return GSYRK_OK;
+  int64_t bytes = selection.rows * selection.columns * gs_stored_size(array->encoding.stored);
+  int shares = array->storage.is_thread_safe && !array->cache ? gs_shares_for(bytes) : 1;
+  gs_error errors[GS_MAX_READ_THREADS];
+  shared_traversal shared = {
+      .whole = {array, selection, visit, state, destination, .scratch = array->scratch},
+      .errors = errors};
+  gs_do_shares(shares, traverse_share, &shared);
+  for (int share = 0; share < shares; share++)
+    if (shared.statuses[share] != GSYRK_OK)
+      return GS_FAIL(error, shared.statuses[share], "%s", errors[share].text);
+  return GSYRK_OK;
+}
+
+void gs_keep_first_bad(gs_bad_value *first, gs_bad_value found) {
+  static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_lock(&mutex);
+  if (first->at < 0 || found.at < first->at) *first = found;
+  pthread_mutex_unlock(&mutex);
 }
 
 typedef struct conversion {
@@ -107,19 +148,16 @@ typedef struct conversion {
 
 static bool convert_floats(void *state, const void *stored, int64_t count, int64_t at) {
   const conversion *c = state;
-  gs_convert_floats(c->encoding, stored, count, c->type, c->out + at * gs_type_size(c->type));
+  char *out = c->out + at * gs_type_size(c->type);
+  if (stored != out) gs_convert_floats(c->encoding, stored, count, c->type, out);
   return true;
 }
 
 gsyrk_status gs_array_read_floats(const gs_array *array, gs_selection selection, gsyrk_type type,
                                   void *out, gs_error *error) {
   conversion c = {.encoding = &array->encoding, .type = type, .out = out};
-  traversal t = {.array = array,
-                 .selection = selection,
-                 .visit = convert_floats,
-                 .state = &c,
-                 .verbatim = gs_is_verbatim(c.encoding, type) ? out : NULL};
-  return traverse(&t, error);
+  return gs_array_visit_in_parallel(array, selection, gs_is_verbatim(c.encoding, type) ? out : NULL,
+                                    convert_floats, &c, error);
 }
 
 static bool convert_integers(void *state, const void *stored, int64_t count, int64_t at) {
@@ -134,7 +172,7 @@ static bool convert_integers(void *state, const void *stored, int64_t count, int
     long double value = gs_stored_value(type, stored, v);
     if (gs_encoding_is_fill(c->encoding, value) ||
         (!all_fit && (value < INT32_MIN || value > INT32_MAX))) {
-      c->bad = (gs_bad_value){at + v, value};
+      gs_keep_first_bad(&c->bad, (gs_bad_value){at + v, value});
       return false;
     }
   }
@@ -144,7 +182,8 @@ static bool convert_integers(void *state, const void *stored, int64_t count, int
 gsyrk_status gs_array_read_integers(const gs_array *array, gs_selection selection, gsyrk_type type,
                                     void *out, gs_bad_value *bad, gs_error *error) {
   conversion c = {.encoding = &array->encoding, .type = type, .out = out, .bad.at = -1};
-  gsyrk_status status = gs_array_visit(array, selection, convert_integers, &c, error);
+  gsyrk_status status =
+      gs_array_visit_in_parallel(array, selection, NULL, convert_integers, &c, error);
   *bad = c.bad;
   return status;
 }

@@ -23,6 +23,15 @@ typedef bool gs_value_visitor(void *state, const void *stored, int64_t count, in
 gsyrk_status gs_array_visit(const gs_array *array, gs_selection selection, gs_value_visitor *visit,
                             void *state, gs_error *error);
 
+/* The same on several threads, if the array allows that, so the visitor must be thread-safe. Each
+ * thread takes consecutive rows, and a visitor that returns false ends only its own thread's.
+ *
+ * `destination` is null, or has room for the stored values. They are then read into their place in
+ * it where they lie without gaps, and the visitor gets that place. */
+gsyrk_status gs_array_visit_in_parallel(const gs_array *array, gs_selection selection,
+                                        void *destination, gs_value_visitor *visit, void *state,
+                                        gs_error *error);
+
 /* Reads the selected values into `out`, converted to a float type. */
 gsyrk_status gs_array_read_floats(const gs_array *array, gs_selection selection, gsyrk_type type,
                                   void *out, gs_error *error);
@@ -32,6 +41,9 @@ typedef struct gs_bad_value {
   int64_t at; /* its index in the destination; -1 if all values are good */
   long double value;
 } gs_bad_value;
+
+/* Keeps in `first` whichever bad value comes first. It is thread-safe. */
+void gs_keep_first_bad(gs_bad_value *first, gs_bad_value found);
 
 /* Reads the selected values of an integer array as i32 or i64. It stops at the fill value, and at
  * a value that i32 cannot hold. */

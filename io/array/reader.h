@@ -32,6 +32,8 @@ typedef struct gs_storage {
   int64_t chunk_bytes; /* of a whole decoded chunk, also where it reaches past the array */
   bool compressed;     /* or filtered in another way */
   bool decodes_fast;   /* decoding a chunk again is faster than using a temporary file */
+
+  bool is_thread_safe; /* several threads may call the reader's `read` at once */
 } gs_storage;
 
 /* A format's functions. `state` is the array's reader_state. If a read fails, the message gives

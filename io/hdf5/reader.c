@@ -5,6 +5,7 @@
 
 #include "io/array/message.h"
 #include "io/hdf5/chunk.h"
+#include "io/hdf5/contiguous.h"
 #include "io/hdf5/conventions.h"
 #include "io/hdf5/encoding.h"
 #include "io/hdf5/file.h"
@@ -19,6 +20,7 @@ typedef struct hdf5_array {
   bool omitted;                     /* it has no dataset, and is read as empty */
   bool is_virtual;
   gs_hdf5_decoder decoder;
+  gs_contiguous contiguous; /* has a size if the values are read without HDF5 */
 } hdf5_array;
 
 static void close_dataset(hdf5_array *array) {
@@ -47,6 +49,8 @@ static gsyrk_status prepare(void *state, gs_file_set *files, gs_storage *storage
   hid_t creation = H5Dget_create_plist(array->dataset);
   H5Pget_fill_value(creation, array->memory_type, storage->fill);
   H5Pclose(creation);
+  storage->is_thread_safe =
+      gs_hdf5_find_contiguous(array->dataset, array->memory_type, &array->contiguous);
   return GSYRK_OK;
 }
 
@@ -61,6 +65,8 @@ static gsyrk_status set_cache(void *state, int64_t chunks, int64_t bytes, gs_err
 
 static gsyrk_status read_box(void *state, const gs_box *box, void *values, gs_error *error) {
   const hdf5_array *array = state;
+  if (array->contiguous.bytes.size)
+    return gs_contiguous_read(&array->contiguous, box, values, error);
   return gs_hdf5_read_box(array->dataset, array->memory_type, box, values, error);
 }
 

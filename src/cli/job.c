@@ -23,6 +23,12 @@ static void report_as_json(const gs_run_report *report, bool on_gpu, bool finish
                              (json_int_t)report->bytes_written, "seconds", "read", seconds->read,
                              "broadcast", seconds->broadcast, "compute", seconds->compute, "write",
                              seconds->write, "total", seconds->total));
+  const double *steps = report->steps;
+  gs_report_fields(json_pack("{s{sf sf sf sf sf sf sf sf}}", "steps", "start", steps[GS_STEP_START],
+                             "plan", steps[GS_STEP_PLAN], "check", steps[GS_STEP_CHECK], "place",
+                             steps[GS_STEP_PLACE], "broadcast", steps[GS_STEP_BROADCAST], "open",
+                             steps[GS_STEP_OPEN], "compute", steps[GS_STEP_COMPUTE], "finish",
+                             steps[GS_STEP_FINISH]));
 }
 
 /* Names the stage that took longest. Computing and writing overlap, and the others do not. */

@@ -126,7 +126,9 @@ static gsyrk_status fit_staging(const gs_plan *plan, int64_t allowance, gs_budge
 
 gsyrk_status gs_budget_make(const gs_plan *plan, const gs_placement *placement, gs_budget *budget,
                             gs_error *error) {
-  *budget = (gs_budget){.workers = 1, .threads = placement->config.threads};
+  int threads = placement->config.threads;
+  /* Most cores are needed to compute on the CPU, or to stage. */
+  *budget = (gs_budget){.workers = 1, .threads = threads, .read_threads = threads / 4};
   if (!placement->device) {
     budget->threads = affordable_threads(plan, budget->threads);
     return GSYRK_OK;
@@ -138,7 +140,11 @@ gsyrk_status gs_budget_make(const gs_plan *plan, const gs_placement *placement, 
   budget->staged = gs_allreduce_max(room_for_rows(plan, allowance, 1) < indexed);
   if (budget->staged) GS_TRY(gs_agree(fit_staging(plan, allowance, budget, error), error));
   budget->solve_scratch = solve_scratch(plan, allowance, budget->workers);
-  if (!budget->staged) return GSYRK_OK;
+  if (!budget->staged) {
+    /* A worker keeps a core busy while it waits for the GPU, and so does writing the output. */
+    budget->read_threads = threads - budget->workers - 2;
+    return GSYRK_OK;
+  }
   const gs_job *job = plan->job;
   for (const gs_operand *o = job->operands; o < job->operands + job->operand_count; o++)
     if (o->index_part != GS_NO_PART)

@@ -7,6 +7,7 @@
 typedef struct gs_budget {
   int workers;
   int threads;            /* that compute on the CPU */
+  int read_threads;       /* that read blocks; the main thread always does */
   bool staged;            /* the indexed operands stay on the host; the same on all ranks */
   int64_t staged_entries; /* how many entries' rows a worker can stage at once */
   int64_t solve_scratch;  /* for gsyrk_config: 0 unless a worker has less than it could use */

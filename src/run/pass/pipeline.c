@@ -6,6 +6,7 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "io/array/threads.h"
 #include "kernels/problem.h"
 #include "run/pass/ring_buffer.h"
 #include "run/pass/steal_policy.h"
@@ -185,6 +186,8 @@ gsyrk_status gs_pipeline_run(const gs_pass *pass, gs_timings *seconds, gs_error 
 
   int64_t slots = gs_slot_count(plan);
   if (!pass->steals) slots = gs_min(slots, pass->blocks.stop - pass->blocks.start);
+  int read_threads = gs_read_threads();
+  gs_set_read_threads(pass->budget->read_threads);
   gsyrk_status status = gs_ring_start(pass, slots, &self.ring, error);
   if (status == GSYRK_OK) status = compute_blocks(&self, error);
   if (status == GSYRK_OK) status = drain_ring(&self, error);
@@ -197,5 +200,6 @@ gsyrk_status gs_pipeline_run(const gs_pass *pass, gs_timings *seconds, gs_error 
   status = gs_phase_end(status, error);
   if (pass->steals) gs_stealing_end(&self.stealing);
   seconds->compute += gs_ring_stop(self.ring);
+  gs_set_read_threads(read_threads);
   return status;
 }

@@ -1,6 +1,8 @@
 /* Creates and destroys what a rank keeps between passes: its device, and its workers' contexts. */
 #include "run/ranks/resources.h"
 
+#include "io/array/threads.h"
+
 static bool workers_were_abandoned;
 
 void gs_abandon_workers(void) { workers_were_abandoned = true; }
@@ -14,6 +16,9 @@ gsyrk_status gs_library_status(gsyrk_status status, gs_error *error) {
 void gs_resources_open(const gs_device_request *request, gs_resources *resources) {
   *resources = (gs_resources){0};
   gs_placement_begin(request, &resources->placement);
+  /* Some cores are left for the GPU's driver, whose start usually takes longer than the check. */
+  int threads = resources->placement.config.threads;
+  gs_set_read_threads(threads - threads / 4);
 }
 
 static void destroy_context(const gs_device_ops *device, gs_worker_context *context) {

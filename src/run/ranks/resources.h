@@ -25,7 +25,8 @@ typedef struct gs_resources {
   gs_worker_context contexts[GS_MAX_WORKERS];
 } gs_resources;
 
-/* Begins to look for a device. Call gs_placement_decide before using one. Collective. */
+/* Begins to look for a device, and sets the threads that read. Call gs_placement_decide before
+ * using a device. Collective. */
 void gs_resources_open(const gs_device_request *request, gs_resources *resources);
 
 /* Frees the contexts and the communicators, unless an abandoned worker may still use them. */

@@ -44,6 +44,8 @@ static void tune_open_mpi(void) {
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
   setenv("OMPI_MCA_pml", "ob1", 0);
   setenv("OMPI_MCA_btl", "self", 0);
+  /* Nor does it need hwloc's survey of devices, which may start the GPU's OpenCL driver. */
+  setenv("HWLOC_COMPONENTS", "-linuxio,-pci,-opencl,-gl", 0);
   /* Processes without a launcher would share one session folder, and the first to end would
    * remove it while the others use it. */
   const char *temporary = getenv("TMPDIR");

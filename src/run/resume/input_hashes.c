@@ -8,12 +8,13 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "io/array/threads.h"
 #include "io/output/reader.h"
 #include "kernels/problem.h"
 #include "run/pass/partition.h"
 #include "run/ranks/phase.h"
 
-enum { VALUES_PER_HASH = 4096 };
+enum { VALUES_PER_HASH = 4096, PIECE_BYTES = 32 << 10 };
 
 /* A file that is touched again and again must not keep the job from finishing. After this many
  * rechecks, only the last one before the job finishes is made. */
@@ -42,18 +43,37 @@ static uint64_t hash_part(const gs_plan *plan, const gs_block *block, int part,
   return hash;
 }
 
-/* Hashes each part that is not streamed, adds that to its place in `sums`, and returns one hash of
- * them all. */
-static uint64_t hash_unstreamed_parts(const gs_plan *plan, const gs_block *block,
-                                      const void *inputs, uint64_t *sums) {
-  uint64_t together = 0;
+typedef struct block_to_hash {
+  const gs_plan *plan;
+  const gs_block *block;
+  const char *inputs;
+  _Atomic uint64_t sum;
+  uint64_t *streamed;
+} block_to_hash;
+
+/* A share is about the values that the same thread has just read, and still has in its cache. */
+static void fingerprint_share(void *state, int share, int shares) {
+  block_to_hash *hashed = state;
+  uint64_t sum = 0;
   for (int p = 0; p < GS_MAX_PARTS; p++) {
-    if (!is_hashed_first(&plan->job->parts[p])) continue;
-    uint64_t hash = hash_part(plan, block, p, inputs);
-    sums[p] += hash;
-    together = XXH3_64bits_withSeed(&hash, sizeof hash, together);
+    if (!is_hashed_first(&hashed->plan->job->parts[p])) continue;
+    int64_t size = hashed->block->size[p], pieces = gs_ceil_div(size, PIECE_BYTES);
+    for (int64_t piece = pieces * share / shares; piece < pieces * (share + 1) / shares; piece++) {
+      int64_t at = hashed->block->start[p] + piece * PIECE_BYTES;
+      sum += XXH3_64bits_withSeed(hashed->inputs + at,
+                                  (size_t)gs_min(PIECE_BYTES, size - piece * PIECE_BYTES),
+                                  (uint64_t)at);
+    }
   }
-  return together;
+  hashed->sum += sum;
+}
+
+/* A hash of a block's parts that are not streamed, by which the second reading notices a change.
+ * No file stores it, so unlike hash_part it can be a sum over pieces, which threads share. */
+static uint64_t fingerprint(const gs_plan *plan, const gs_block *block, const char *inputs) {
+  block_to_hash hashed = {.plan = plan, .block = block, .inputs = inputs};
+  gs_do_shares(gs_shares_for(block->bytes), fingerprint_share, &hashed);
+  return hashed.sum;
 }
 
 /* Lists the streamed parts in the order in which a mark holds their hashes. Returns their count. */
@@ -81,14 +101,56 @@ static gsyrk_status compare_streamed(const gs_plan *plan, int64_t b, gs_reader *
   return GSYRK_OK;
 }
 
+/* hash_part is serial, so several blocks are read before their parts are hashed side by side. They
+ * take no more memory than the ring buffer will. */
+static int64_t blocks_in_group(const gs_plan *plan) {
+  return gs_max(gs_min(gs_read_threads(), gs_slot_count(plan)), 1);
+}
+
+typedef struct group_to_hash {
+  const gs_plan *plan;
+  gs_interval blocks;
+  const char *inputs;
+  _Atomic int64_t taken; /* pairs of a part and a block */
+  _Atomic uint64_t sums[GS_MAX_PARTS];
+} group_to_hash;
+
+static void hash_some_parts(void *state, int share, int shares) {
+  (void)share, (void)shares;
+  group_to_hash *group = state;
+  const gs_plan *plan = group->plan;
+  int64_t blocks = group->blocks.stop - group->blocks.start;
+  for (int64_t pair = group->taken++; pair < GS_MAX_PARTS * blocks; pair = group->taken++) {
+    int part = (int)(pair / blocks);
+    if (!is_hashed_first(&plan->job->parts[part])) continue;
+    gs_block block = gs_plan_block(plan, group->blocks.start + pair % blocks);
+    group->sums[part] +=
+        hash_part(plan, &block, part, group->inputs + pair % blocks * plan->input_bytes);
+  }
+}
+
+/* Adds the hash of each part that is not streamed to its place in `sums`. */
+static void hash_group(const gs_plan *plan, gs_interval blocks, const char *inputs,
+                       uint64_t *sums) {
+  group_to_hash group = {.plan = plan, .blocks = blocks, .inputs = inputs};
+  gs_do_shares(gs_shares_for(plan->input_bytes * (blocks.stop - blocks.start)), hash_some_parts,
+               &group);
+  for (int p = 0; p < GS_MAX_PARTS; p++) sums[p] += group.sums[p];
+}
+
 static gsyrk_status hash_blocks(const gs_plan *plan, gs_interval blocks, gs_reader *reader,
-                                void *inputs, gs_input_hashes *hashes, gs_error *error) {
+                                char *inputs, gs_input_hashes *hashes, gs_error *error) {
+  gs_interval group = {blocks.start, blocks.start};
   for (int64_t b = blocks.start; b < blocks.stop && gs_phase_poll(); b++) {
     gs_block block = gs_plan_block(plan, b);
-    GS_TRY(plan->job->methods->read_block(plan->job, &block, GS_READ_TO_CHECK, inputs, error));
-    hashes->blocks[b] = hash_unstreamed_parts(plan, &block, inputs, hashes->parts);
-    if (reader && plan->done[b]) GS_TRY(compare_streamed(plan, b, reader, inputs, hashes, error));
+    char *buffer = inputs + (b - group.start) * plan->input_bytes;
+    if (reader && plan->done[b]) GS_TRY(compare_streamed(plan, b, reader, buffer, hashes, error));
+    GS_TRY(plan->job->methods->read_block(plan->job, &block, GS_READ_TO_CHECK, buffer, error));
+    hashes->blocks[b] = fingerprint(plan, &block, buffer);
     gs_phase_advance(block.batches);
+    if (++group.stop < gs_min(group.start + blocks_in_group(plan), blocks.stop)) continue;
+    hash_group(plan, group, inputs, hashes->parts);
+    group.start = group.stop;
   }
   return GSYRK_OK;
 }
@@ -106,7 +168,8 @@ gsyrk_status gs_hash_parts(const gs_plan *plan, const char *path, gs_input_hashe
   gs_interval my_blocks;
   GS_TRY(gs_partition_mine(plan, NULL, &my_blocks, error));
   hashes->blocks = gs_allocate_all(plan->blocks, sizeof *hashes->blocks, error);
-  void *inputs = hashes->blocks ? gs_allocate_all(plan->input_bytes, 1, error) : NULL;
+  int64_t bytes = blocks_in_group(plan) * plan->input_bytes;
+  void *inputs = hashes->blocks ? gs_allocate_all(bytes, 1, error) : NULL;
   if (!inputs) return GSYRK_NO_MEMORY;
   memset(job->index_counts, 0, sizeof job->index_counts);
   expect_second_read(plan);
@@ -134,20 +197,27 @@ bool gs_input_hashes_are_in_doubt(const gs_job *job, const gs_input_hashes *hash
   return job->inputs->files.touched && hashes->rechecks < MAX_RECHECKS;
 }
 
+static void hash_streamed(void *state, int share, int shares) {
+  const block_to_hash *hashed = state;
+  int parts[GS_MAX_STREAMED];
+  int count = find_streamed(hashed->plan->job, parts);
+  for (int s = share; s < count; s += shares)
+    hashed->streamed[s] = hash_part(hashed->plan, hashed->block, parts[s], hashed->inputs);
+}
+
 gsyrk_status gs_read_hashed_block(const gs_plan *plan, const gs_input_hashes *hashes, gs_slot *slot,
                                   gs_error *error) {
   gs_job *job = plan->job;
   const gs_block *block = &slot->block;
   GS_TRY(job->methods->read_block(job, block, GS_READ_TO_COMPUTE, slot->inputs, error));
-  if (hash_unstreamed_parts(plan, block, slot->inputs, (uint64_t[GS_MAX_PARTS]){0}) !=
-      hashes->blocks[slot->index])
+  if (fingerprint(plan, block, slot->inputs) != hashes->blocks[slot->index])
     return GS_FAIL(error, GSYRK_FAILED,
                    "the input changed while the job ran, in batches %" PRId64 ":%" PRId64,
                    block->first, block->first + block->batches);
   if (gs_input_hashes_are_in_doubt(job, hashes)) return GS_STOPPED;
-  int parts[GS_MAX_STREAMED];
-  for (int s = find_streamed(job, parts) - 1; s >= 0; s--)
-    slot->mark.streamed[s] = hash_part(plan, block, parts[s], slot->inputs);
+  block_to_hash hashed = {plan, block, slot->inputs, .streamed = slot->mark.streamed};
+  if (gs_has_streamed_parts(job))
+    gs_do_shares((int)gs_min(gs_shares_for(block->bytes), GS_MAX_STREAMED), hash_streamed, &hashed);
   return GSYRK_OK;
 }
 

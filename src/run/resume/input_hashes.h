@@ -10,7 +10,7 @@ typedef struct gs_input_hashes {
   uint64_t parts[GS_MAX_PARTS];
   uint64_t operands[GS_MAX_OPERANDS];  /* on rank 0 only */
   bool streamed_differs[GS_MAX_PARTS]; /* from its hash in the mark of some finished block */
-  uint64_t *blocks; /* [blocks]: of each block's parts, to notice if they change during the job */
+  uint64_t *blocks; /* [blocks]: fingerprints, to notice if a block changes during the job */
   int rechecks;     /* how often the inputs were hashed again, because a file was touched */
 } gs_input_hashes;
 

@@ -27,7 +27,16 @@ typedef struct runner {
   gs_input_hashes hashes;
   gs_budget budget;
   gs_operands operands;
+  double step_began;
 } runner;
+
+/* Adds the time since the previous step ended to this one's, and returns it. */
+static double end_step(runner *run, gs_run_step step) {
+  double seconds = gs_now() - run->step_began;
+  run->report->steps[step] += seconds;
+  run->step_began += seconds;
+  return seconds;
+}
 
 static gsyrk_status check_names(runner *run, gs_error *error) {
   if (gs_world.rank != 0) return GSYRK_OK;
@@ -85,6 +94,7 @@ static void describe_inputs(const gs_job *job) {
 static gsyrk_status load_operands(runner *run, gs_error *error) {
   gs_placement *placement = &run->resources->placement;
   GS_TRY(gs_placement_decide(placement, error));
+  end_step(run, GS_STEP_PLACE);
   if (is_finished(run)) {
     GS_TRY(gs_operands_hash(run->job, &run->operands, error));
   } else {
@@ -92,6 +102,7 @@ static gsyrk_status load_operands(runner *run, gs_error *error) {
     GS_TRY(gs_operands_load(run->job, run->resources, run->budget.staged, &run->operands, error));
   }
   gs_input_hashes_set_operands(&run->hashes, &run->operands);
+  end_step(run, GS_STEP_BROADCAST);
   return GSYRK_OK;
 }
 
@@ -102,9 +113,9 @@ static gsyrk_status prepare(runner *run, gs_error *error) {
   gs_operands_free(&run->operands);
   GS_TRY(compare_with_file(run, error));
   GS_TRY(plan_blocks(run, error));
-  double began = gs_now();
+  end_step(run, GS_STEP_PLAN);
   GS_TRY(gs_hash_parts(&run->plan, run->output.path, &run->hashes, error));
-  run->report->seconds.read += gs_now() - began;
+  run->report->seconds.read += end_step(run, GS_STEP_CHECK);
   GS_TRY(compare_with_file(run, error));
   if (gs_world.rank == 0) describe_inputs(run->job);
   GS_TRY(load_operands(run, error));
@@ -173,7 +184,9 @@ static gsyrk_status run_pass(void *state, gs_writer *writer, gs_error *error) {
                   .time_limit = run->options->time_limit};
   GS_TRY(gs_partition_mine(&run->plan, run->plan.done, &pass.blocks, error));
   gs_plan_expect(&run->plan, pass.blocks);
+  end_step(run, GS_STEP_OPEN);
   gsyrk_status status = gs_pipeline_run(&pass, &run->report->seconds, error);
+  end_step(run, GS_STEP_COMPUTE);
   run->report->computed += gs_writer_marked(writer);
   return status;
 }
@@ -214,6 +227,7 @@ static gsyrk_status write_output(runner *run, gs_error *error) {
 static gsyrk_status run_steps(runner *run, gs_error *error) {
   GS_TRY(gs_job_output_name(&run->output, run->options->output, error));
   GS_TRY(gs_agree(check_names(run, error), error));
+  end_step(run, GS_STEP_START);
   GS_TRY(gs_plan_begin(run->job, run->options->batches, &run->plan, error));
   GS_TRY(gs_job_output_lock(&run->output, error));
   GS_TRY(find_output_to_continue(run, error));
@@ -240,6 +254,7 @@ gsyrk_status gs_run(gs_resources *resources, gs_job *job, const gs_run_options *
   runner run = {.resources = resources, .job = job, .options = options, .report = report};
   gsyrk_status status = run_steps(&run, error);
   gs_operands_free(&run.operands);
+  end_step(&run, GS_STEP_FINISH);
   complete_report(&run, report);
   gs_job_output_close(&run.output);
   gs_input_hashes_free(&run.hashes);
