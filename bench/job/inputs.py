@@ -48,11 +48,35 @@ def billion_lists(file: h5py.File) -> None:
     file.create_dataset("indices", (10**9, LENGTH), np.int32, chunks=(1 << 16, LENGTH))
 
 
+def ratings(file: h5py.File) -> None:
+    """Both half steps of ALS, with the counts and the skew of the Netflix prize's ratings.
+
+    The two sides share their weights and right-hand sides, whose values do not affect the time.
+    """
+    rng = np.random.default_rng(0)
+    users, films, entries = 480_189, 17_770, 100_000_000
+    weights = rng.integers(1, 6, entries, np.uint8)
+    file["weights"] = weights.astype(np.float32)
+    file["rhs"] = (weights + 1).astype(np.float32)
+    sides = ("users", users, films, 1.25, films), ("films", films, users, 2.0, 288_000)
+    for side, lists, vectors, spread, longest in sides:
+        shares = rng.lognormal(0, spread, lists)
+        ends = np.minimum(shares, shares.sum() * longest / entries).cumsum()
+        source = rng.standard_normal((vectors, DIM), np.float32) / 10
+        base = source.T.astype(np.float64) @ source
+        file[f"{side}/source"] = source
+        file[f"{side}/base"] = (base + base.T) / 2
+        file[f"{side}/offsets"] = np.rint(np.append(0, ends) / ends[-1] * entries).astype(np.int64)
+        file[f"{side}/indices"] = rng.integers(0, vectors, entries, np.int32)
+
+
 def main() -> None:
     kind, path, *sizes = sys.argv[1:]
     with h5py.File(path, "w") as file:
         if kind == "random":
             random_lists(file, *map(int, sizes))
+        elif kind == "ratings":
+            ratings(file)
         else:
             {"costly": costly_lists, "skewed": skewed_lists, "billion": billion_lists}[kind](file)
 

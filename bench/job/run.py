@@ -8,6 +8,7 @@ output. Its input is in the page cache. Each output is verified, untimed, and th
 # NumPy and h5py stay in child processes: a child's peak memory starts from its parent's.
 import argparse
 import importlib.util
+import itertools
 import json
 import os
 import subprocess
@@ -200,8 +201,51 @@ def planning(bench: Bench) -> list[Figure]:
     ]
 
 
+def with_own_libraries(program: Path) -> list[object]:
+    """A command's start, by which each of two builds loads its own CUDA plug-in."""
+    folders = [str(program.resolve().parents[1] / "lib"), os.environ.get("LD_LIBRARY_PATH")]
+    return ["env", f"LD_LIBRARY_PATH={os.pathsep.join(filter(None, folders))}", program]
+
+
+def print_times(run: Run) -> None:
+    """What is outside the program's own clock is the loading of its libraries, and its exit."""
+    report = run.report
+    outside = {"outside": run.seconds - report["seconds"]["total"]}
+    for times in report["seconds"] | outside, report.get("steps"):
+        if times:
+            print("   ", ", ".join(f"{k} {v:.3f}" for k, v in times.items()), file=sys.stderr)
+
+
+def half_step(bench: Bench) -> list[Figure]:
+    """A half step of ALS on 1.2 GB of lists, by this build and the baseline in turn."""
+    path = bench.folder / "ratings.h5"
+    execute(sys.executable, HERE / "inputs.py", "ratings", path)
+    builds = {"this build": with_own_libraries(PROGRAM)}
+    if bench.options.baseline:
+        builds = {"baseline": with_own_libraries(bench.options.baseline / "gsyrk"), **builds}
+    launcher = ["mpirun", "-n", bench.options.ranks] if bench.options.ranks else []
+    figures = []
+    for side in "users", "films":
+        job = ["solve", path, "-o", bench.output, "--weights=weights", "--rhs=rhs", "--ridge=10"]
+        job += [f"--{name}={side}/{name}" for name in ("source", "indices", "offsets", "base")]
+        job += ["--device", bench.options.device, "--json", "--quiet"]
+        least = dict.fromkeys(builds, float("inf"))
+        for repeat, name in itertools.product(range(bench.options.repeats), builds):
+            run = bench.timed(f"{side}, {name}, run {repeat + 1}", *launcher, *builds[name], *job)
+            print_times(run)
+            least[name] = min(least[name], run.seconds)
+        execute(*builds["this build"], "verify", bench.output, "--sample", 2, "--quiet")
+        figures += [Figure(f"half step, {side}: {name}, s", least[name]) for name in builds]
+        figures.append(Figure(f"half step, {side}: peak memory, MB", run.peak_bytes / 1e6))
+        if bench.options.baseline:
+            share = least["this build"] / least["baseline"]
+            figures.append(Figure(f"half step, {side}: time / baseline's", share, at_most=0.4))
+    return figures
+
+
 PARTS: dict[str, Callable[[Bench], list[Figure]]] = {
-    part.__name__: part for part in (disk, torch, packed, scale, staging, balance, uneven, planning)
+    part.__name__: part
+    for part in (disk, torch, packed, scale, staging, balance, uneven, planning, half_step)
 }
 
 
@@ -212,6 +256,8 @@ def main() -> None:
     parser.add_argument("--device", default="auto", choices=["auto", "cuda", "cpu"])
     parser.add_argument("--ranks", type=int, help="run under mpirun")
     parser.add_argument("--parts", nargs="+", default=list(PARTS), choices=PARTS)
+    parser.add_argument("--baseline", type=Path, help="half_step: the bin folder of release 0.1")
+    parser.add_argument("--repeats", type=int, default=3, help="half_step: the least time counts")
     parser.add_argument("--json", type=Path, help="also write the results here")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=options.folder, prefix="gsyrk-bench-") as folder:
