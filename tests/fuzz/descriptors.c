@@ -10,6 +10,8 @@
 typedef union descriptor {
   gsyrk_config config;
   gsyrk_problem problem;
+  gsyrk_solve_results solve;
+  gsyrk_eigh_results eigh;
   gsyrk_product product;
   char bytes[4096];
 } descriptor;
@@ -32,6 +34,43 @@ static bool is_array(const void *data, gsyrk_type type, int64_t rows, int64_t co
          (uintptr_t)data % gs_type_size(type) == 0;
 }
 
+static void try_solve(choices *from, const gsyrk_problem *p) {
+  descriptor given = {.bytes = ""};
+  given.solve = (gsyrk_solve_results){sizeof given.solve, arrays, (void *)arrays, arrays, arrays};
+  if (choose(from, 2)) overwrite(from, &given, sizeof given.solve);
+  gs_error error = {""};
+  gsyrk_solve_results r;
+  if (!passed(gs_solve_results_read(p, &given.solve, &r, &error), &error)) return;
+  int64_t side = gs_side(p);
+  ENSURE(side <= GSYRK_MAX_SOLVE_SIDE && is_array(r.info, GSYRK_I32, 1, p->batches));
+  ENSURE(is_array(r.solution, p->out_type, p->batches, p->responses * side));
+  ENSURE(!r.logdet || is_array(r.logdet, p->out_type, 1, p->batches));
+  ENSURE(!r.inverse || is_array(r.inverse, p->out_type, p->batches, side * side));
+}
+
+static void try_eigh(choices *from, const gsyrk_problem *p) {
+  descriptor given = {.bytes = ""};
+  given.eigh = (gsyrk_eigh_results){.size = sizeof given.eigh,
+                                    .values = arrays,
+                                    .info = (void *)arrays,
+                                    .vectors = arrays,
+                                    .power = arrays};
+  if (choose(from, 2)) given.eigh.apply = arrays;
+  if (choose(from, 2)) overwrite(from, &given, sizeof given.eigh);
+  gs_error error = {""};
+  gsyrk_eigh_results r;
+  if (!passed(gs_eigh_results_read(p, &given.eigh, &r, &error), &error)) return;
+  int64_t side = gs_side(p);
+  ENSURE(side <= GSYRK_MAX_EIGH_SIDE && is_array(r.info, GSYRK_I32, 1, p->batches));
+  ENSURE(is_array(r.values, p->out_type, p->batches, side) && isfinite(r.exponent));
+  ENSURE(r.first_vector >= 0 && r.vector_count <= side - r.first_vector);
+  ENSURE(is_array(r.vectors, p->out_type, p->batches, side * r.vector_count));
+  ENSURE(!r.power || is_array(r.power, p->out_type, p->batches, gs_power_rows(p, &r) * side));
+  ENSURE(!r.apply ||
+         (r.power && is_array(r.apply, gs_real_type(p), p->batches, r.apply_rows * side)));
+  ENSURE(!r.solution || is_array(r.solution, p->out_type, p->batches, p->responses * side));
+}
+
 static void try_problem(choices *from) {
   descriptor given = {.bytes = ""};
   given.problem = (gsyrk_problem){.size = sizeof given.problem,
@@ -41,7 +80,8 @@ static void try_problem(choices *from) {
                                   .indices = arrays,
                                   .batches = 2,
                                   .length = 4};
-  overwrite(from, &given, sizeof given.problem);
+  if (choose(from, 4) == 0) given.problem.response = arrays;
+  if (choose(from, 4)) overwrite(from, &given, sizeof given.problem);
   gs_error error = {""};
   gsyrk_problem p;
   if (!passed(gs_problem_read(&given.problem, &p, &error), &error)) return;
@@ -50,12 +90,14 @@ static void try_problem(choices *from) {
   ENSURE(!p.base || is_array(p.base, gs_real_type(&p), p.dim, p.dim));
   ENSURE(p.centering != GSYRK_CENTER_GIVEN ||
          is_array(p.centers, p.center_type, p.batches, p.center_stride));
+  ENSURE(p.responses >= 1 &&
+         (!p.response || is_array(p.response, gs_real_type(&p), p.vectors, p.responses)));
   if (passed(gs_gram_check(&p, arrays, choose(from, 2) ? arrays : NULL, &error), &error))
     ENSURE(is_array(arrays, p.out_type, p.batches, gs_matrix_values(&p)));
-  gsyrk_solve_results solved = {.size = sizeof solved, .solution = arrays, .info = (void *)arrays};
-  if (passed(gs_solve_results_read(&p, &solved, &(gsyrk_solve_results){0}, &error), &error))
-    ENSURE(gs_side(&p) <= GSYRK_MAX_SOLVE_SIDE &&
-           is_array(arrays, p.out_type, p.batches, gs_side(&p)));
+  if (passed(gs_mean_check(&p, arrays, arrays, &error), &error))
+    ENSURE(is_array(arrays, p.out_type, p.batches, p.dim));
+  try_solve(from, &p);
+  try_eigh(from, &p);
 }
 
 static bool is_stack(const void *data, gsyrk_type type, int64_t pages, int64_t stride, int64_t rows,

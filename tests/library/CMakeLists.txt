@@ -5,6 +5,8 @@ add_library(conformance OBJECT
   test_bits.c test_descriptors.c test_faults.c test_known.c test_lengths.c test_shapes.c
   test_small.c test_solve.c test_solve_flags.c test_solve_methods.c test_solve_short.c
   test_solve_tiny_ridge.c test_special.c test_points.c test_scales.c test_streams.c test_threads.c test_tiles.c
+  check_eigh.c spectrum.c test_eigh.c test_eigh_hard.c test_eigh_power.c
+  test_divide_sum.c test_further.c test_mean.c test_response.c
   gemm_check.c gemm_trial.c test_gemm_descriptors.c test_gemm_shapes.c test_gemm_special.c)
 target_link_libraries(conformance PUBLIC gsyrk_core PkgConfig::CMOCKA)
 
@@ -19,7 +21,7 @@ function(add_conformance name isa label)
 endfunction()
 
 set(tests "*")
-set(wide_tests "@(small|shapes|special|solve|gemm_random|gemm_lopsided)_*")
+set(wide_tests "@(small|shapes|special|solve|eigh|response|further|gemm_random|gemm_lopsided)_*")
 if(GSYRK_SANITIZE) # the whole suite would take minutes for each instruction set
   set(tests "@(small|known|threads|descriptors|faults_bad_index|shapes_odd|shapes_with|*all_options|solve_short_with_each)*")
   set(wide_tests ${tests})

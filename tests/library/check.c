@@ -141,7 +141,8 @@ static comparison compare(const trial *t, const outcome *result) {
     reference wanted = reference_of(p, source, batch);
     comparison one = {.problem = p};
     compare_matrix(&one, result->gram + at * gs_matrix_values(p) * size, &wanted, batch);
-    if (result->rhs) compare_rhs(&one, result->rhs + at * p->dim * size, &wanted, batch);
+    if (result->rhs && wanted.kind != NO_DIVISOR)
+      compare_rhs(&one, result->rhs + at * p->dim * size, &wanted, batch);
     reference_free(&wanted);
     if (one.wrong || one.overflows) {
 #pragma omp critical
@@ -178,10 +179,12 @@ bool check_report(const trial *t, const outcome *result) {
   expect(result->guards_intact, t, "bytes outside an output were written");
   const gsyrk_problem *p = &t->problem;
   int64_t faults = 0, undefined_means = 0;
-  bool named = false, promised = true;
-  for (int64_t batch = 0; batch < p->batches && gs_side(p) > 0; batch++) {
+  bool named = false, promised = true, of_means = t->how.asks.mean || t->how.asks.count;
+  for (int64_t batch = 0; batch < p->batches && (of_means || gs_side(p) > 0); batch++) {
     reference list = reference_list(p, batch);
-    undefined_means += (list.kind == UNDEFINED_MEAN) * (1 + t->how.repeats);
+    undefined_means += !of_means && (list.kind == UNDEFINED_MEAN || list.kind == NO_DIVISOR)
+                           ? 1 + t->how.repeats
+                           : 0;
     if (list.kind != BAD_INDEX && list.kind != BAD_OFFSETS) continue;
     faults++;
     if (list.kind == BAD_OFFSETS && target_config()->device == GSYRK_CUDA) promised = false;

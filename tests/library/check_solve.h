@@ -9,6 +9,22 @@ typedef struct solve_counts {
   int64_t flagged;
 } solve_counts;
 
+/* What the comparison of one batch found. */
+typedef struct finding {
+  expectation expected;
+  const char *array, *complaint; /* the second is null if all is right */
+  double error, slack;
+  int64_t overflows;
+  bool surely_nonfinite, maybe_nonfinite; /* whether it must, or may, count in nonfinite_solves */
+} finding;
+
+/* Compares one batch's solution, and its further results, with the reference. */
+finding judge_solution(const trial *t, const double *source, const outcome *result, int64_t batch,
+                       bool flagged);
+
+/* Reports the first complaint among all the batches' findings, and checks the counts. */
+void check_findings(const trial *t, const outcome *result, const finding *found);
+
 /* Compares solutions, flags, status, message and counts with the reference. */
 solve_counts check_solutions(const trial *t, const outcome *result);
 

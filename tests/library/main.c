@@ -12,7 +12,7 @@
 
 #include "suite.h"
 
-enum { USAGE_EXIT = 2, SKIPPED_EXIT = 77, MOST_TESTS = 200 };
+enum { USAGE_EXIT = 2, SKIPPED_EXIT = 77, MOST_TESTS = 400 };
 
 static const char USAGE[] =
     "usage: gsyrk-conformance cpu|cuda|cublas [--small | PATTERN]\n"
@@ -32,6 +32,17 @@ recipe variant_of(int variant, int64_t side, int64_t terms, int64_t batches) {
 }
 
 void skip_test(void) { skip(); }
+
+void need_gpu(void) {
+  if (target_config()->device != GSYRK_CUDA) skip_test();
+}
+
+trial captured_trial(recipe wanted) {
+  trial t = trial_make(wanted);
+  t.how.captured = true;
+  t.how.repeats = 1;
+  return t;
+}
 
 static void run_and_judge(void **state) {
   ((const test *)*state)->run();
@@ -60,6 +71,13 @@ static size_t select_tests(const char *pattern, struct CMUnitTest *selected) {
                          solve_short_tests,
                          solve_method_tests,
                          solve_tiny_ridge_tests,
+                         response_tests,
+                         further_tests,
+                         eigh_tests,
+                         eigh_hard_tests,
+                         eigh_power_tests,
+                         mean_tests,
+                         divide_sum_tests,
                          gemm_shape_tests,
                          gemm_special_tests,
                          gemm_descriptor_tests,

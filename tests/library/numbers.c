@@ -76,6 +76,37 @@ int64_t get_index(const gsyrk_problem *problem, int64_t entry) {
   return ((const int32_t *)problem->indices)[entry];
 }
 
+bool is_symmetric(const char *matrix, gsyrk_type type, int64_t side) {
+  int64_t size = gs_type_size(type);
+  for (int64_t row = 0; row < side; row++)
+    for (int64_t at = 0; at < row; at++)
+      if (memcmp(matrix + (row * side + at) * size, matrix + (at * side + row) * size, size) != 0)
+        return false;
+  return true;
+}
+
+bool is_padding_row(const gsyrk_problem *p, int64_t batch, int64_t row) {
+  if (p->form != GSYRK_INNER) return false;
+  int64_t entry = row + (p->offsets ? p->offsets[batch] : batch * p->length);
+  return (p->offsets && entry >= p->offsets[batch + 1]) || get_index(p, entry) == p->pad;
+}
+
+double output_rounding(const gsyrk_problem *p) {
+  if (p->out_type == gs_real_type(p)) return 0;
+  return p->out_type == GSYRK_F16 ? 0x1p-11 : p->out_type == GSYRK_BF16 ? 0x1p-8 : 0x1p-24;
+}
+
+double rounding_step(const gsyrk_problem *p, double got) {
+  return fmax(output_rounding(p) * fabs(got), p->out_type == GSYRK_F16 ? 0x1p-25 : 0);
+}
+
+double error_before_rounding(const gsyrk_problem *p, double got, double wanted) {
+  if (p->out_type == gs_real_type(p) || isnan(got)) return fabs(got - wanted);
+  double beyond = (p->out_type == GSYRK_F16 ? 0x1p16 : 0x1p128) * (1 - output_rounding(p) / 2);
+  if (isinf(got)) return fmax(0, beyond - (got > 0 ? wanted : -wanted));
+  return fmax(0, fabs(got - wanted) - rounding_step(p, got));
+}
+
 void *allocate(int64_t count, int64_t size) {
   void *memory = calloc(gs_max(count, 1), size);
   if (memory) return memory;

@@ -39,8 +39,8 @@ static void draw_terms(recipe *r, rng *random) {
   r->ridge = random_one_in(random, 2) ? NO_TERM : 1 + random_below(random, 2);
   r->ridge_trace = random_one_in(random, 3) ? 0.01 : 0;
   r->rhs = random_below(random, 3);
+  if (r->solves || r->asks.values) r->packed = false;
   if (!r->solves) return;
-  r->packed = false;
   if (!r->rhs) r->rhs = ONE_EACH;
   if (!r->ridge && random_one_in(random, 2)) r->ridge = ONE_FOR_ALL;
 }
@@ -48,6 +48,11 @@ static void draw_terms(recipe *r, rng *random) {
 recipe solving(recipe plain) {
   plain.solves = true;
   plain.ridge = plain.rhs = ONE_FOR_ALL;
+  return plain;
+}
+
+recipe decomposing(recipe plain) {
+  plain.asks.values = plain.asks.vectors = true;
   return plain;
 }
 

@@ -33,12 +33,19 @@ bool is_bad_index(const gsyrk_problem *p, int64_t stored) {
   return stored != p->pad && (stored < p->index_base || stored - p->index_base >= p->vectors);
 }
 
-static double weight_of(const gsyrk_problem *p, int64_t entry) {
+double weight_of(const gsyrk_problem *p, int64_t entry) {
   return p->weights ? get_value(p->weights, gs_real_type(p), entry) : 1;
 }
 
 double rhs_of(const gsyrk_problem *p, int64_t entry) {
   return p->rhs ? get_value(p->rhs, gs_real_type(p), entry) : p->rhs_value;
+}
+
+static double divisor_of(gsyrk_divisor kind, int64_t count, long double weight) {
+  if (kind == GSYRK_DIVIDE_NONE || count == 0) return 1;
+  if (kind == GSYRK_DIVIDE_N) return (double)count;
+  if (kind == GSYRK_DIVIDE_N_MINUS_1) return (double)gs_max(count - 1, 1);
+  return (double)(kind == GSYRK_DIVIDE_SUM ? weight : weight - 1);
 }
 
 reference reference_list(const gsyrk_problem *p, int64_t batch) {
@@ -58,6 +65,8 @@ reference reference_list(const gsyrk_problem *p, int64_t batch) {
   }
   if (wanted.kind == DEFINED && p->centering == GSYRK_CENTER_MEAN && wanted.count && weight == 0)
     wanted.kind = UNDEFINED_MEAN;
+  wanted.divisor = divisor_of(p->divisor, wanted.count, weight);
+  if (wanted.kind == DEFINED && wanted.divisor <= 0) wanted.kind = NO_DIVISOR;
   return wanted;
 }
 
@@ -150,18 +159,15 @@ static void add_terms(const list *l, int64_t first, int64_t terms, double *gram,
   free(plain);
 }
 
-static void divide_and_add_base(const list *l, double *gram, double *diagonal) {
+static void divide_and_add_base(const list *l, double divisor, double *gram, double *diagonal) {
   const gsyrk_problem *p = l->problem;
-  int64_t divisor = p->divisor == GSYRK_DIVIDE_NONE ? 1 : l->count;
-  if (p->divisor == GSYRK_DIVIDE_N_MINUS_1) divisor--;
-  if (divisor < 1) divisor = 1;
   for (int64_t row = 0; row < gs_side(p); row++) {
     double base = 0;
     for (int64_t column = 0; column <= row; column++, gram++) {
       if (p->base) base = get_value(p->base, gs_real_type(p), row * p->dim + column);
-      *gram = *gram / (double)divisor + base;
+      *gram = *gram / divisor + base;
     }
-    diagonal[row] = diagonal[row] / (double)divisor + fabs(base);
+    diagonal[row] = diagonal[row] / divisor + fabs(base);
   }
 }
 
@@ -196,35 +202,43 @@ static void take_roots(const list *l, double *diagonal) {
     diagonal[row] = sqrt(use_largest && l->vectors[row] ? largest : diagonal[row]);
 }
 
+static double factor_of(const list *l, const reference *wanted, int64_t place, int64_t response) {
+  const gsyrk_problem *p = l->problem;
+  if (!p->response) return rhs_of(p, wanted->begin + place);
+  int64_t vector = get_index(p, wanted->begin + place) - p->index_base;
+  return l->weights[place] *
+         get_value(p->response, gs_real_type(p), vector * p->responses + response) /
+         wanted->divisor;
+}
+
 /* The error of an element of b may be in proportion to its sum of |r| |x|. With centring on the
  * mean, the mean's error adds to b, so the norm of those sums is used instead, times the factor by
  * which the weights cancel. */
-static void find_rhs(const list *l, reference *wanted) {
+static void find_rhs(const list *l, reference *wanted, int64_t response) {
   const gsyrk_problem *p = l->problem;
-  wanted->rhs = allocate(p->dim, sizeof(double));
-  wanted->rhs_slack = allocate(p->dim, sizeof(double));
+  double *rhs = wanted->rhs + response * p->dim, *slack = wanted->rhs_slack + response * p->dim;
 #pragma omp taskloop if (l->threaded)
   for (int64_t at = 0; at < p->dim; at++) {
     long double sum = 0;
     double size = 0;
     for (int64_t place = 0; place < l->length; place++) {
       if (!l->vectors[place]) continue;
-      double term = rhs_of(p, wanted->begin + place) * centered(l, place, at);
+      double term = factor_of(l, wanted, place, response) * centered(l, place, at);
       sum += term;
       size += fabs(term);
     }
-    wanted->rhs[at] = (double)sum;
-    wanted->rhs_slack[at] = size * wanted->tolerance;
+    rhs[at] = (double)sum;
+    slack[at] = size * wanted->tolerance;
   }
   if (p->centering != GSYRK_CENTER_MEAN || l->count == 0) return;
   double norm = 0;
   for (int64_t at = 0; at < p->dim; at++)
-    if (isfinite(wanted->rhs_slack[at])) norm = hypot(norm, wanted->rhs_slack[at]);
+    if (isfinite(slack[at])) norm = hypot(norm, slack[at]);
   for (int64_t at = 0; at < p->dim; at++)
-    wanted->rhs_slack[at] = norm * (double)(l->magnitude / fabsl(l->weight));
+    slack[at] = norm * (double)(l->magnitude / fabsl(l->weight));
 }
 
-static double tolerance_for(gsyrk_type real, int64_t terms) {
+double tolerance_for(gsyrk_type real, int64_t terms) {
   if (real == GSYRK_F64) return terms <= 64 ? 1e-14 : 1e-13;
   return terms <= 64 ? 4e-6 : 1e-5;
 }
@@ -240,14 +254,21 @@ reference reference_of(const gsyrk_problem *p, const double *source, int64_t bat
   bool inner = p->form == GSYRK_INNER;
   int64_t terms = inner ? p->dim : l.length;
   wanted.tolerance = tolerance_for(gs_real_type(p), inner ? p->dim : l.count);
+  /* The weights are summed in f64, and may cancel. */
+  if (p->weights && p->divisor >= GSYRK_DIVIDE_SUM && isfinite(wanted.divisor))
+    wanted.tolerance += 0x1p-51 * (double)l.magnitude / wanted.divisor;
   wanted.gram = allocate(gs_triangle(gs_side(p)), sizeof *wanted.gram);
   double *diagonal = wanted.roots = allocate(gs_side(p), sizeof *diagonal);
   for (int64_t first = 0; first < terms; first += CHUNK)
     add_terms(&l, first, gs_min(CHUNK, terms - first), wanted.gram, diagonal);
-  divide_and_add_base(&l, wanted.gram, diagonal);
+  divide_and_add_base(&l, wanted.divisor, wanted.gram, diagonal);
   add_ridge(&l, batch, &wanted, diagonal);
   take_roots(&l, diagonal);
-  if (!inner && (p->rhs || p->rhs_value != 0)) find_rhs(&l, &wanted);
+  if (!inner && (p->rhs || p->rhs_value != 0 || p->response)) {
+    wanted.rhs = allocate(p->responses * p->dim, sizeof(double));
+    wanted.rhs_slack = allocate(p->responses * p->dim, sizeof(double));
+    for (int64_t response = 0; response < p->responses; response++) find_rhs(&l, &wanted, response);
+  }
   free(l.vectors);
   free(l.weights);
   free(l.anchor);

@@ -8,7 +8,8 @@
 typedef struct equations {
   int64_t side;
   int64_t *places; /* of the unknowns, in the whole solution */
-  double *gram, *b;
+  double *gram;
+  double *b;     /* [responses, side] */
   double *sizes; /* the diagonal as computed with |w| */
   double *factor;
 } equations;
@@ -17,10 +18,11 @@ static equations pose(const gsyrk_problem *p, const reference *batch, bool *fixe
   bool inner = p->form == GSYRK_INNER;
   int64_t side = gs_side(p);
   equations e = {.places = allocate(side, sizeof *e.places),
-                 .gram = allocate(2 * (gs_triangle(side) + side), sizeof(double))};
+                 .gram =
+                     allocate(2 * gs_triangle(side) + (1 + p->responses) * side, sizeof(double))};
   e.factor = e.gram + gs_triangle(side);
-  e.b = e.factor + gs_triangle(side);
-  e.sizes = e.b + side;
+  e.sizes = e.factor + gs_triangle(side);
+  e.b = e.sizes + side;
   for (int64_t place = 0; place < side; place++) {
     int64_t entry = batch->begin + place;
     fixed[place] =
@@ -29,9 +31,10 @@ static equations pose(const gsyrk_problem *p, const reference *batch, bool *fixe
     e.places[e.side] = place;
     for (int64_t column = 0; column <= e.side; column++)
       e.gram[gs_triangle(e.side) + column] = batch->gram[gs_triangle(place) + e.places[column]];
-    e.b[e.side] = inner ? rhs_of(p, entry) : batch->rhs ? batch->rhs[place] : 0;
+    if (inner) e.b[e.side] = rhs_of(p, entry);
     e.sizes[e.side++] = batch->roots[place] * batch->roots[place];
   }
+  for (int64_t at = 0; batch->rhs && at < p->responses * e.side; at++) e.b[at] = batch->rhs[at];
   return e;
 }
 
@@ -95,11 +98,11 @@ static double norm_of_map(const equations *e, void (*apply)(const equations *, d
 }
 
 /* The second pass corrects the first by its residual, taken in long double. */
-static void solve_refined(const equations *e, double *x) {
+static void solve_refined(const equations *e, const double *b, double *x) {
   double *step = allocate(e->side, sizeof *step);
   for (int pass = 0; pass < 2; pass++) {
     for (int64_t row = 0; row < e->side; row++) {
-      long double rest = e->b[row];
+      long double rest = b[row];
       for (int64_t at = 0; pass && at < e->side; at++)
         rest -= (long double)e->gram[gs_triangle(gs_max(row, at)) + gs_min(row, at)] * x[at];
       step[row] = (double)rest;
@@ -111,20 +114,60 @@ static void solve_refined(const equations *e, double *x) {
 }
 
 /* Where signed terms cancel, G is known only as well as their magnitudes allow. Otherwise no size
-   exceeds G's norm, and this is exactly the promised bound. */
-static double slack_of(const gsyrk_problem *p, const reference *batch, const equations *e,
-                       const double *x) {
-  double norm = norm_of_map(e, apply_gram), rhs_slack = 0;
+   exceeds G's norm, and the slacks are exactly the promised bounds. */
+static double norm_of_gram(const equations *e) {
+  double norm = norm_of_map(e, apply_gram);
   for (int64_t at = 0; at < e->side; at++) norm = fmax(norm, e->sizes[at]);
-  if (p->form == GSYRK_INNER)
-    rhs_slack = batch->tolerance * norm_of(e->b, e->side);
-  else if (batch->rhs) /* about the mean, each element holds the norm already */
-    rhs_slack = norm_of(batch->rhs_slack, p->centering == GSYRK_CENTER_MEAN ? 1 : e->side);
-  return norm_of_map(e, apply_inverse) *
-         (batch->tolerance * norm * norm_of(x, e->side) + rhs_slack);
+  return norm;
 }
 
-static bool lacks_entries(const gsyrk_problem *p, const reference *batch, int64_t number) {
+static double slack_of_b(const gsyrk_problem *p, const reference *batch, const equations *e,
+                         int64_t response) {
+  if (p->form == GSYRK_INNER) return batch->tolerance * norm_of(e->b, e->side);
+  if (!batch->rhs) return 0;
+  /* About the mean, each element holds the norm already. */
+  return norm_of(batch->rhs_slack + response * e->side,
+                 p->centering == GSYRK_CENTER_MEAN ? 1 : e->side);
+}
+
+static void find_solutions(const gsyrk_problem *p, const reference *batch, const equations *e,
+                           solution *wanted) {
+  double norm = norm_of_gram(e), inverse_norm = norm_of_map(e, apply_inverse);
+  wanted->x = allocate(p->responses * gs_side(p), sizeof(double));
+  wanted->slacks = allocate(p->responses, sizeof(double));
+  wanted->inverse_slack = batch->tolerance * norm * inverse_norm * inverse_norm;
+  for (int64_t response = 0; response < p->responses; response++) {
+    double *x = allocate(e->side, sizeof *x);
+    solve_refined(e, e->b + response * e->side, x);
+    wanted->slacks[response] = inverse_norm * (batch->tolerance * norm * norm_of(x, e->side) +
+                                               slack_of_b(p, batch, e, response));
+    for (int64_t at = 0; at < e->side; at++)
+      wanted->x[response * gs_side(p) + e->places[at]] = x[at];
+    free(x);
+  }
+}
+
+/* An error in an element of G moves the logdet by that times the inverse's element. */
+static void find_inverse(const gsyrk_problem *p, const reference *batch, const equations *e,
+                         solution *wanted) {
+  double *row = allocate(e->side, sizeof *row), sensitivity = 0;
+  long double logdet = 0;
+  wanted->inverse = allocate(gs_side(p) * gs_side(p), sizeof(double));
+  for (int64_t unit = 0; unit < e->side; unit++) {
+    for (int64_t at = 0; at < e->side; at++) row[at] = at == unit;
+    apply_inverse(e, row);
+    for (int64_t at = 0; at < e->side; at++) {
+      wanted->inverse[e->places[unit] * gs_side(p) + e->places[at]] = row[at];
+      sensitivity += fabs(row[at]) * sqrt(e->sizes[unit] * e->sizes[at]);
+    }
+    logdet += 2 * logl(e->factor[gs_triangle(unit) + unit]);
+  }
+  wanted->logdet = (double)logdet;
+  wanted->logdet_slack = batch->tolerance * (sensitivity + fabs(wanted->logdet));
+  free(row);
+}
+
+bool lacks_entries(const gsyrk_problem *p, const reference *batch, int64_t number) {
   double ridge = p->ridges ? get_value(p->ridges, gs_real_type(p), number) : p->ridge;
   if (p->base || ridge != 0 || p->ridge_trace != 0) return false;
   bool mean = p->centering == GSYRK_CENTER_MEAN;
@@ -137,7 +180,7 @@ static bool is_finite(const double *values, int64_t count) {
   return true;
 }
 
-static void solve(const gsyrk_problem *p, const reference *batch, const equations *e,
+static void solve(const gsyrk_problem *p, const reference *batch, request asks, const equations *e,
                   solution *wanted) {
   /* The errors of G move an eigenvalue by less than this, unless their signs are correlated. */
   double margin = 4 * batch->tolerance * sqrt((double)e->side);
@@ -147,13 +190,10 @@ static void solve(const gsyrk_problem *p, const reference *batch, const equation
     if (!factor(e, margin)) wanted->expected = MUST_FLAG;
     return;
   }
-  double *x = allocate(e->side, sizeof *x);
-  solve_refined(e, x);
-  wanted->slack = slack_of(p, batch, e, x);
-  wanted->x = allocate(gs_side(p), sizeof *x);
-  for (int64_t at = 0; at < e->side; at++) wanted->x[e->places[at]] = x[at];
-  free(x);
-  if (factor(e, -margin)) wanted->expected = MUST_SOLVE;
+  find_solutions(p, batch, e, wanted);
+  if (!factor(e, -margin)) return;
+  wanted->expected = MUST_SOLVE;
+  if ((asks.logdet || asks.inverse) && factor(e, 0)) find_inverse(p, batch, e, wanted);
 }
 
 static bool has_negative_weight(const gsyrk_problem *p, const reference *batch) {
@@ -187,6 +227,7 @@ static bool has_independent_vectors(const gsyrk_problem *p, const double *source
   gsyrk_problem inner = *p;
   inner.form = GSYRK_INNER;
   inner.length = batch->end - batch->begin;
+  inner.divisor = GSYRK_DIVIDE_NONE;
   inner.weights = inner.ridges = NULL;
   inner.ridge = inner.ridge_trace = 0;
   reference products = reference_of(&inner, source, number);
@@ -199,19 +240,21 @@ static bool has_independent_vectors(const gsyrk_problem *p, const double *source
   return independent;
 }
 
-solution solution_of(const gsyrk_problem *p, const double *source, int64_t batch) {
+solution solution_of(const gsyrk_problem *p, request asks, const double *source, int64_t batch) {
   solution wanted = {.expected = gs_side(p) ? MUST_FLAG : MUST_SOLVE,
                      .fixed = allocate(gs_side(p), sizeof(bool))};
   reference known = reference_of(p, source, batch);
   if (known.kind != DEFINED) return wanted;
   equations e = pose(p, &known, wanted.fixed);
-  wanted.nonfinite = !is_finite(e.gram, gs_triangle(e.side)) || !is_finite(e.b, e.side);
+  wanted.nonfinite =
+      !is_finite(e.gram, gs_triangle(e.side)) || !is_finite(e.b, p->responses * e.side);
   wanted.singular_by_count = lacks_entries(p, &known, batch);
   if (e.side == 0)
     wanted.expected = MUST_SOLVE;
   else if (!wanted.singular_by_count && !wanted.nonfinite)
-    solve(p, &known, &e, &wanted);
-  if (wanted.expected == MAY_FLAG && suits_smaller_system(p, &known, &e) &&
+    solve(p, &known, asks, &e, &wanted);
+  bool plain = !p->response && !asks.logdet && !asks.inverse;
+  if (wanted.expected == MAY_FLAG && plain && suits_smaller_system(p, &known, &e) &&
       has_independent_vectors(p, source, batch, &known))
     wanted.expected = MUST_SOLVE;
   equations_free(&e);
@@ -221,5 +264,7 @@ solution solution_of(const gsyrk_problem *p, const double *source, int64_t batch
 
 void solution_free(solution *wanted) {
   free(wanted->x);
+  free(wanted->slacks);
+  free(wanted->inverse);
   free(wanted->fixed);
 }

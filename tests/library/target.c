@@ -8,7 +8,7 @@
 #include "core/backend.h"
 #include "graph.h"
 
-enum { GUARD_BYTES = 1024, MOST_ARRAYS = 12, MOST_DELAYED = 2 * MOST_ARRAYS };
+enum { GUARD_BYTES = 1024, MOST_ARRAYS = 10 + OUTPUTS, MOST_DELAYED = 2 * MOST_ARRAYS };
 
 /* Repeated, this is a NaN of every float type, and one that no arithmetic makes. */
 static const uint16_t FILLER = 0xfff5;
@@ -130,6 +130,7 @@ static gsyrk_problem upload_problem(arena *memory, const gsyrk_problem *p, int64
   placed.base = upload(memory, p->base, real, p->dim * p->dim);
   placed.ridges = upload(memory, p->ridges, real, p->batches);
   placed.rhs = upload(memory, p->rhs, real, p->entries);
+  placed.response = upload(memory, p->response, real, p->vectors * p->responses);
   return placed;
 }
 
@@ -139,12 +140,42 @@ typedef struct output {
   int64_t skipped, kept; /* bytes */
 } output;
 
-int64_t first_output_bytes(const gsyrk_problem *p, call_mode how) {
-  return (how.solves ? gs_side(p) : gs_matrix_values(p)) * gs_type_size(p->out_type);
+int64_t vectors_asked(const gsyrk_problem *p, request asks) {
+  if (!asks.vectors) return 0;
+  return asks.vector_count ? asks.vector_count : gs_side(p) - asks.first_vector;
 }
 
-int64_t second_output_bytes(const gsyrk_problem *p, call_mode how) {
-  return how.solves ? gs_type_size(GSYRK_I32) : how.wants_rhs * p->dim * gs_type_size(p->out_type);
+int64_t power_rows(const gsyrk_problem *p, request asks) {
+  return asks.apply_rows ? asks.apply_rows : gs_side(p);
+}
+
+static bool is_of_means(call_mode how) { return how.asks.mean || how.asks.count; }
+
+static gsyrk_type output_type(const gsyrk_problem *p, call_mode how, int which) {
+  if (which != SECOND_OUTPUT) return p->out_type;
+  return is_of_means(how) ? GSYRK_I64 : how.solves || how.asks.values ? GSYRK_I32 : p->out_type;
+}
+
+static int64_t if_asked(bool asked, int64_t values) { return asked ? values : -1; }
+
+int64_t output_bytes(const gsyrk_problem *p, call_mode how, int which) {
+  int64_t side = gs_side(p);
+  request asks = how.asks;
+  int64_t values[OUTPUTS] = {gs_matrix_values(p),
+                             if_asked(how.wants_rhs, p->dim),
+                             if_asked(asks.logdet, 1),
+                             if_asked(asks.inverse, side * side),
+                             if_asked(asks.values, side),
+                             if_asked(asks.vectors, side * vectors_asked(p, asks)),
+                             if_asked(asks.power, side * power_rows(p, asks))};
+  if (is_of_means(how)) {
+    values[FIRST_OUTPUT] = if_asked(asks.mean, p->dim);
+    values[SECOND_OUTPUT] = if_asked(asks.count, 1);
+  } else if (how.solves || asks.values) {
+    values[FIRST_OUTPUT] = if_asked(how.solves, gs_max(p->responses, 1) * side);
+    values[SECOND_OUTPUT] = 1;
+  }
+  return values[which] < 0 ? -1 : values[which] * gs_type_size(output_type(p, how, which));
 }
 
 void *allocate_unwritten(int64_t bytes) {
@@ -191,13 +222,30 @@ static void note_own(outcome *result, gsyrk_status status, const gs_error *error
 typedef struct library_call {
   const gsyrk_problem *problem;
   const gsyrk_product *product;
-  void *first, *second;
+  void *outputs[OUTPUTS];
+  const void *apply;
 } library_call;
 
 static gsyrk_status submit(gsyrk_context *used, library_call r, call_mode how) {
-  if (r.product) return gsyrk_gemm(used, r.product, r.first);
-  return how.solves ? gsyrk_solve(used, r.problem, r.first, r.second)
-                    : gsyrk_gram(used, r.problem, r.first, r.second);
+  void **to = r.outputs, *first = to[FIRST_OUTPUT], *second = to[SECOND_OUTPUT];
+  if (r.product) return gsyrk_gemm(used, r.product, first);
+  if (is_of_means(how)) return gsyrk_mean(used, r.problem, first, second);
+  gsyrk_eigh_results spectrum = {.size = sizeof spectrum,
+                                 .values = to[VALUES],
+                                 .info = second,
+                                 .vectors = to[VECTORS],
+                                 .first_vector = how.asks.first_vector,
+                                 .vector_count = how.asks.vector_count,
+                                 .power = to[POWER],
+                                 .exponent = how.asks.exponent,
+                                 .apply = r.apply,
+                                 .apply_rows = how.asks.apply_rows,
+                                 .solution = first};
+  if (how.asks.values) return gsyrk_eigh(used, r.problem, &spectrum);
+  gsyrk_solve_results solved = {sizeof solved, first, second, to[LOGDET], to[INVERSE]};
+  if (solved.logdet || solved.inverse) return gsyrk_solve_into(used, r.problem, &solved);
+  return how.solves ? gsyrk_solve(used, r.problem, first, second)
+                    : gsyrk_gram(used, r.problem, first, second);
 }
 
 /* The arrays are filled only after the capture, so nothing can be read or written ahead of time. */
@@ -260,16 +308,21 @@ outcome target_run(const gsyrk_problem *problem, call_mode how) {
   outcome result = {.counts = {.size = sizeof result.counts}};
   arena memory = {.misaligned = how.misaligned, .delaying = how.captured};
   gsyrk_problem placed = upload_problem(&memory, problem, how.spread_stride);
-  output first = prepare_output(&memory, problem->batches, problem->out_type,
-                                first_output_bytes(problem, how), how.first_kept),
-         second = {0};
-  if (how.solves || how.wants_rhs)
-    second = prepare_output(&memory, problem->batches, how.solves ? GSYRK_I32 : problem->out_type,
-                            second_output_bytes(problem, how), how.first_kept);
-  call((library_call){&placed, NULL, first.values, second.values}, how, &memory, &result);
-  result.guards_intact = fetch_output(&memory, &first) && fetch_output(&memory, &second);
-  result.gram = first.host;
-  result.rhs = second.host;
+  library_call made = {.problem = &placed,
+                       .apply = upload(&memory, how.apply, gs_real_type(problem),
+                                       problem->batches * how.asks.apply_rows * gs_side(problem))};
+  output outputs[OUTPUTS] = {0};
+  for (int at = 0; at < OUTPUTS; at++) {
+    int64_t bytes = output_bytes(problem, how, at);
+    if (bytes < 0) continue;
+    outputs[at] = prepare_output(&memory, problem->batches, output_type(problem, how, at), bytes,
+                                 how.first_kept);
+    made.outputs[at] = outputs[at].values;
+    result.outputs[at] = outputs[at].host;
+  }
+  call(made, how, &memory, &result);
+  result.guards_intact = true;
+  for (int at = 0; at < OUTPUTS; at++) result.guards_intact &= fetch_output(&memory, &outputs[at]);
   end_run(&memory, &result);
   return result;
 }
@@ -287,7 +340,7 @@ outcome target_gemm(const gsyrk_product *product, host_array a, host_array b, ho
   if (p.c) p.c = p.c == out.values ? written.values : upload(&memory, c.values, c.type, c.count);
   p.a_indices = upload(&memory, p.a_indices, index_type, p.batches);
   p.b_indices = upload(&memory, p.b_indices, index_type, p.batches);
-  call((library_call){NULL, &p, written.values, NULL}, how, &memory, &result);
+  call((library_call){.product = &p, .outputs = {written.values}}, how, &memory, &result);
   result.guards_intact = fetch_output(&memory, &written);
   result.out = written.host;
   end_run(&memory, &result);
@@ -295,8 +348,7 @@ outcome target_gemm(const gsyrk_product *product, host_array a, host_array b, ho
 }
 
 void outcome_free(outcome *result) {
-  free(result->gram);
-  free(result->rhs);
+  for (int at = 0; at < OUTPUTS; at++) free(result->outputs[at]);
 }
 
 bool is_unwritten(const void *array, gsyrk_type type, int64_t at) {

@@ -10,9 +10,22 @@ void target_close(void);
 const gsyrk_config *target_config(void);
 gsyrk_context *target_context(void);
 
+/* The results that a call asks for besides G, b or a solution. */
+typedef struct request {
+  bool logdet, inverse; /* of a solve */
+  bool mean, count;     /* either makes it a call of gsyrk_mean */
+  bool values;          /* makes it a call of gsyrk_eigh */
+  bool vectors, power;
+  int64_t first_vector, vector_count;
+  double exponent;
+  int64_t apply_rows; /* 0 for the power itself */
+} request;
+
 /* How the library is called. None of this changes the right answer. */
 typedef struct call_mode {
   bool solves, wants_rhs;
+  request asks;
+  const void *apply;     /* X, on the host */
   bool misaligned;       /* every array is aligned to its element and no more */
   int64_t spread_stride; /* if not 0, the source is laid out anew with this stride */
   int64_t first_kept;    /* earlier batches are computed, but not brought back */
@@ -24,25 +37,39 @@ typedef struct call_mode {
                             filled, and the repeats are further launches */
 } call_mode;
 
+/* The arrays that gram, solve, eigh and mean write, in the order of an outcome's members. */
+enum { FIRST_OUTPUT, SECOND_OUTPUT, LOGDET, INVERSE, VALUES, VECTORS, POWER, OUTPUTS };
+
 typedef struct outcome {
   gsyrk_status status; /* of the call, or else of the gsyrk_synchronize after it */
   gs_error message;
   gsyrk_counts counts;
   bool guards_intact;
-  union { /* from first_kept on */
-    char *gram, *solution, *out;
-  };
-  union {
-    char *rhs;
-    int32_t *info;
+  union { /* from first_kept on; null unless asked for */
+    char *outputs[OUTPUTS];
+    struct {
+      union {
+        char *gram, *solution, *mean, *out;
+      };
+      union {
+        char *rhs;
+        int32_t *info;
+        int64_t *count;
+      };
+      char *logdet, *inverse, *values, *vectors, *power;
+    };
   };
 } outcome;
 
-/* Bytes for each batch in the first output, gram or solution, and in the second, rhs or info. */
-int64_t first_output_bytes(const gsyrk_problem *problem, call_mode how);
-int64_t second_output_bytes(const gsyrk_problem *problem, call_mode how);
+/* Bytes for each batch in one of the outputs, or -1 if it is not asked for. */
+int64_t output_bytes(const gsyrk_problem *problem, call_mode how, int which);
 
-/* Runs gram or solve on copies of the problem's arrays. Its defaults must be filled in. */
+/* The eigenvectors that are asked for, and the rows of the power. */
+int64_t vectors_asked(const gsyrk_problem *problem, request asks);
+int64_t power_rows(const gsyrk_problem *problem, request asks);
+
+/* Runs gram, solve, eigh or mean on copies of the problem's arrays. Its defaults must be filled in.
+ */
 outcome target_run(const gsyrk_problem *problem, call_mode how);
 
 typedef struct host_array {

@@ -7,13 +7,17 @@
 /* Runs `part`, which starts at batch `first` of the trial, and compares it with the whole. */
 static void expect_same_bits(const trial *t, const outcome *whole, const gsyrk_problem *part,
                              int64_t first, call_mode how, const char *change) {
+  how.apply =
+      gs_element_at(how.apply, first * how.asks.apply_rows * gs_side(part), gs_real_type(part));
   outcome result = target_run(part, how);
-  int64_t matrix = first_output_bytes(part, how), rhs = second_output_bytes(part, how);
-  int64_t same = 0;
-  while (same < part->batches &&
-         memcmp(result.gram + same * matrix, whole->gram + (first + same) * matrix, matrix) == 0 &&
-         (rhs == 0 || memcmp(result.rhs + same * rhs, whole->rhs + (first + same) * rhs, rhs) == 0))
-    same++;
+  int64_t same = part->batches;
+  for (int output = 0; output < OUTPUTS; output++) {
+    int64_t bytes = output_bytes(part, how, output);
+    for (int64_t batch = 0; bytes > 0 && batch < same; batch++)
+      if (memcmp(result.outputs[output] + batch * bytes,
+                 whole->outputs[output] + (first + batch) * bytes, bytes) != 0)
+        same = batch;
+  }
   expect(result.status == GSYRK_OK && same == part->batches, t,
          "batch %" PRId64 " has other bits %s (status %d)", first + same, change, result.status);
   outcome_free(&result);
@@ -49,8 +53,8 @@ void check_trial_bits(trial *t) {
     expect_same_bits(t, &whole, &t->problem, 0, how, "on another number of threads");
   /* With little memory there are many rounds, and no transformed copy of the source. */
   how = t->how;
-  for (how.solve_scratch = 1;
-       how.solves && target_config()->device == GSYRK_CUDA && how.solve_scratch < 1 << 20;
+  for (how.solve_scratch = 1; (how.solves || how.asks.values) &&
+                              target_config()->device == GSYRK_CUDA && how.solve_scratch < 1 << 20;
        how.solve_scratch *= 100000)
     expect_same_bits(t, &whole, &t->problem, 0, how, "with less scratch memory");
   outcome_free(&whole);

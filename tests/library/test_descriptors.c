@@ -77,6 +77,66 @@ static void descriptors_with_bad_outputs(void) {
   expect_refusal(gsyrk_gram(target_context(), &p, array, array), "outer form only");
 }
 
+#define REFUSED_BY(function, type, needed, cause, ...)                                             \
+  do {                                                                                             \
+    gsyrk_problem p = valid_problem();                                                             \
+    type r = {.size = sizeof r, .needed = array, .info = (int32_t *)array};                        \
+    __VA_ARGS__;                                                                                   \
+    expect_refusal(function(target_context(), &p, &r), cause);                                     \
+  } while (0)
+#define SOLVE_REFUSED(...) REFUSED_BY(gsyrk_solve_into, gsyrk_solve_results, solution, __VA_ARGS__)
+#define EIGH_REFUSED(...) REFUSED_BY(gsyrk_eigh, gsyrk_eigh_results, values, __VA_ARGS__)
+
+static void response_refusals(void) {
+  REFUSED("response does not go with gram", p.response = array);
+  SOLVE_REFUSED("outer form only", p.response = array, p.form = GSYRK_INNER);
+  SOLVE_REFUSED("responses needs a response", p.responses = 2);
+  SOLVE_REFUSED("from 1 to 4096", p.response = array, p.responses = -1);
+  SOLVE_REFUSED("from 1 to 4096", p.response = array, p.responses = GSYRK_MAX_RESPONSES + 1);
+  SOLVE_REFUSED("place of rhs", p.response = array, p.rhs = array);
+  SOLVE_REFUSED("place of rhs", p.response = array, p.rhs_value = 1);
+  SOLVE_REFUSED("response is not aligned", p.response = (char *)array + 2);
+}
+
+static void further_refusals(void) {
+  SOLVE_REFUSED("size", r.size = 0);
+  SOLVE_REFUSED("solution is null", r.solution = NULL, r.logdet = array);
+  SOLVE_REFUSED("info is null", r.info = NULL);
+  SOLVE_REFUSED("logdet is not aligned", r.logdet = (char *)array + 2);
+  SOLVE_REFUSED("inverse is not aligned", r.inverse = (char *)array + 2);
+  gsyrk_problem p = valid_problem();
+  expect_refusal(gsyrk_solve_into(target_context(), &p, NULL), "results is null");
+}
+
+static void eigh_refusals(void) {
+  EIGH_REFUSED("size", r.size = 0);
+  EIGH_REFUSED("limit is 1024", p.dim = GSYRK_MAX_EIGH_SIDE + 1);
+  EIGH_REFUSED("limit is 1024", p.form = GSYRK_INNER, p.length = GSYRK_MAX_EIGH_SIDE + 1);
+  EIGH_REFUSED("packed", p.packed = 1);
+  EIGH_REFUSED("weights", p.form = GSYRK_INNER, p.weights = array);
+  EIGH_REFUSED("values is null", r.values = NULL);
+  EIGH_REFUSED("info is null", r.info = NULL);
+  EIGH_REFUSED("vectors is not aligned", r.vectors = (char *)array + 2);
+  EIGH_REFUSED("first_vector", r.first_vector = -1);
+  EIGH_REFUSED("vector_count", r.vector_count = -1);
+  EIGH_REFUSED("more than the side", r.first_vector = 1, r.vector_count = 2);
+  EIGH_REFUSED("exponent", r.power = array, r.exponent = NAN);
+  EIGH_REFUSED("apply needs", r.apply = array);
+  EIGH_REFUSED("apply_rows", r.power = array, r.apply = array, r.apply_rows = -1);
+  EIGH_REFUSED("solution is not aligned", r.solution = (char *)array + 2);
+  gsyrk_problem p = valid_problem();
+  expect_refusal(gsyrk_eigh(target_context(), &p, NULL), "results is null");
+  expect_refusal(gsyrk_eigh(NULL, &p, NULL), "context is null");
+}
+
+static void mean_refusals(void) {
+  gsyrk_problem p = valid_problem();
+  expect_refusal(gsyrk_mean(target_context(), &p, (char *)array + 2, NULL), "mean is not aligned");
+  p.form = GSYRK_INNER;
+  p.weights = array;
+  expect_refusal(gsyrk_mean(target_context(), &p, array, NULL), "outer form only");
+}
+
 static void descriptors_of_other_sizes(void) {
   REFUSED("size", p.size = 0);
   REFUSED("size", p.size = SIZE_MAX);
@@ -135,6 +195,10 @@ const test descriptor_tests[] = {TEST(descriptors_with_a_bad_source),
                                  TEST(descriptors_with_bad_lists),
                                  TEST(descriptors_with_bad_terms),
                                  TEST(descriptors_with_bad_outputs),
+                                 TEST(response_refusals),
+                                 TEST(further_refusals),
+                                 TEST(eigh_refusals),
+                                 TEST(mean_refusals),
                                  TEST(descriptors_of_other_sizes),
                                  TEST(descriptors_of_bad_contexts),
                                  TEST(descriptors_default_to_f32_on_the_cpu),

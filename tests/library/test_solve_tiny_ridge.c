@@ -37,7 +37,7 @@ static double relative_error(const gsyrk_problem *p, const outcome *result, int6
   gsyrk_problem inner = *p;
   inner.form = GSYRK_INNER;
   double *source = decode_source(p), error = 0, norm = 0;
-  solution z = solution_of(&inner, source, batch);
+  solution z = solution_of(&inner, (request){0}, source, batch);
   for (int64_t at = 0; at < p->dim; at++) {
     long double x = 0;
     for (int64_t place = 0; place < p->length; place++)

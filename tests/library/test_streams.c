@@ -5,10 +5,6 @@
 
 enum { OUTER_F16 = F16, OUTER_F32 = F32, OUTER_F64 = F64, INNER_F32 = FLOAT_TYPES + F32 };
 
-static void need_gpu(void) {
-  if (target_config()->device != GSYRK_CUDA) skip_test();
-}
-
 static void check_as(trial t, call_mode how) {
   t.how.captured = how.captured;
   t.how.other_streams = how.other_streams;

@@ -91,6 +91,28 @@ static void *make_base(const gsyrk_problem *p, bool definite, rng *random) {
   return base;
 }
 
+/* The response is NaN for a vector that no list holds. */
+static void *make_response(const trial *t, rng *random) {
+  const gsyrk_problem *p = &t->problem;
+  void *response = allocate(p->vectors * p->responses, gs_type_size(gs_real_type(p)));
+  for (int64_t at = 0; at < p->vectors * p->responses; at++) {
+    int64_t vector = at / p->responses;
+    bool unused = vector + p->index_base == p->pad || (vector == 0 && t->made_from.nan_vector);
+    set_value(response, gs_real_type(p), at, unused ? NAN : random_between(random, -2, 2));
+  }
+  return response;
+}
+
+static void *make_apply(const trial *t, rng *random) {
+  const gsyrk_problem *p = &t->problem;
+  int64_t side = gs_side(p), each = t->how.asks.apply_rows * side;
+  void *x = allocate(p->batches * each, gs_type_size(gs_real_type(p)));
+  for (int64_t at = 0; at < p->batches * each; at++)
+    set_value(x, gs_real_type(p), at,
+              is_padding_row(p, at / each, at % side) ? NAN : random_between(random, -2, 2));
+  return x;
+}
+
 static void make_terms(trial *t, rng *random) {
   const recipe *r = &t->made_from;
   gsyrk_problem *p = &t->problem;
@@ -107,6 +129,11 @@ static void make_terms(trial *t, rng *random) {
   if (outer && r->weights)
     p->weights = t->weights = make_factors(t, random, r->weights == SIGNED ? -1 : 0.1, 2);
   if (outer && r->base) p->base = t->base = make_base(p, r->solves, random);
+  if (outer && r->responses) {
+    p->responses = r->responses;
+    p->response = t->response = make_response(t, random);
+    return;
+  }
   if (r->rhs) p->rhs_value = 1.7; /* likewise */
   if (r->rhs == ONE_EACH) p->rhs = t->rhs = make_factors(t, random, -2, 2);
   t->how.wants_rhs = r->rhs != NO_TERM;
@@ -131,16 +158,18 @@ static gsyrk_problem describe(const recipe *r) {
                      .center_stride = r->dim + r->margin,
                      .divisor = r->divisor,
                      .packed = r->packed,
-                     .ridge_trace = r->ridge_trace};
+                     .ridge_trace = r->ridge_trace,
+                     .responses = 1};
   if (!p.out_type) p.out_type = gs_real_type(&p);
   p.center_type = r->center_type ? r->center_type : gs_real_type(&p);
   return p;
 }
 
 trial trial_make(recipe wanted) {
-  trial t = {.made_from = wanted,
-             .problem = describe(&wanted),
-             .how = {.solves = wanted.solves, .misaligned = wanted.misaligned}};
+  trial t = {
+      .made_from = wanted,
+      .problem = describe(&wanted),
+      .how = {.solves = wanted.solves, .asks = wanted.asks, .misaligned = wanted.misaligned}};
   gsyrk_problem *p = &t.problem;
   rng random = {wanted.seed};
   p->source = t.source = make_vectors(&wanted, &random, p->source_type, p->vectors);
@@ -148,12 +177,13 @@ trial trial_make(recipe wanted) {
   if (wanted.lists != FIXED) make_offsets(&t, &random);
   make_indices(&t, &random);
   make_terms(&t, &random);
+  if (wanted.asks.apply_rows) t.how.apply = t.apply = make_apply(&t, &random);
   return t;
 }
 
 void trial_free(trial *t) {
-  void *arrays[] = {t->source, t->indices, t->weights, t->centers,
-                    t->base,   t->ridges,  t->rhs,     t->offsets};
+  void *arrays[] = {t->source, t->indices, t->weights, t->centers,  t->base,
+                    t->ridges, t->rhs,     t->offsets, t->response, t->apply};
   for (int64_t at = 0; at < COUNT(arrays); at++) free(arrays[at]);
 }
 
@@ -176,11 +206,21 @@ gsyrk_problem trial_slice(const trial *t, int64_t first, int64_t count) {
   return p;
 }
 
+static void print_request(const gsyrk_problem *p, request asks) {
+  if (p->response || asks.logdet || asks.inverse)
+    printf("  responses=%" PRId64 " logdet=%d inverse=%d\n", p->response ? p->responses : 0,
+           asks.logdet, asks.inverse);
+  if (asks.values)
+    printf("  eigh first_vector=%" PRId64 " vectors=%" PRId64
+           " power=%d exponent=%g apply_rows=%" PRId64 "\n",
+           asks.first_vector, vectors_asked(p, asks), asks.power, asks.exponent, asks.apply_rows);
+}
+
 void trial_print(const trial *t) {
   static const char *const lists[] = {"fixed", "ragged", "ragged"}, *const signs[] = {
                                                                         "no", "positive", "signed"};
-  static const char *const centers[] = {"no", "mean", "given"}, *const divisors[] = {"no", "n",
-                                                                                     "n-1"};
+  static const char *const centers[] = {"no", "mean", "given"};
+  static const char *const divisors[] = {"no", "n", "n-1", "sum", "sum-1"};
   static const char *const terms[] = {"no", "value", "array"};
   const gsyrk_problem *p = &t->problem;
   const recipe *r = &t->made_from;
@@ -199,4 +239,5 @@ void trial_print(const trial *t) {
          p->vectors, t->how.spread_stride ? t->how.spread_stride : p->source_stride,
          t->how.misaligned, r->origin, r->positive, r->nan_vector, gs_type_name(p->index_type),
          p->index_base, p->pad, r->padding, r->one_index, r->first_offset);
+  print_request(p, t->how.asks);
 }

@@ -11,6 +11,7 @@ typedef enum term_kind { NO_TERM, ONE_FOR_ALL, ONE_EACH } term_kind;
 typedef struct recipe {
   uint64_t seed;
   bool solves;
+  request asks;
   gsyrk_form form;
   gsyrk_type source_type, out_type;
   int64_t dim, batches, length;
@@ -39,6 +40,7 @@ typedef struct recipe {
   bool base, packed;
   term_kind ridge, rhs;
   double ridge_trace;
+  int64_t responses; /* if not 0, they take the place of rhs */
 } recipe;
 
 /* A problem in host memory, with its defaults filled in. Tests may change its arrays. */
@@ -46,7 +48,7 @@ typedef struct trial {
   recipe made_from;
   gsyrk_problem problem;
   call_mode how;
-  void *source, *indices, *weights, *centers, *base, *ridges, *rhs;
+  void *source, *indices, *weights, *centers, *base, *ridges, *rhs, *response, *apply;
   int64_t *offsets;
 } trial;
 
@@ -63,6 +65,8 @@ gsyrk_problem trial_slice(const trial *t, int64_t first, int64_t count);
 
 /* A solve, with a ridge and a right-hand side. Its base, if any, is positive definite. */
 recipe solving(recipe plain);
+/* eigh, with all vectors. */
+recipe decomposing(recipe plain);
 /* Ragged lists of these lengths. The seed decides whether the longest is stated. */
 recipe with_lengths(recipe r, const int64_t *lengths, int64_t batches);
 /* Keeps the recipe's form, source type and sizes, and draws all else from its seed. */

@@ -1,7 +1,7 @@
 /* Reducing a symmetric matrix to tridiagonal form by Householder reflections. */
 #pragma once
 
-#include <math.h>
+#include <tgmath.h>
 
 #include "kernels/cpu/common/rows.h"
 

@@ -136,9 +136,10 @@ bool gs_batch_open(const gs_gram_kernels *kernels, gs_threads threads, const gsy
 }
 
 bool gs_batch_open_uncounted(const gs_gram_kernels *kernels, gs_threads threads,
-                             const gsyrk_problem *problem, int64_t number, gs_open_batch *open) {
+                             const gsyrk_problem *problem, int64_t number, bool needs_b,
+                             gs_open_batch *open) {
   int64_t counted = threads.workspaces->findings.undefined_means;
-  bool opened = gs_batch_open(kernels, threads, problem, number, false, open);
+  bool opened = gs_batch_open(kernels, threads, problem, number, needs_b, open);
   threads.workspaces->findings.undefined_means = counted;
   return opened;
 }

@@ -21,9 +21,10 @@ static inline int64_t gs_submatrix_stride(const gsyrk_problem *p) {
 bool gs_batch_open(const gs_gram_kernels *kernels, gs_threads threads, const gsyrk_problem *problem,
                    int64_t number, bool needs_b, gs_open_batch *open);
 
-/* The same without b, for a caller that must not add to the count of undefined means. */
+/* The same, for a caller that must not add to the count of undefined means. */
 bool gs_batch_open_uncounted(const gs_gram_kernels *kernels, gs_threads threads,
-                             const gsyrk_problem *problem, int64_t number, gs_open_batch *open);
+                             const gsyrk_problem *problem, int64_t number, bool needs_b,
+                             gs_open_batch *open);
 
 /* Computes a submatrix of S, which is G without the ridge; on the diagonal, its lower triangle. */
 void gs_batch_submatrix(const gs_open_batch *open, const gs_submatrix *submatrix);

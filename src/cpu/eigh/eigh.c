@@ -29,7 +29,7 @@ static int64_t own_bytes(const gsyrk_problem *p) {
 static bool open_batch(const eigh_call *call, gs_threads threads, int64_t number,
                        gs_open_batch *open) {
   return call->results->solution
-             ? gs_batch_open_uncounted(call->gram, threads, call->problem, number, open)
+             ? gs_batch_open_uncounted(call->gram, threads, call->problem, number, false, open)
              : gs_batch_open(call->gram, threads, call->problem, number, false, open);
 }
 

@@ -18,7 +18,8 @@ static void write_means(const void *context, gs_threads threads, gs_range batche
   int64_t bytes = p->dim * gs_type_size(p->out_type);
   for (int64_t number = batches.begin; number < batches.end; number++) {
     gs_open_batch open;
-    bool defined = gs_batch_open_uncounted(call->kernels, threads, p, number, &open);
+    /* As for b, an outlier must not cost the mean its digits. */
+    bool defined = gs_batch_open_uncounted(call->kernels, threads, p, number, true, &open);
     if (call->counts) call->counts[number] = open.batch.count;
     if (!call->means) continue;
     char *out = call->means + number * bytes;

@@ -145,7 +145,9 @@ static void flag(const solve_call *call, gs_threads threads, int64_t number) {
 static bool write_results(const solve_call *call, const gs_open_batch *open) {
   gsyrk_solve_results to =
       gs_solve_results_slice(call->problem, *call->results, open->batch.number);
-  if (gs_is_plain_solve(call->problem, &to)) return write_solution(call, open, to.solution);
+  if (gs_is_plain_solve(call->problem, &to))
+    return write_solution(call, open,
+                          call->solutions + open->batch.number * solution_bytes(call->problem));
   solve_arrays arrays = arrays_of(open);
   return gs_solve_further(call->kernels->solve, open, &to, arrays.x, arrays.system);
 }
