@@ -1,5 +1,6 @@
 /* gsyrk: Gram matrices of gathered vectors, their solves and eigenvectors, and matrix products, in
- * batches, on the CPU or a CUDA GPU. For C11 and C++11. The library never prints or exits.
+ * batches, and the steps of a recommender, on the CPU or a CUDA GPU. For C11 and C++11. The library
+ * never prints or exits.
  *
  * Descriptors begin with their own size, grow only at the end, and take zero as "the default":
  *
@@ -42,12 +43,15 @@
 extern "C" {
 #endif
 
-/* Limits: the side of G, the responses of a solve, and the bytes of one matrix of a product. */
+/* Limits: the side of G, the responses of a solve, the bytes of one matrix of a product, the
+   factors of a row in ALS, and the length of a top list. */
 #define GSYRK_MAX_GRAM_SIDE 8192
 #define GSYRK_MAX_SOLVE_SIDE 1024
 #define GSYRK_MAX_EIGH_SIDE 1024
 #define GSYRK_MAX_RESPONSES 4096
 #define GSYRK_MAX_PAGE_BYTES (INT64_C(1) << 30)
+#define GSYRK_MAX_ALS_DIM 4096
+#define GSYRK_MAX_TOP 4096
 
 /* After any status but GSYRK_OK, gsyrk_last_error names the cause. */
 typedef enum gsyrk_status {
@@ -108,6 +112,22 @@ typedef enum gsyrk_order {
   GSYRK_ROW_MAJOR = 0,   /* as in C and NumPy */
   GSYRK_COLUMN_MAJOR = 1 /* as in cuBLAS, Fortran and MATLAB */
 } gsyrk_order;
+
+/* What alternating least squares (ALS) minimises. Each user and each item has a vector of factors.
+ * s is the product of a user's with an item's, and r their rating, if one is stored. In the sums
+ * over vectors v of both sides, n counts v's ratings, and N the vectors of the other side.
+ *
+ *     implicit  sum_all c (p - s)^2 + ridge sum |v|^2
+ *               with a rating c = alpha |r| and p = (r > 0); without one, c = 1 and p = 0
+ *     ials      sum_stored (1 - s)^2 + alpha sum_all s^2 + ridge sum (n + alpha N) |v|^2
+ *     explicit  sum_stored (r - mean - user's bias - item's bias - s)^2 + ridge sum n |v|^2
+ *               + bias_ridge sum bias^2
+ */
+typedef enum gsyrk_loss {
+  GSYRK_LOSS_IMPLICIT = 0,
+  GSYRK_LOSS_IALS = 1,
+  GSYRK_LOSS_EXPLICIT = 2
+} gsyrk_loss;
 
 /* Where and how a context computes. */
 typedef struct gsyrk_config {
@@ -177,6 +197,9 @@ typedef struct gsyrk_problem {
   const void *response; /* optional y, real, [vectors, responses], in place of rhs and rhs_value;
                            for a solution in the outer form only */
   int64_t responses;    /* how many systems each batch has, all with one G; 1 by default */
+
+  const void *prior; /* optional, real, [batches, dim]: added to b; for a solution in the outer form
+                        only, and not with a response */
 } gsyrk_problem;
 
 /* Where gsyrk_solve_into writes. All but info are of out_type, and NaN where info is not 0. They
@@ -263,6 +286,61 @@ typedef struct gsyrk_product {
                               pass over a 16-bit output */
 } gsyrk_product;
 
+/* Some rows of one side of ALS, users or items, with their ratings, and all of the other side. The
+ * results for a row do not depend on which other rows are in the call. Arrays are row-major, and in
+ * the memory of the context's device. Numbers that the loss does not name are ignored.
+ */
+typedef struct gsyrk_als {
+  size_t size; /* sizeof(gsyrk_als) */
+
+  gsyrk_loss loss; /* implicit by default */
+  int32_t block;   /* how many columns a step solves for at a time, up to GSYRK_MAX_SOLVE_SIDE;
+                      dim or more makes it exact; by default what is fastest on the device */
+  double alpha, ridge, bias_ridge; /* not negative, and taken as they are, even if 0 */
+  double mean;
+
+  int64_t dim;    /* factors in a row, at least 1 */
+  int64_t stride; /* values from one row of factors to the next, on both sides; dim by default */
+
+  int64_t rows;
+  float *factors;         /* [rows, stride] */
+  float *biases;          /* [rows]; explicit only */
+  const int64_t *offsets; /* [rows + 1]: row l's ratings are from offsets[l] up to offsets[l+1] */
+  int64_t entries;        /* the size of indices and ratings */
+  int64_t length;         /* no row has more ratings; 0 for "unknown", at some cost in speed */
+  const int32_t *indices; /* each rating's row of the other side, from 0; there is no padding */
+  const float *ratings;   /* not read for ials */
+
+  int64_t others;             /* N */
+  const float *other_factors; /* [others, stride] */
+  const float *other_biases;  /* [others]; explicit only */
+  const float *other_gram;    /* [dim, dim], from gsyrk_als_gram; for a step, unless explicit */
+} gsyrk_als;
+
+/* For each of some users, the items with the highest scores. A score is the product of the two
+ * rows of factors, plus both biases and the mean, in f32. Arrays are as in gsyrk_als.
+ */
+typedef struct gsyrk_ranking {
+  size_t size; /* sizeof(gsyrk_ranking) */
+
+  int64_t top;    /* the length of each user's list, from 1 to GSYRK_MAX_TOP */
+  int64_t dim;    /* factors in a row, at least 1 */
+  int64_t stride; /* values from one row of factors to the next, on both sides; dim by default */
+  double mean;
+
+  int64_t users;
+  const float *user_factors; /* [users, stride] */
+  const float *user_biases;  /* optional, [users] */
+  int64_t items;             /* at most INT32_MAX */
+  const float *item_factors; /* [items, stride] */
+  const float *item_biases;  /* optional, [items] */
+
+  /* Optional: the items that each user's list leaves out, in any order. */
+  const int64_t *offsets; /* [users + 1], as in gsyrk_als */
+  int64_t entries;        /* the size of indices */
+  const int32_t *indices;
+} gsyrk_ranking;
+
 /* Counts of the numerical problems in the calls since the last gsyrk_synchronize. */
 typedef struct gsyrk_counts {
   size_t size;              /* sizeof(gsyrk_counts), which the caller sets */
@@ -344,6 +422,36 @@ GSYRK_API gsyrk_status gsyrk_mean(gsyrk_context *context, const gsyrk_problem *p
  * bad index is NaN, or 0 for i32.
  */
 GSYRK_API gsyrk_status gsyrk_gemm(gsyrk_context *context, const gsyrk_product *product, void *out);
+
+/* Writes the sum of v v' over the rows v of factors, [rows, stride], to gram, [dim, dim]. A stride
+ * of 0 means dim.
+ */
+GSYRK_API gsyrk_status gsyrk_als_gram(gsyrk_context *context, const float *factors, int64_t rows,
+                                      int64_t dim, int64_t stride, float *gram);
+
+/* A half step of ALS, in place. It minimises the loss over each row's bias, if it has one, and then
+ * over each block of its factors in turn, so the rows must be finite beforehand. A row with no
+ * ratings becomes 0. One whose solve fails holds NaN, and counts in failed_solves at least once.
+ * Waiting and bad indices are as for gsyrk_gram.
+ */
+GSYRK_API gsyrk_status gsyrk_als_step(gsyrk_context *context, const gsyrk_als *als);
+
+/* Writes each row's terms of the loss to fit and penalty, [rows]; either may be null. `penalty` has
+ * those with a ridge, and `fit` those of its ratings, less s^2 for each in the implicit loss. The
+ * whole loss is the sum of one side's fit, both sides' penalties, and sum_all s^2 times 1, alpha or
+ * 0. That last sum is the dot product of the two sides' Gram matrices. Waiting and bad indices are
+ * as for gsyrk_gram.
+ */
+GSYRK_API gsyrk_status gsyrk_als_loss(gsyrk_context *context, const gsyrk_als *als, double *fit,
+                                      double *penalty);
+
+/* Writes each user's items and their scores, both [users, top]: the best first, and the lower index
+ * first in a tie. An item whose score is NaN or -Inf is left out. Where too few remain, the rest
+ * are -1, with scores of -Inf. The scores round as in gsyrk_gemm, and are never all held at once.
+ * Waiting is as for gsyrk_gram; a bad index is reported as there, and leaves nothing out.
+ */
+GSYRK_API gsyrk_status gsyrk_top(gsyrk_context *context, const gsyrk_ranking *ranking,
+                                 int64_t *items, float *scores);
 
 /* Waits for the stream, then reports and clears what earlier calls found: the warnings in counts,
  * which may be null, and one of the bad indices as GSYRK_BAD_INDEX. The context stays usable. While

@@ -68,6 +68,7 @@ GS_INLINE gsyrk_problem gs_problem_slice(gsyrk_problem p, int64_t first, int64_t
   }
   p.centers = gs_element_at(p.centers, first * p.center_stride, p.center_type);
   p.ridges = gs_element_at(p.ridges, first, real);
+  p.prior = gs_element_at(p.prior, first * p.dim, real);
   p.batches = count;
   return p;
 }
@@ -139,7 +140,7 @@ GS_INLINE double gs_pivot_floor(gsyrk_type real) { return real == GSYRK_F64 ? 0x
 /* Whether a list counts as solved if its smaller system passes, whatever G's pivots are. It must
    also have no negative weight, and base plus ridge must be positive definite beyond rounding. */
 GS_INLINE bool gs_smaller_system_suffices(const gsyrk_problem *p, int64_t count) {
-  return p->form == GSYRK_OUTER && p->dim > 32 && count < p->dim;
+  return p->form == GSYRK_OUTER && !p->prior && p->dim > 32 && count < p->dim;
 }
 
 /* Whether a list has too few entries (outer form) or too many (inner) for G to have full rank.

@@ -3,10 +3,41 @@
 
 #include "core/device.h"
 #include "core/error.h"
+#include "kernels/als.h"
 #include "kernels/product.h"
 
 /* A back end's state for one context. Each back end defines the struct for itself. */
 typedef struct gs_engine gs_engine;
+
+/* What src/als needs of a back end besides gram, solve and gemm. kernels/als.h says what each
+   function computes. No call has 0 rows, and none waits for the stream. */
+typedef struct gs_als_ops {
+  /* Scratch memory, in stream order and aligned to 64 bytes. No request is for 0 bytes. */
+  gsyrk_status (*allocate)(gs_engine *engine, void *stream, int64_t bytes, void **memory,
+                           gs_error *error);
+  void (*release)(gs_engine *engine, void *stream, void *memory);
+
+  gsyrk_status (*entry_pass)(gs_engine *engine, void *stream, const gs_entry_pass *pass,
+                             gs_error *error);
+  gsyrk_status (*row_pass)(gs_engine *engine, void *stream, const gs_row_pass *pass,
+                           gs_error *error);
+  gsyrk_status (*dense_term)(gs_engine *engine, void *stream, const gs_dense_term *term,
+                             gs_error *error);
+  gsyrk_status (*combine)(gs_engine *engine, void *stream, const gs_combination *combination,
+                          gs_error *error);
+  gsyrk_status (*count_up)(gs_engine *engine, void *stream, const gs_counting *counting,
+                           gs_error *error);
+  gsyrk_status (*add_chunks)(gs_engine *engine, void *stream, const gs_chunk_sum *sum,
+                             gs_error *error);
+  gsyrk_status (*select)(gs_engine *engine, void *stream, const gs_selection *selection,
+                         gs_error *error);
+
+  /* What is fastest here. By default a step is exact up to `exact_dim` factors, and beyond that
+     solves for `block` columns at a time. */
+  int32_t exact_dim, block;
+  /* A chunk of scores has up to so many items, and up to so many scores in all. */
+  int64_t chunk_items, chunk_scores;
+} gs_als_ops;
 
 /* A back end's functions. Problems arrive checked, with their defaults filled in, and with at least
    one batch. */
@@ -31,6 +62,7 @@ typedef struct gs_backend {
   /* Waits for the stream, then returns and clears what the kernels have reported. */
   gsyrk_status (*collect)(gs_engine *engine, void *stream, gs_findings *findings, gs_error *error);
   const gs_device_ops *device; /* null where calls are synchronous, on the host's own memory */
+  const gs_als_ops *als;
 } gs_backend;
 
 extern const gs_backend gs_cpu_backend;

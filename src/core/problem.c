@@ -70,6 +70,8 @@ static gsyrk_status read_response(gsyrk_problem *p, gs_error *error) {
   GS_REQUIRE(p->response || p->responses == 1, "responses needs a response");
   GS_REQUIRE(!p->response || (!p->rhs && p->rhs_value == 0),
              "response takes the place of rhs and rhs_value");
+  GS_REQUIRE(!p->response || !p->prior, "prior does not go with a response");
+  GS_TRY(gs_check_optional("prior", p->prior, gs_real_type(p), p->batches, p->dim, error));
   return gs_check_optional("response", p->response, gs_real_type(p), p->vectors, p->responses,
                            error);
 }

@@ -23,6 +23,7 @@ static gsyrk_status check_form(const char *operation, const gsyrk_problem *p,
   for (size_t at = 0; p->form == GSYRK_INNER && at < sizeof given / sizeof *given; at++)
     GS_REQUIRE(!given[at].array || !gs_is_outer_only(operation, given[at].option),
                "%s with the outer form only", given[at].subject);
+  GS_REQUIRE(!p->prior || p->form == GSYRK_OUTER, "prior goes with the outer form only");
   return GSYRK_OK;
 }
 
@@ -33,6 +34,7 @@ gsyrk_status gs_gram_check(const gsyrk_problem *problem, const void *gram, const
              GSYRK_MAX_GRAM_SIDE);
   GS_TRY(check_form("gram", problem, rhs, error));
   GS_REQUIRE(!problem->response, "response does not go with gram");
+  GS_REQUIRE(!problem->prior, "prior does not go with gram");
   GS_TRY(gs_check_array("gram", gram, problem->out_type, problem->batches,
                         gs_matrix_values(problem), error));
   return gs_check_optional("the rhs output", rhs, problem->out_type, problem->batches, problem->dim,

@@ -41,6 +41,11 @@ static inline void set_up_sums(const gs_group *group, int64_t side, vec_mask unk
   vec divisors = {0};
   for (int element = 0; p->divisor && element < SIMD_WIDTH; element++)
     divisors[element] = (real)group->divisors[element];
+  for (int64_t element = 0; p->prior && element < gs_count(group->batches); element++) {
+    const real *prior = (const real *)p->prior + (group->batches.begin + element) * side;
+    real *b = slot_of(group, element) + GS_SLOT_VALUES - GS_MAX_GROUP_SIDE;
+    for (int64_t at = 0; at < side; at++) b[at] += prior[at];
+  }
   interleave_row(group, GS_MAX_GROUP_SIDE, side, g[side]);
   for (int64_t row = 0; row < side; row++) {
     vec *values = g[row];

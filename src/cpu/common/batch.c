@@ -220,7 +220,12 @@ void gs_batch_gram(const gs_open_batch *open, const gs_submatrix *gram) {
 
 void gs_batch_rhs(const gs_open_batch *open, void *rhs) {
   const gsyrk_problem *p = open->batch.problem;
-  gs_round_totals(rhs, sum_vectors(open, p->rhs, p->rhs_value), gs_real_type(p), p->dim);
+  gsyrk_type real = gs_real_type(p);
+  double *totals = sum_vectors(open, p->rhs, p->rhs_value);
+  if (p->prior)
+    gs_add_to_totals(totals, gs_element_at(p->prior, open->batch.number * p->dim, real), real,
+                     p->dim);
+  gs_round_totals(rhs, totals, real, p->dim);
 }
 
 void gs_batch_responses(const gs_open_batch *open, const gs_submatrix *b) {

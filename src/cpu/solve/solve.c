@@ -88,7 +88,7 @@ static bool solve_smaller(const solve_call *call, const gs_open_batch *open) {
 /* Whether the smaller system is the faster, by limits that are fitted to timings. They follow from
    the batch's own count, or its bits would depend on its neighbours. */
 static bool prefers_smaller(const gsyrk_problem *p, int64_t count) {
-  if (has_groups(p)) return false;
+  if (has_groups(p) || p->prior) return false;
   if (p->form == GSYRK_INNER) return 100 * p->dim <= 60 * count;
   int64_t percent = !p->base ? 80 : gs_ridge_varies(p) ? 25 : 45;
   return 100 * count <= percent * p->dim;
@@ -235,7 +235,8 @@ gsyrk_status gs_cpu_solve(const gs_isa *isa, gs_threads threads, gs_base_cache *
                      .results = results,
                      .solutions = results->solution,
                      .info = results->info};
-  if (problem->base && !has_groups(problem) && gs_is_plain_solve(problem, results)) {
+  if (problem->base && !problem->prior && !has_groups(problem) &&
+      gs_is_plain_solve(problem, results)) {
     GS_TRY(gs_base_cache_reserve(base, problem, error));
     call.base = base;
   }

@@ -1,0 +1,22 @@
+/* Ratings in the host's memory, and how their rows are divided among ranks. */
+#pragma once
+
+#include "als/settings.h"
+
+/* The rows of one side from `begin` up to `end`. */
+typedef struct gs_als_range {
+  int64_t begin, end;
+} gs_als_range;
+
+/* The ratings of some rows of one side. A row's indices ascend, and none repeats. */
+typedef struct gs_als_ratings {
+  gs_als_range rows;
+  const int64_t *offsets; /* one more than there are rows, from 0 */
+  const int32_t *indices; /* rows of the other side */
+  const float *values;
+} gs_als_ratings;
+
+/* Cuts `rows` rows into `parts` consecutive ranges, some perhaps empty, that take about the same
+   time in a half step. `offsets` is [rows + 1]. Only dim, solver and block are read of settings. */
+void gs_als_partition(const gs_als_settings *settings, const int64_t *offsets, int64_t rows,
+                      int64_t parts, gs_als_range *ranges);
