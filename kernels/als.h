@@ -151,7 +151,7 @@ typedef struct gs_chunk_sum {
  * and after. A user's chunks come in the order of their items, and with first_item 0 the lists hold
  * nothing yet. That first chunk also reports the bad indices and offsets among the exclusions.
  */
-typedef struct gs_selection {
+typedef struct gs_top_selection {
   gsyrk_ranking ranking; /* the whole call's, with its defaults filled in */
   int64_t first_user, users;
   int64_t first_item, items; /* items is 0 only if the call has none */
@@ -159,7 +159,7 @@ typedef struct gs_selection {
   int64_t stride;            /* a multiple of 16, and products is aligned to 64 bytes */
   int64_t *top_items;        /* the whole call's, [ranking.users, ranking.top] */
   float *top_scores;
-} gs_selection;
+} gs_top_selection;
 
 /* What is added to all of a user's scores. It is never -0, so no score is. */
 GS_INLINE float gs_user_offset(const gsyrk_ranking *r, int64_t user) {

@@ -29,7 +29,7 @@ typedef struct gs_als_ops {
                            gs_error *error);
   gsyrk_status (*add_chunks)(gs_engine *engine, void *stream, const gs_chunk_sum *sum,
                              gs_error *error);
-  gsyrk_status (*select)(gs_engine *engine, void *stream, const gs_selection *selection,
+  gsyrk_status (*select)(gs_engine *engine, void *stream, const gs_top_selection *selection,
                          gs_error *error);
 
   /* What is fastest here. By default a step is exact up to `exact_dim` factors, and beyond that
