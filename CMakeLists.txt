@@ -37,6 +37,7 @@ include(cmake/Settings.cmake)
 
 add_subdirectory(src/core)
 add_subdirectory(src/cpu)
+add_subdirectory(src/als)
 if(GSYRK_CUDA)
   include(cmake/Cuda.cmake)
   add_subdirectory(src/cuda)

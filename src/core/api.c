@@ -3,15 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/backend.h"
+#include "core/context.h"
 #include "core/descriptor.h"
-
-struct gsyrk_context {
-  const gs_backend *backend;
-  gs_engine *engine;
-  void *stream;
-  gsyrk_counts counts;
-};
 
 static _Thread_local gs_error last_error;
 
@@ -19,12 +12,14 @@ const char *gsyrk_version(void) { return GS_VERSION; }
 
 const char *gsyrk_last_error(void) { return last_error.text; }
 
-static gsyrk_status check_context(const void *context) {
+gs_error *gs_last_error(void) { return &last_error; }
+
+gsyrk_status gs_context_check(const void *context) {
   return context ? GSYRK_OK : GS_FAIL(&last_error, GSYRK_INVALID, "context is null");
 }
 
 gsyrk_status gsyrk_create(const gsyrk_config *config, gsyrk_context **context) {
-  GS_TRY(check_context(context));
+  GS_TRY(gs_context_check(context));
   *context = NULL;
   gsyrk_config checked;
   gsyrk_context made = {0};
@@ -75,21 +70,25 @@ static gsyrk_status collect(gsyrk_context *context) {
   return GSYRK_OK;
 }
 
+gsyrk_status gs_context_finish(gsyrk_context *context) {
+  return context->backend->device ? GSYRK_OK : collect(context);
+}
+
 gsyrk_status gsyrk_gram(gsyrk_context *context, const gsyrk_problem *problem, void *gram,
                         void *rhs) {
-  GS_TRY(check_context(context));
+  GS_TRY(gs_context_check(context));
   gsyrk_problem checked;
   GS_TRY(gs_problem_read(problem, &checked, &last_error));
   GS_TRY(gs_gram_check(&checked, gram, rhs, &last_error));
   if (checked.batches == 0 || gs_side(&checked) == 0) return GSYRK_OK;
   const gs_backend *backend = context->backend;
   GS_TRY(backend->gram(context->engine, context->stream, &checked, gram, rhs, &last_error));
-  return backend->device ? GSYRK_OK : collect(context);
+  return gs_context_finish(context);
 }
 
 gsyrk_status gsyrk_solve_into(gsyrk_context *context, const gsyrk_problem *problem,
                               const gsyrk_solve_results *results) {
-  GS_TRY(check_context(context));
+  GS_TRY(gs_context_check(context));
   gsyrk_problem checked;
   gsyrk_solve_results to;
   GS_TRY(gs_problem_read(problem, &checked, &last_error));
@@ -97,7 +96,7 @@ gsyrk_status gsyrk_solve_into(gsyrk_context *context, const gsyrk_problem *probl
   if (checked.batches == 0) return GSYRK_OK;
   const gs_backend *backend = context->backend;
   GS_TRY(backend->solve(context->engine, context->stream, &checked, &to, &last_error));
-  return backend->device ? GSYRK_OK : collect(context);
+  return gs_context_finish(context);
 }
 
 /* The call writes through `info`, which clang-tidy does not see in an initialiser. */
@@ -111,7 +110,7 @@ gsyrk_status gsyrk_solve(gsyrk_context *context, const gsyrk_problem *problem, v
    scales of G's rows, and costs little beside them. */
 gsyrk_status gsyrk_eigh(gsyrk_context *context, const gsyrk_problem *problem,
                         const gsyrk_eigh_results *results) {
-  GS_TRY(check_context(context));
+  GS_TRY(gs_context_check(context));
   gsyrk_problem checked;
   gsyrk_eigh_results to;
   GS_TRY(gs_problem_read(problem, &checked, &last_error));
@@ -122,33 +121,33 @@ gsyrk_status gsyrk_eigh(gsyrk_context *context, const gsyrk_problem *problem,
   if (to.solution)
     GS_TRY(backend->solve(context->engine, context->stream, &checked, &solved, &last_error));
   GS_TRY(backend->eigh(context->engine, context->stream, &checked, &to, &last_error));
-  return backend->device ? GSYRK_OK : collect(context);
+  return gs_context_finish(context);
 }
 
 gsyrk_status gsyrk_mean(gsyrk_context *context, const gsyrk_problem *problem, void *mean,
                         int64_t *count) {
-  GS_TRY(check_context(context));
+  GS_TRY(gs_context_check(context));
   gsyrk_problem checked;
   GS_TRY(gs_problem_read(problem, &checked, &last_error));
   GS_TRY(gs_mean_check(&checked, mean, count, &last_error));
   if (checked.batches == 0 || (!mean && !count)) return GSYRK_OK;
   const gs_backend *backend = context->backend;
   GS_TRY(backend->mean(context->engine, context->stream, &checked, mean, count, &last_error));
-  return backend->device ? GSYRK_OK : collect(context);
+  return gs_context_finish(context);
 }
 
 gsyrk_status gsyrk_gemm(gsyrk_context *context, const gsyrk_product *product, void *out) {
-  GS_TRY(check_context(context));
+  GS_TRY(gs_context_check(context));
   gsyrk_product checked;
   GS_TRY(gs_product_read(product, out, &checked, &last_error));
   if (checked.batches == 0 || checked.m == 0 || checked.n == 0) return GSYRK_OK;
   const gs_backend *backend = context->backend;
   GS_TRY(backend->gemm(context->engine, context->stream, &checked, out, &last_error));
-  return backend->device ? GSYRK_OK : collect(context);
+  return gs_context_finish(context);
 }
 
 gsyrk_status gsyrk_synchronize(gsyrk_context *context, gsyrk_counts *counts) {
-  GS_TRY(check_context(context));
+  GS_TRY(gs_context_check(context));
   GS_TRY(gs_counts_check(counts, &last_error));
   gsyrk_status status = collect(context);
   if (counts) {

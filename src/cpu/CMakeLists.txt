@@ -14,6 +14,9 @@ function(gsyrk_add_cpu_kernels target isa)
       add_library(${kernels} OBJECT
         ${folder}/gram/kernels.c ${folder}/solve/kernels.c ${folder}/eigh/kernels.c)
     endif()
+    if(kind STREQUAL f32)
+      target_sources(${kernels} PRIVATE ${folder}/als/kernels.c)
+    endif()
     string(REGEX MATCH "([fi])(..)$" type ${kind})
     target_compile_definitions(${kernels} PRIVATE
       GS_ISA=${isa} GS_REAL_BITS=${CMAKE_MATCH_2} $<$<STREQUAL:${CMAKE_MATCH_1},i>:GS_INTEGER>)

@@ -3,18 +3,13 @@
 #include <stdlib.h>
 
 #include "core/backend.h"
+#include "cpu/als/als.h"
 #include "cpu/eigh/eigh.h"
+#include "cpu/engine.h"
 #include "cpu/gemm/gemm.h"
 #include "cpu/gram/gram.h"
 #include "cpu/gram/mean.h"
 #include "cpu/solve/solve.h"
-
-struct gs_engine {
-  const gs_isa *isa;
-  gs_threads threads;
-  gs_base_cache base;
-  gs_workspace workspaces[];
-};
 
 static gsyrk_status create(const gsyrk_config *config, gs_engine **engine, gs_error *error) {
   /* OpenMP ends the process when it cannot start a thread. */
@@ -28,6 +23,7 @@ static gsyrk_status create(const gsyrk_config *config, gs_engine **engine, gs_er
   gs_engine *made = aligned_alloc(_Alignof(gs_engine), sizeof *made + count * sizeof(gs_workspace));
   if (!made) return GS_FAIL(error, GSYRK_NO_MEMORY, "no memory for %d threads", count);
   made->isa = isa;
+  made->spare = NULL;
   made->threads = (gs_threads){made->workspaces, count};
   for (int thread = 0; thread < count; thread++) made->workspaces[thread] = (gs_workspace){0};
   gs_base_cache_init(&made->base, isa);
@@ -39,6 +35,7 @@ static void destroy(gs_engine *engine) {
   for (int thread = 0; thread < engine->threads.count; thread++)
     free(engine->workspaces[thread].memory);
   gs_base_cache_free(&engine->base);
+  free(engine->spare);
   free(engine);
 }
 
@@ -92,4 +89,5 @@ const gs_backend gs_cpu_backend = {.version = GS_VERSION,
                                    .eigh = eigh,
                                    .mean = mean,
                                    .gemm = gemm,
-                                   .collect = collect};
+                                   .collect = collect,
+                                   .als = &gs_cpu_als};

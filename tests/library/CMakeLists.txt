@@ -7,6 +7,7 @@ add_library(conformance OBJECT
   test_solve_tiny_ridge.c test_special.c test_points.c test_scales.c test_streams.c test_threads.c test_tiles.c
   check_eigh.c spectrum.c test_eigh.c test_eigh_hard.c test_eigh_power.c
   test_divide_sum.c test_further.c test_mean.c test_response.c
+  als_check.c als_trial.c test_als.c test_prior.c test_top.c
   gemm_check.c gemm_trial.c test_gemm_descriptors.c test_gemm_shapes.c test_gemm_special.c)
 target_link_libraries(conformance PUBLIC gsyrk_core PkgConfig::CMOCKA)
 
@@ -21,7 +22,7 @@ function(add_conformance name isa label)
 endfunction()
 
 set(tests "*")
-set(wide_tests "@(small|shapes|special|solve|eigh|response|further|gemm_random|gemm_lopsided)_*")
+set(wide_tests "@(small|shapes|special|solve|eigh|response|further|als|top|gemm_random|gemm_lopsided)_*")
 if(GSYRK_SANITIZE) # the whole suite would take minutes for each instruction set
   set(tests "@(small|known|threads|descriptors|faults_bad_index|shapes_odd|shapes_with|*all_options|solve_short_with_each)*")
   set(wide_tests ${tests})

@@ -264,10 +264,15 @@ reference reference_of(const gsyrk_problem *p, const double *source, int64_t bat
   divide_and_add_base(&l, wanted.divisor, wanted.gram, diagonal);
   add_ridge(&l, batch, &wanted, diagonal);
   take_roots(&l, diagonal);
-  if (!inner && (p->rhs || p->rhs_value != 0 || p->response)) {
+  if (!inner && (p->rhs || p->rhs_value != 0 || p->response || p->prior)) {
     wanted.rhs = allocate(p->responses * p->dim, sizeof(double));
     wanted.rhs_slack = allocate(p->responses * p->dim, sizeof(double));
     for (int64_t response = 0; response < p->responses; response++) find_rhs(&l, &wanted, response);
+    for (int64_t at = 0; p->prior && at < p->dim; at++) {
+      double prior = get_value(p->prior, gs_real_type(p), batch * p->dim + at);
+      wanted.rhs[at] += prior;
+      wanted.rhs_slack[at] += fabs(prior) * wanted.tolerance;
+    }
   }
   free(l.vectors);
   free(l.weights);

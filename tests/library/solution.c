@@ -253,7 +253,7 @@ solution solution_of(const gsyrk_problem *p, request asks, const double *source,
     wanted.expected = MUST_SOLVE;
   else if (!wanted.singular_by_count && !wanted.nonfinite)
     solve(p, &known, asks, &e, &wanted);
-  bool plain = !p->response && !asks.logdet && !asks.inverse;
+  bool plain = !p->response && !p->prior && !asks.logdet && !asks.inverse;
   if (wanted.expected == MAY_FLAG && plain && suits_smaller_system(p, &known, &e) &&
       has_independent_vectors(p, source, batch, &known))
     wanted.expected = MUST_SOLVE;

@@ -16,7 +16,8 @@ extern const test known_tests[], shape_tests[], length_tests[], special_tests[],
     solve_short_tests[], solve_method_tests[], solve_tiny_ridge_tests[], gemm_shape_tests[],
     gemm_special_tests[], gemm_descriptor_tests[], stream_tests[], thread_tests[], scale_tests[],
     tile_tests[], point_tests[], eigh_tests[], eigh_hard_tests[], eigh_power_tests[],
-    response_tests[], further_tests[], mean_tests[], divide_sum_tests[];
+    response_tests[], further_tests[], mean_tests[], divide_sum_tests[], prior_tests[], als_tests[],
+    top_tests[];
 
 /* A variant is a form and a source type. variant_of gives its recipe for matrices of `side` by
  * `side`, whose elements are sums of `terms` terms. */

@@ -8,7 +8,7 @@
 #include "core/backend.h"
 #include "graph.h"
 
-enum { GUARD_BYTES = 1024, MOST_ARRAYS = 10 + OUTPUTS, MOST_DELAYED = 2 * MOST_ARRAYS };
+enum { GUARD_BYTES = 1024, MOST_ARRAYS = 11 + OUTPUTS, MOST_DELAYED = 2 * MOST_ARRAYS };
 
 /* Repeated, this is a NaN of every float type, and one that no arithmetic makes. */
 static const uint16_t FILLER = 0xfff5;
@@ -131,6 +131,7 @@ static gsyrk_problem upload_problem(arena *memory, const gsyrk_problem *p, int64
   placed.ridges = upload(memory, p->ridges, real, p->batches);
   placed.rhs = upload(memory, p->rhs, real, p->entries);
   placed.response = upload(memory, p->response, real, p->vectors * p->responses);
+  placed.prior = upload(memory, p->prior, real, p->batches * p->dim);
   return placed;
 }
 
@@ -224,10 +225,13 @@ typedef struct library_call {
   const gsyrk_product *product;
   void *outputs[OUTPUTS];
   const void *apply;
+  library_function *function; /* if not null, it takes the place of all the above */
+  const void *arguments;
 } library_call;
 
 static gsyrk_status submit(gsyrk_context *used, library_call r, call_mode how) {
   void **to = r.outputs, *first = to[FIRST_OUTPUT], *second = to[SECOND_OUTPUT];
+  if (r.function) return r.function(used, r.arguments);
   if (r.product) return gsyrk_gemm(used, r.product, first);
   if (is_of_means(how)) return gsyrk_mean(used, r.problem, first, second);
   gsyrk_eigh_results spectrum = {.size = sizeof spectrum,
@@ -343,6 +347,38 @@ outcome target_gemm(const gsyrk_product *product, host_array a, host_array b, ho
   call((library_call){.product = &p, .outputs = {written.values}}, how, &memory, &result);
   result.guards_intact = fetch_output(&memory, &written);
   result.out = written.host;
+  end_run(&memory, &result);
+  return result;
+}
+
+outcome target_call(library_function *function, const void *arguments, const call_array *arrays,
+                    int64_t count, call_mode how) {
+  outcome result = {.counts = {.size = sizeof result.counts}, .guards_intact = true};
+  arena memory = {.misaligned = how.misaligned, .delaying = how.captured};
+  void *hosts[MOST_ARRAYS];
+  output outputs[MOST_ARRAYS] = {0};
+  for (int64_t at = 0; at < count; at++) {
+    const call_array *array = &arrays[at];
+    memcpy(&hosts[at], array->pointer, sizeof *hosts);
+    if (!hosts[at]) continue;
+    void *placed;
+    if (array->written) {
+      outputs[at] =
+          prepare_output(&memory, array->count, array->type, gs_type_size(array->type), 0);
+      placed = outputs[at].values;
+      copy(&memory, placed, hosts[at], outputs[at].kept);
+    } else {
+      placed = upload(&memory, hosts[at], array->type, array->count);
+    }
+    memcpy(array->pointer, &placed, sizeof placed);
+  }
+  call((library_call){.function = function, .arguments = arguments}, how, &memory, &result);
+  for (int64_t at = 0; at < count; at++) {
+    result.guards_intact &= fetch_output(&memory, &outputs[at]);
+    if (hosts[at] && outputs[at].host) memcpy(hosts[at], outputs[at].host, outputs[at].kept);
+    free(outputs[at].host);
+    memcpy(arrays[at].pointer, &hosts[at], sizeof *hosts);
+  }
   end_run(&memory, &result);
   return result;
 }

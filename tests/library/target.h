@@ -83,6 +83,20 @@ typedef struct host_array {
 outcome target_gemm(const gsyrk_product *product, host_array a, host_array b, host_array c,
                     host_array out, call_mode how);
 
+/* One of the arrays of a call. */
+typedef struct call_array {
+  void *pointer; /* the address of the argument that points to it, which may hold null */
+  gsyrk_type type;
+  int64_t count;
+  bool written; /* it is brought back, and has guards */
+} call_array;
+
+typedef gsyrk_status library_function(gsyrk_context *context, const void *arguments);
+
+/* Calls the function while each array's argument points to a copy on the target. */
+outcome target_call(library_function *function, const void *arguments, const call_array *arrays,
+                    int64_t count, call_mode how);
+
 /* Frees the outcome's arrays. */
 void outcome_free(outcome *result);
 

@@ -134,6 +134,11 @@ static void make_terms(trial *t, rng *random) {
     p->response = t->response = make_response(t, random);
     return;
   }
+  if (outer && r->prior) {
+    p->prior = t->prior = allocate(p->batches * p->dim, gs_type_size(gs_real_type(p)));
+    for (int64_t at = 0; at < p->batches * p->dim; at++)
+      set_value(t->prior, gs_real_type(p), at, random_between(random, -3, 3));
+  }
   if (r->rhs) p->rhs_value = 1.7; /* likewise */
   if (r->rhs == ONE_EACH) p->rhs = t->rhs = make_factors(t, random, -2, 2);
   t->how.wants_rhs = r->rhs != NO_TERM;
@@ -182,8 +187,8 @@ trial trial_make(recipe wanted) {
 }
 
 void trial_free(trial *t) {
-  void *arrays[] = {t->source, t->indices, t->weights, t->centers,  t->base,
-                    t->ridges, t->rhs,     t->offsets, t->response, t->apply};
+  void *arrays[] = {t->source, t->indices, t->weights,  t->centers, t->base, t->ridges,
+                    t->rhs,    t->offsets, t->response, t->prior,   t->apply};
   for (int64_t at = 0; at < COUNT(arrays); at++) free(arrays[at]);
 }
 
@@ -197,6 +202,7 @@ gsyrk_problem trial_slice(const trial *t, int64_t first, int64_t count) {
   p.batches = count;
   p.centers = skip_values(p.centers, p.center_type, first * p.center_stride);
   p.ridges = skip_values(p.ridges, real, first);
+  p.prior = skip_values(p.prior, real, first * p.dim);
   p.offsets = skip_values(p.offsets, GSYRK_I64, first);
   if (p.offsets) return p;
   p.entries = count * p.length;
@@ -210,6 +216,7 @@ static void print_request(const gsyrk_problem *p, request asks) {
   if (p->response || asks.logdet || asks.inverse)
     printf("  responses=%" PRId64 " logdet=%d inverse=%d\n", p->response ? p->responses : 0,
            asks.logdet, asks.inverse);
+  if (p->prior) printf("  with a prior\n");
   if (asks.values)
     printf("  eigh first_vector=%" PRId64 " vectors=%" PRId64
            " power=%d exponent=%g apply_rows=%" PRId64 "\n",

@@ -40,6 +40,7 @@ typedef struct recipe {
   bool base, packed;
   term_kind ridge, rhs;
   double ridge_trace;
+  bool prior;
   int64_t responses; /* if not 0, they take the place of rhs */
 } recipe;
 
@@ -48,7 +49,7 @@ typedef struct trial {
   recipe made_from;
   gsyrk_problem problem;
   call_mode how;
-  void *source, *indices, *weights, *centers, *base, *ridges, *rhs, *response, *apply;
+  void *source, *indices, *weights, *centers, *base, *ridges, *rhs, *response, *prior, *apply;
   int64_t *offsets;
 } trial;
 

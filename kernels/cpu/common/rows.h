@@ -101,8 +101,8 @@ SPECIALIZED quad dot_four_rows(matrix four_rows, const real *vector, int64_t wid
 }
 
 /* Sets products = rows * vector, with the height rounded up to a multiple of four. */
-static void dot_rows(matrix rows, int64_t height, const real *vector, int64_t width,
-                     real *products) {
+__attribute__((unused)) static void dot_rows(matrix rows, int64_t height, const real *vector,
+                                             int64_t width, real *products) {
   for (int64_t row = 0; row < height; row += QUAD)
     *(quad *)(products + row) = dot_four_rows(rows_from(rows, row), vector, width);
 }

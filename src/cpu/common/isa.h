@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/error.h"
+#include "kernels/cpu/als/kernels.h"
 #include "kernels/cpu/eigh/kernels.h"
 #include "kernels/cpu/gemm/kernels.h"
 #include "kernels/cpu/gram/kernels.h"
@@ -21,6 +22,7 @@ typedef struct gs_isa {
   /* Null, or an instruction set that is faster where a matrix's rows fit in its SIMD vectors. */
   const struct gs_isa *narrower;
   gs_cpu_kernels f32, f64, i64;
+  const gs_als_kernels *als;
 } gs_isa;
 
 /* Finds the instruction set that the environment variable GSYRK_CPU_ISA names, or else the best

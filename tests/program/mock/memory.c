@@ -37,6 +37,8 @@ static allocation find(const void *memory) {
 
 bool mock_is_on_device(const void *memory) { return find(memory).kind == GS_DEVICE_MEMORY; }
 
+int64_t mock_size_of(const void *memory) { return find(memory).bytes; }
+
 void *mock_resolve(gs_memory kind, const void *memory, int64_t bytes) {
   if (!memory) return NULL;
   allocation found = find(memory);

@@ -39,6 +39,7 @@ _Noreturn static inline void mock_break(const char *rule) {
 /* The host memory that backs an address of mock device or pinned memory; null for null. */
 void *mock_resolve(gs_memory kind, const void *memory, int64_t bytes);
 bool mock_is_on_device(const void *memory);
+int64_t mock_size_of(const void *memory); /* in bytes, of its whole allocation */
 
 /* The memory functions of gs_device_ops. */
 gsyrk_status mock_free_memory(int64_t *bytes, gs_error *error);
@@ -54,6 +55,16 @@ typedef struct mock_task {
   int root; /* of a broadcast */
   gsyrk_problem problem;
   gsyrk_product product;
+  union {
+    gs_entry_pass entry_pass;
+    gs_row_pass row_pass;
+    gs_dense_term dense_term;
+    gs_combination combine;
+    gs_counting count_up;
+    gs_chunk_sum add_chunks;
+    gs_top_selection select;
+  } als;
+  void *released; /* scratch memory that goes when the task's turn comes, even after a failure */
   struct mock_task *next;
 } mock_task;
 
@@ -61,6 +72,11 @@ typedef struct mock_task {
 gsyrk_status mock_enqueue(void *stream, mock_task task, gs_error *error);
 gsyrk_status mock_stream_wait(void *stream, gs_error *error);
 void mock_cancel(void *stream, const void *owner);
+
+/* The first of a stream's pending tasks, or null. */
+mock_task *mock_first_task(void *stream);
+
+extern const gs_als_ops mock_als;
 
 /* The NCCL functions of gs_device_ops. */
 gsyrk_status mock_group_load(gs_error *error);

@@ -72,6 +72,8 @@ gsyrk_status mock_enqueue(void *stream, mock_task task, gs_error *error) {
   return GSYRK_OK;
 }
 
+mock_task *mock_first_task(void *stream) { return ((queue *)stream)->first; }
+
 void mock_cancel(void *stream, const void *owner) {
   for (mock_task *task = ((queue *)stream)->first; task; task = task->next)
     if (task->owner == owner) task->perform = NULL;
@@ -83,6 +85,7 @@ gsyrk_status mock_stream_wait(void *stream, gs_error *error) {
   while (tasks->first) {
     mock_task *task = tasks->first;
     if (status == GSYRK_OK && task->perform) status = task->perform(task, error);
+    if (task->released) mock_release(GS_DEVICE_MEMORY, task->released);
     tasks->first = task->next;
     free(task);
   }
@@ -120,8 +123,13 @@ static gsyrk_problem resolved(gsyrk_problem p) {
   gsyrk_type real = gs_real_type(&p);
   int64_t row = p.source_stride * gs_type_size(p.source_type);
   mock_require(row % 16 == 0 || (row & (row - 1)) == 0, "vectors are aligned");
-  mock_require(row < p.dim * gs_type_size(p.source_type) + 16, "padding is no more than it takes");
-  p.source = on_device(p.source, p.vectors * p.source_stride, p.source_type);
+  /* Only a solve with a prior, for a block of ALS, takes a slice of the columns. */
+  mock_require(p.prior || row < p.dim * gs_type_size(p.source_type) + 16,
+               "padding is no more than it takes");
+  p.source =
+      on_device(p.source, p.vectors * p.source_stride - (p.prior ? p.source_stride - p.dim : 0),
+                p.source_type);
+  p.prior = on_device(p.prior, p.batches * p.dim, real);
   p.indices = on_device(p.indices, p.entries, p.index_type);
   p.offsets = on_device(p.offsets, p.batches + 1, GSYRK_I64);
   p.weights = on_device(p.weights, p.entries, real);
@@ -221,4 +229,5 @@ GSYRK_API const gs_backend gsyrk_cuda_backend = {.version = GS_VERSION,
                                                  .solve = solve,
                                                  .gemm = gemm,
                                                  .collect = collect,
-                                                 .device = &device};
+                                                 .device = &device,
+                                                 .als = &mock_als};

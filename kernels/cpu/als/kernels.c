@@ -1,0 +1,11 @@
+/* The table of ALS's kernels, for one instruction set. */
+#include "kernels/cpu/als/passes.h"
+#include "kernels/cpu/als/select.h"
+
+const gs_als_kernels KERNEL_TABLE(als) = {
+    .find_bad_index = find_bad_index,
+    .entry_pass = entry_pass,
+    .row_pass = row_pass,
+    .combine = combine,
+    .select = select_items,
+};

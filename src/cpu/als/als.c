@@ -1,0 +1,247 @@
+/* Sharing the rows of ALS's kernels among threads, and checking their lists. */
+#include "cpu/als/als.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/descriptor.h"
+#include "cpu/engine.h"
+#include "cpu/gemm/gemm.h"
+
+/* The count of values whose pass costs about as much as waking one thread. */
+static const double THREAD_COST = 5e4;
+/* Each thread takes about this many ranges of rows, so that all finish close together. */
+enum { RANGES_PER_THREAD = 64 };
+
+/* An allocation begins with a cache line that holds its size. */
+static int64_t capacity_of(const void *allocation) {
+  return allocation ? *(const int64_t *)allocation : 0;
+}
+
+static gsyrk_status allocate(gs_engine *engine, void *stream, int64_t bytes, void **memory,
+                             gs_error *error) {
+  (void)stream;
+  int64_t *allocation = engine->spare;
+  engine->spare = NULL;
+  if (capacity_of(allocation) < bytes) {
+    free(allocation);
+    allocation = aligned_alloc(GS_CACHE_LINE, gs_round_up(bytes, GS_CACHE_LINE) + GS_CACHE_LINE);
+    if (!allocation)
+      return GS_FAIL(error, GSYRK_NO_MEMORY, "no memory for %" PRId64 " bytes of scratch", bytes);
+    *allocation = bytes;
+  }
+  *memory = (char *)allocation + GS_CACHE_LINE;
+  return GSYRK_OK;
+}
+
+static void release(gs_engine *engine, void *stream, void *memory) {
+  (void)stream;
+  free(engine->spare);
+  engine->spare = (char *)memory - GS_CACHE_LINE;
+}
+
+typedef void row_function(const gs_als_kernels *kernels, const void *arguments, int64_t row,
+                          gs_findings *findings);
+
+static gsyrk_status for_each_row(gs_engine *engine, int64_t rows, double values,
+                                 row_function *function, const void *arguments) {
+  gs_threads threads = gs_threads_for_cost(engine->threads, values, THREAD_COST);
+#pragma omp parallel num_threads(threads.count)
+  {
+    gs_findings *findings = &gs_this_thread(threads).workspaces->findings;
+#pragma omp for schedule(dynamic, 1 + rows / threads.count / RANGES_PER_THREAD) nowait
+    for (int64_t row = 0; row < rows; row++) function(engine->isa->als, arguments, row, findings);
+  }
+  return GSYRK_OK;
+}
+
+/* A row's entries, or none if its offsets are bad. */
+static gs_range list_of(const int64_t *offsets, int64_t entries, int64_t row,
+                        gs_findings *findings) {
+  gs_range list = {offsets[row], offsets[row + 1]};
+  if (gs_is_list(list.begin, list.end, entries)) return list;
+  gs_findings_add(findings, &(gs_findings){GS_BAD_OFFSETS, row, list.begin, .value = list.end});
+  return (gs_range){0, 0};
+}
+
+static bool has_good_indices(const gs_als_kernels *kernels, const int32_t *indices, int64_t limit,
+                             int64_t row, gs_range list, gs_findings *findings) {
+  int64_t bad = kernels->find_bad_index(indices, list, limit);
+  if (bad < list.end)
+    gs_findings_add(findings,
+                    &(gs_findings){GS_BAD_INDEX, row, bad - list.begin, .value = indices[bad]});
+  return bad == list.end;
+}
+
+static void pass_entries(const gs_als_kernels *kernels, const void *arguments, int64_t row,
+                         gs_findings *findings) {
+  const gs_entry_pass *pass = arguments;
+  gs_range list = list_of(pass->als.offsets, pass->als.entries, row, findings);
+  if (has_good_indices(kernels, pass->als.indices, pass->als.others, row, list, findings)) {
+    kernels->entry_pass(pass, row, list);
+    return;
+  }
+  float *outputs[] = {pass->scores, pass->weights, pass->rhs};
+  for (size_t k = 0; k < sizeof outputs / sizeof *outputs; k++)
+    for (int64_t at = list.begin; outputs[k] && at < list.end; at++) outputs[k][at] = NAN;
+}
+
+static gsyrk_status entry_pass(gs_engine *engine, void *stream, const gs_entry_pass *pass,
+                               gs_error *error) {
+  (void)stream;
+  (void)error;
+  double values = (double)pass->als.entries * (double)(pass->columns + 4);
+  return for_each_row(engine, pass->als.rows, values, pass_entries, pass);
+}
+
+static void pass_row(const gs_als_kernels *kernels, const void *arguments, int64_t row,
+                     gs_findings *findings) {
+  const gs_row_pass *pass = arguments;
+  gs_range list = list_of(pass->als.offsets, pass->als.entries, row, findings);
+  if (!pass->scores ||
+      has_good_indices(kernels, pass->als.indices, pass->als.others, row, list, findings)) {
+    kernels->row_pass(pass, row, list);
+    return;
+  }
+  gs_row_pass rest = *pass;
+  rest.biases = NULL;
+  rest.fit = NULL;
+  kernels->row_pass(&rest, row, list);
+  if (pass->biases) pass->biases[row] = NAN;
+  if (pass->fit) pass->fit[row] = NAN;
+}
+
+static gsyrk_status row_pass(gs_engine *engine, void *stream, const gs_row_pass *pass,
+                             gs_error *error) {
+  (void)stream;
+  (void)error;
+  const gsyrk_als *p = &pass->als;
+  double values = (double)p->rows * (double)(pass->penalty ? p->dim + 8 : 8) +
+                  (pass->scores ? 8 * (double)p->entries : 0);
+  return for_each_row(engine, p->rows, values, pass_row, pass);
+}
+
+static void write_ridge_term(const gs_als_kernels *kernels, const void *arguments, int64_t row,
+                             gs_findings *findings) {
+  (void)findings;
+  const gs_dense_term *term = arguments;
+  kernels->combine(
+      &(gs_combination){.columns = term->columns,
+                        .a = term->ridges ? term->x + row * term->x_stride + term->first : NULL,
+                        .a_scale = term->ridges ? -term->ridges[row] : 0,
+                        .out = term->out + row * term->out_stride},
+      0);
+}
+
+/* On the CPU, a row of a product does not depend on the other rows. */
+static gsyrk_status dense_term(gs_engine *engine, void *stream, const gs_dense_term *term,
+                               gs_error *error) {
+  (void)stream;
+  for_each_row(engine, term->rows, (double)(term->rows * term->columns), write_ridge_term, term);
+  int64_t most_rows = GSYRK_MAX_PAGE_BYTES / (int64_t)sizeof(float) / GSYRK_MAX_ALS_DIM;
+  for (int64_t first = 0; term->depth && first < term->rows; first += most_rows) {
+    float *out = term->out + first * term->out_stride;
+    gsyrk_product given = {.size = sizeof given,
+                           .scaled = 1,
+                           .alpha = term->scale,
+                           .beta = 1,
+                           .m = gs_min(most_rows, term->rows - first),
+                           .n = term->columns,
+                           .k = term->depth,
+                           .batches = 1,
+                           .a = term->x + first * term->x_stride,
+                           .lda = term->x_stride,
+                           .b = term->matrix,
+                           .ldb = term->matrix_stride,
+                           .c = out,
+                           .ld_out = term->out_stride};
+    gsyrk_product product;
+    GS_TRY(gs_product_read(&given, out, &product, error));
+    GS_TRY(gs_cpu_gemm(engine->isa, engine->threads, &product, out, error));
+  }
+  return GSYRK_OK;
+}
+
+static void combine_row(const gs_als_kernels *kernels, const void *arguments, int64_t row,
+                        gs_findings *findings) {
+  (void)findings;
+  kernels->combine(arguments, row);
+}
+
+static gsyrk_status combine(gs_engine *engine, void *stream, const gs_combination *c,
+                            gs_error *error) {
+  (void)stream;
+  (void)error;
+  return for_each_row(engine, c->rows, (double)(c->rows * c->columns), combine_row, c);
+}
+
+static gsyrk_status count_up(gs_engine *engine, void *stream, const gs_counting *counting,
+                             gs_error *error) {
+  (void)engine;
+  (void)stream;
+  (void)error;
+  for (int64_t at = 0; at < counting->size; at++)
+    counting->indices[at] = at < counting->count ? (int32_t)at : -1;
+  return GSYRK_OK;
+}
+
+/* A chunk sum is shared among threads as rows of this many values. */
+enum { SUMS_AT_ONCE = 512 };
+
+static void add_some_chunks(const gs_als_kernels *kernels, const void *arguments, int64_t row,
+                            gs_findings *findings) {
+  (void)kernels;
+  (void)findings;
+  const gs_chunk_sum *sum = arguments;
+  int64_t first = row * SUMS_AT_ONCE, count = gs_min(SUMS_AT_ONCE, sum->size - first);
+  double totals[SUMS_AT_ONCE] = {0};
+  for (int64_t chunk = 0; chunk < sum->count; chunk++)
+    for (int64_t at = 0; at < count; at++)
+      totals[at] += sum->chunks[chunk * sum->size + first + at];
+  for (int64_t at = 0; at < count; at++) sum->out[first + at] = (float)totals[at];
+}
+
+static gsyrk_status add_chunks(gs_engine *engine, void *stream, const gs_chunk_sum *sum,
+                               gs_error *error) {
+  (void)stream;
+  (void)error;
+  return for_each_row(engine, gs_ceil_div(sum->size, SUMS_AT_ONCE),
+                      (double)(sum->count * sum->size), add_some_chunks, sum);
+}
+
+static void select_for_user(const gs_als_kernels *kernels, const void *arguments, int64_t row,
+                            gs_findings *findings) {
+  const gs_top_selection *s = arguments;
+  const gsyrk_ranking *r = &s->ranking;
+  int64_t user = s->first_user + row;
+  float *products = s->products + row * s->stride;
+  gs_range list = r->offsets ? list_of(r->offsets, r->entries, user, findings) : (gs_range){0, 0};
+  if (s->first_item == 0) has_good_indices(kernels, r->indices, r->items, user, list, findings);
+  for (int64_t at = list.begin; at < list.end; at++) {
+    uint64_t column = (uint64_t)(r->indices[at] - s->first_item);
+    if (column < (uint64_t)s->items) products[column] = NAN;
+  }
+  kernels->select(s, user, products);
+}
+
+static gsyrk_status select_top(gs_engine *engine, void *stream, const gs_top_selection *selection,
+                               gs_error *error) {
+  (void)stream;
+  (void)error;
+  return for_each_row(engine, selection->users, (double)(selection->users * selection->items),
+                      select_for_user, selection);
+}
+
+const gs_als_ops gs_cpu_als = {.allocate = allocate,
+                               .release = release,
+                               .entry_pass = entry_pass,
+                               .row_pass = row_pass,
+                               .dense_term = dense_term,
+                               .combine = combine,
+                               .count_up = count_up,
+                               .add_chunks = add_chunks,
+                               .select = select_top,
+                               .exact_dim = 64,
+                               .block = 32,
+                               .chunk_items = 2112,
+                               .chunk_scores = 1 << 20};
