@@ -59,7 +59,7 @@ endfunction()
 
 function(install_mex_functions)
   set(folder ${CMAKE_INSTALL_LIBDIR}/gsyrk/matlab)
-  foreach(name gsyrk_gemm gsyrk_gram)
+  foreach(name gsyrk_eigh gsyrk_gemm gsyrk_gram gsyrk_solve)
     foreach(module octave_${name} matlab_${name})
       if(TARGET ${module})
         set_run_path(${module})

@@ -2,7 +2,7 @@
 # Bash completion for gsyrk. It reads the program's own --help, so it knows every option.
 
 _gsyrk() {
-  local program=${1/#\~\//$HOME/} word=$2 option=$3 words help argument
+  local program=${1/#\~\//$HOME/} word=$2 option=$3 words help argument chosen=
   if ((COMP_CWORD == 1)); then
     words="$("$program" --help 2>/dev/null | sed -nE 's/^  gsyrk ([a-z]+) .*/\1/p') --help --version"
   else
@@ -10,12 +10,13 @@ _gsyrk() {
     [[ $option == = ]] && option=${COMP_WORDS[COMP_CWORD - 2]}
     argument=$(awk -F '[ ]' -v option="$option" '$1 == option { print $2 }' <<<"$help")
     if [[ -n $argument ]]; then # capitals stand for a name or a number
-      words=$(tr '|' '\n' <<<"$argument" | grep -v '[[:upper:]]')
+      words=$(tr '|,' '\n' <<<"$argument" | sed 's/:[[:upper:]]$/:1/' | grep -v '[[:upper:]]')
+      [[ $argument == *,* && $word == *,* ]] && chosen=${word%,*},
     elif [[ $word == -* ]]; then
       words=$(cut -d ' ' -f 1 <<<"$help")
     fi
   fi
-  mapfile -t COMPREPLY < <(compgen -W "${words-}" -- "$word")
+  mapfile -t COMPREPLY < <(compgen -P "$chosen" -W "${words-}" -- "${word#"$chosen"}")
 }
 
 # With nothing to offer, Bash offers files.

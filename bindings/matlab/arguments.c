@@ -23,9 +23,21 @@ static const mxArray *evaluate(const char *function, const mxArray *argument) {
 
 bool gs_mex_is_text(const mxArray *value) { return mxIsChar(value) || mxIsClass(value, "string"); }
 
+const char *gs_mex_text(const mxArray *value) {
+  char *text = mxCalloc(TEXT_BYTES, 1);
+  if (gs_mex_is_text(value)) mxGetString(evaluate("char", value), text, TEXT_BYTES);
+  return text;
+}
+
+const mxArray *gs_mex_text_as_cells(const mxArray *value, const char *name) {
+  GS_MEX_REQUIRE(gs_mex_is_text(value), "%s must be a name or a cell array of names, not a %s %s",
+                 name, gs_mex_size(value), mxGetClassName(value));
+  return evaluate("cellstr", value);
+}
+
 int gs_mex_choice(const mxArray *value, const char *name, const char *const choices[]) {
-  char given[TEXT_BYTES] = "", listed[TEXT_BYTES] = "";
-  if (gs_mex_is_text(value)) mxGetString(evaluate("char", value), given, sizeof given);
+  const char *given = gs_mex_text(value);
+  char listed[TEXT_BYTES] = "";
   for (int at = 0, used = 0; choices[at]; at++) {
     if (strcasecmp(given, choices[at]) == 0) return at;
     used += snprintf(listed + used, sizeof listed - used, "%s'%s'", at ? ", " : "", choices[at]);
@@ -131,7 +143,7 @@ gsyrk_context *gs_mex_context(const mxArray *threads) {
   return context;
 }
 
-void gs_mex_finish(gsyrk_status status) {
+gsyrk_counts gs_mex_finish(gsyrk_status status) {
   gsyrk_counts counts = {.size = sizeof counts};
   check(status);
   check(gsyrk_synchronize(context, &counts));
@@ -139,6 +151,9 @@ void gs_mex_finish(gsyrk_status status) {
     mexWarnMsgIdAndTxt("gsyrk:overflow", "%lld values are too large for single, and became Inf",
                        (long long)counts.overflows);
   if (counts.undefined_means)
-    mexWarnMsgIdAndTxt("gsyrk:undefinedMean", "%lld pages are NaN, since their weights sum to 0",
-                       (long long)counts.undefined_means);
+    mexWarnMsgIdAndTxt(
+        "gsyrk:undefinedMean",
+        "%lld pages are NaN, since their weights sum to 0, or to too little for Divide",
+        (long long)counts.undefined_means);
+  return counts;
 }

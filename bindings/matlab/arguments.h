@@ -16,6 +16,10 @@ void gs_mex_options(int count, const mxArray *arguments[], const char *const nam
 
 /* Whether the value is a char array or a string. */
 bool gs_mex_is_text(const mxArray *value);
+/* A text's first 255 bytes, or "" for any other value. */
+const char *gs_mex_text(const mxArray *value);
+/* One text, or MATLAB's array of strings, as a cell array of texts. */
+const mxArray *gs_mex_text_as_cells(const mxArray *value, const char *name);
 /* The position of a text among the choices. This list and `names` above end with null. */
 int gs_mex_choice(const mxArray *value, const char *name, const char *const choices[]);
 /* An option's one number, or `otherwise` if the value is null. */
@@ -41,4 +45,4 @@ void gs_mex_indices(const mxArray *array, const char *name, int64_t most, const 
 /* A context with as many threads as the option Threads says. */
 gsyrk_context *gs_mex_context(const mxArray *threads);
 /* Raises the error of a failed call, or else warns of overflows and undefined means. */
-void gs_mex_finish(gsyrk_status status);
+gsyrk_counts gs_mex_finish(gsyrk_status status);

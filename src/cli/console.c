@@ -118,7 +118,11 @@ gs_text gs_bytes_text(double bytes) {
 gs_text gs_datasets_text(const gs_dataset *datasets, int count) {
   gs_error list = {""};
   for (const gs_dataset *d = datasets; d < datasets + count; d++) {
-    gs_error_set(&list, "%s%s/%s ", list.text, d == datasets ? "" : " and ", d->name);
+    gs_error_set(&list, "%s%s/%s ", list.text,
+                 d == datasets              ? ""
+                 : d + 1 < datasets + count ? ", "
+                                            : " and ",
+                 d->name);
     for (int axis = 0; axis < d->rank; axis++)
       gs_error_set(&list, "%s%s%" PRId64, list.text, axis ? ", " : "[", d->shape[axis]);
     gs_error_set(&list, "%s] %s", list.text, gs_type_name(d->type));

@@ -46,8 +46,11 @@ static gsyrk_status take_option(const char *typed, int code, gs_settings *settin
   if (code == ':')
     return GS_FAIL(error, GSYRK_INVALID, "--%s needs a value: %s", option->name, option->argument);
   if (code == '?') return GS_FAIL(error, GSYRK_INVALID, "--%s takes no value", option->name);
-  GS_TRY(gs_value_parse(option, optarg, &settings->values[o], error));
-  settings->values[o].given = true;
+  gs_value *value = &settings->values[o];
+  int64_t earlier = value->integer;
+  GS_TRY(gs_value_parse(option, optarg, value, error));
+  if (option->kind == GS_CHOICES) value->integer |= earlier;
+  value->given = true;
   return GSYRK_OK;
 }
 

@@ -19,6 +19,7 @@ static json_t *recorded_value(const gs_option *option, const gs_value *value) {
     return option->effect == GS_SETS_RESULT ? json_string("an array") : gs_json_text(value->array);
   switch (option->kind) {
   case GS_FLAG: return json_true();
+  case GS_CHOICES: return json_string(gs_chosen_words(option, value).text);
   case GS_INTEGER: return json_integer(value->integer);
   case GS_NUMBER: return json_real(value->number);
   case GS_RANGE:
@@ -52,9 +53,13 @@ static bool list_arguments(const gs_settings *settings, gs_record *record) {
                 add_argument(record, settings->file[0] == '-' ? "./" : "", settings->file);
   for (int o = 0; listed && o < settings->options.count; o++) {
     const gs_option *option = settings->options.at[o];
-    if (!settings->values[o].given || option->effect == GS_THIS_RUN) continue;
-    listed = add_argument(record, "--", option->name) &&
-             (option->kind == GS_FLAG || add_argument(record, "", settings->values[o].text));
+    const gs_value *value = &settings->values[o];
+    if (!value->given || option->effect == GS_THIS_RUN) continue;
+    listed = add_argument(record, "--", option->name);
+    if (listed && option->kind == GS_CHOICES)
+      listed = add_argument(record, "", gs_chosen_words(option, value).text);
+    else if (listed && option->kind != GS_FLAG)
+      listed = add_argument(record, "", value->text);
   }
   return listed;
 }

@@ -31,9 +31,6 @@ void gs_report_ledger(const gs_ledger_totals *totals, const gs_record *record) {
   if (found->overflows)
     gs_say(GS_WARNING, "%" PRId64 " value%s the output type and became Inf; see --out-type",
            found->overflows, found->overflows == 1 ? " overflowed" : "s overflowed");
-  if (found->undefined_means)
-    gs_say(GS_WARNING, "%" PRId64 " %s NaN: weights that sum to 0 give no mean",
-           found->undefined_means, found->undefined_means == 1 ? "batch is" : "batches are");
   const gs_operation *operation = gs_operation_named(record->command);
   if (operation && operation->warn_of_failures) operation->warn_of_failures(totals, record);
 }

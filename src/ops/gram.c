@@ -2,36 +2,36 @@
 #include "core/backend.h"
 #include "ops/lists.h"
 #include "ops/operation.h"
-#include "verify/checks.h"
+#include "ops/warnings.h"
 
 static const gs_option options[] = {
     {"packed", GS_SETS_RESULT, GS_FLAG, .value_to = GS_FIELD(gs_gram_input_options, problem.packed),
      .help = "one triangle, in the order of numpy.tril_indices"},
+    {GS_ALSO_OPTION("", "")},
     {0},
 };
 
-static void add_outputs(gs_job *job, const gsyrk_problem *p) {
+static gsyrk_status add_outputs(gs_list_job *lists, const gsyrk_problem *p, gs_error *error) {
+  (void)error;
+  gs_job *job = &lists->job;
   int64_t side = gs_side(p);
   gs_job_add_dataset(job, p->packed ? (gs_dataset){"gram", p->out_type, 2, {0, gs_triangle(side)}}
                                     : (gs_dataset){"gram", p->out_type, 3, {0, side, side}});
-  if (gs_lists_have_rhs(job))
-    gs_job_add_dataset(job, (gs_dataset){"rhs", p->out_type, 2, {0, p->dim}});
+  if (lists->has_rhs) gs_job_add_dataset(job, (gs_dataset){"rhs", p->out_type, 2, {0, p->dim}});
   job->cpu_thread_scratch = gs_cpu_gram_scratch_bytes(p);
+  return GSYRK_OK;
 }
 
-static gsyrk_status compute(const gs_job *job, gsyrk_context *context, const gs_call *call) {
-  gsyrk_problem problem = gs_lists_problem(job, call);
-  return gsyrk_gram(context, &problem, call->results[0], call->results[1]);
+static gsyrk_status compute(const gs_list_job *lists, gsyrk_context *context,
+                            const gsyrk_problem *problem, const gs_call *call) {
+  return gsyrk_gram(context, problem, gs_job_result(&lists->job, call->results, "gram"),
+                    gs_job_result(&lists->job, call->results, "rhs"));
 }
 
 static gsyrk_status open_job(gs_settings *settings, gs_job **job, gs_error *error) {
-  static const gs_list_variant gram = {GSYRK_MAX_GRAM_SIDE, add_outputs, compute};
+  static const gs_list_variant gram = {GSYRK_MAX_GRAM_SIDE, .add_outputs = add_outputs,
+                                       .compute = compute, .check = gs_check_gram};
   return gs_lists_open(settings, &gram, job, error);
-}
-
-static gsyrk_status check_sample(gs_sample *sample, gs_outcome *outcome, gs_error *error) {
-  gsyrk_problem problem = gs_lists_problem(sample->job, &sample->call);
-  return gs_check_gram(sample, &problem, outcome, error);
 }
 
 const gs_operation gs_gram_operation = {
@@ -39,5 +39,6 @@ const gs_operation gs_gram_operation = {
     .help = "Write the Gram matrix of each list of vectors.",
     .options = {gs_list_options, options, gs_out_type_option},
     .open = open_job,
-    .check_sample = check_sample,
+    .check_sample = gs_lists_check_sample,
+    .warn_of_failures = gs_warn_of_gram,
 };

@@ -1,10 +1,11 @@
-/* The options and the job methods that gram and solve share, since both read lists of vectors. */
+/* The options and the job methods that gram, solve and eigh share, as all read lists of vectors. */
 #include "ops/lists.h"
 
 #include <stdlib.h>
 
 #include "core/descriptor.h"
 #include "core/rules.h"
+#include "io/problem/limits.h"
 #include "kernels/problem.h"
 
 #define FIELD(member) GS_FIELD(gs_gram_input_options, member)
@@ -33,8 +34,9 @@ const gs_option gs_list_options[] = {
     {"center", GS_SETS_RESULT, GS_CHOICE, "0|mean|ARRAY", .default_text = "0",
      .value_to = FIELD(problem.centering), .array_to = FIELD(arrays[GS_CENTERS]),
      .help = "subtract the batch's mean, or its row of [L, M]"},
-    {"divide", GS_SETS_RESULT, GS_CHOICE, "1|n|n-1", .default_text = "1",
-     .value_to = FIELD(problem.divisor), .help = "d, from the batch's own count of entries"},
+    {"divide", GS_SETS_RESULT, GS_CHOICE, "1|n|n-1|sum|sum-1", .default_text = "1",
+     .value_to = FIELD(problem.divisor),
+     .help = "d, from the batch's count of entries, or its sum of w"},
     {"base", GS_READS_INPUT, GS_NAME, "ARRAY", .array_to = FIELD(arrays[GS_BASE]),
      .help = "B, symmetric [M, M]; outer only"},
     {"ridge", GS_SETS_RESULT, GS_NUMBER, "NUMBER|ARRAY", .default_text = "0",
@@ -44,33 +46,26 @@ const gs_option gs_list_options[] = {
      .value_to = FIELD(problem.ridge_trace), .help = "tau: a ridge in proportion to the trace"},
     {"rhs", GS_SETS_RESULT, GS_NUMBER, "NUMBER|ARRAY", .value_to = FIELD(problem.rhs_value),
      .array_to = FIELD(arrays[GS_RHS]),
-     .help = "r, shaped like the indices: b = sum(r x), or r if inner"},
+     .help = "r, like the indices: b = sum(r x), without w or d; r if inner"},
+    {0},
+};
+
+const gs_option gs_response_option[] = {
+    {"response", GS_READS_INPUT, GS_NAME, "ARRAY", .array_to = FIELD(arrays[GS_RESPONSE]),
+     .help = "y, [K] or [K, q], for least squares: b = sum(w y x) / d"},
     {0},
 };
 
 _Static_assert((int)GS_GRAM_ROLES <= (int)GS_MAX_PARTS, "the roles number the parts");
 
-typedef struct list_job {
-  gs_job job;
-  gs_gram_input *input;
-  const gs_list_variant *variant;
-  bool has_rhs;
-} list_job;
-
-static gs_gram_input *input_of(const gs_job *job) { return ((const list_job *)job)->input; }
-
-bool gs_lists_have_rhs(const gs_job *job) { return ((const list_job *)job)->has_rhs; }
-
-bool gs_lists_have_base(const gs_job *job) {
-  return gs_gram_input_array(input_of(job), GS_BASE) != NULL;
-}
+static gs_gram_input *input_of(const gs_job *job) { return ((const gs_list_job *)job)->input; }
 
 static const void *operand_data(const gs_job *job, const gs_call *call, gs_gram_role role) {
   int operand = gs_job_operand(job, role);
   return operand < 0 ? NULL : call->operands[operand].data;
 }
 
-gsyrk_problem gs_lists_problem(const gs_job *job, const gs_call *call) {
+static gsyrk_problem problem_of(const gs_job *job, const gs_call *call) {
   gsyrk_problem whole = gs_gram_input_block_problem(input_of(job), call->block, call->inputs);
   gsyrk_problem p = gs_problem_slice(whole, call->first, call->batches);
   p.source = call->operands[GS_SOURCE].data;
@@ -81,13 +76,49 @@ gsyrk_problem gs_lists_problem(const gs_job *job, const gs_call *call) {
   return p;
 }
 
+static gsyrk_status compute(const gs_job *job, gsyrk_context *context, const gs_call *call) {
+  const gs_list_job *lists = (const gs_list_job *)job;
+  gsyrk_problem problem = problem_of(job, call);
+  GS_TRY(lists->variant->compute(lists, context, &problem, call));
+  return gsyrk_mean(context, &problem, gs_job_result(job, call->results, "mean"),
+                    gs_job_result(job, call->results, "count"));
+}
+
+gsyrk_status gs_lists_check_sample(gs_sample *sample, gs_outcome *outcome, gs_error *error) {
+  gsyrk_problem problem = problem_of(sample->job, &sample->call);
+  return gs_check_list(sample, &problem, ((gs_list_job *)sample->job)->variant->check, outcome,
+                       error);
+}
+
+void gs_lists_add_rows(gs_list_job *lists, const char *name, gs_gram_role role) {
+  const gsyrk_problem *p = gs_gram_input_problem(lists->input);
+  gs_gram_sets sets = gs_gram_input_sets(lists->input, role);
+  gs_job_add_dataset(&lists->job,
+                     sets.has_axis ? (gs_dataset){name, p->out_type, 3, {0, sets.count, gs_side(p)}}
+                                   : (gs_dataset){name, p->out_type, 2, {0, gs_side(p)}});
+}
+
+int64_t gs_lists_solve_scratch(const gs_list_job *lists, int matrices) {
+  const gsyrk_problem *p = gs_gram_input_problem(lists->input);
+  bool may_transform = lists->has_rhs && gs_gram_input_array(lists->input, GS_BASE);
+  return GS_DEVICE_SCRATCH_BYTES + (may_transform ? gs_transformed_source_bytes(p) : 0) +
+         matrices * gs_side(p) * gs_side(p) * gs_type_size(gs_real_type(p));
+}
+
 /* Sets all that depends on the length of the lists. */
-static void set_shapes(gs_job *job) {
-  const gsyrk_problem *p = gs_gram_input_problem(input_of(job));
+static gsyrk_status set_shapes(gs_job *job, gs_error *error) {
+  gs_list_job *lists = (gs_list_job *)job;
+  const gsyrk_problem *p = gs_gram_input_problem(lists->input);
   job->length = p->length;
-  job->entry_flops = (double)p->dim * (double)gs_side(p);
+  job->entry_flops = (double)p->dim * (double)(gs_side(p) + p->responses - 1);
   job->dataset_count = 0;
-  ((list_job *)job)->variant->add_outputs(job, p);
+  GS_TRY(lists->variant->add_outputs(lists, p, error));
+  if (lists->also & GS_ALSO_MEAN)
+    gs_job_add_dataset(job, (gs_dataset){"mean", p->out_type, 2, {0, p->dim}});
+  if (lists->also & GS_ALSO_COUNT)
+    gs_job_add_dataset(job, (gs_dataset){"count", GSYRK_I64, 1, {0}});
+  return gs_check_output_bytes(job->inputs->arrays[GS_INDICES].name.label, p->batches,
+                               gs_result_bytes(job->datasets, job->dataset_count), error);
 }
 
 static gsyrk_status read_offsets(gs_job *job, int64_t first, int64_t batches, int64_t *offsets,
@@ -97,8 +128,7 @@ static gsyrk_status read_offsets(gs_job *job, int64_t first, int64_t batches, in
 
 static gsyrk_status set_longest(gs_job *job, int64_t longest, gs_error *error) {
   GS_TRY(gs_gram_input_set_longest(input_of(job), longest, error));
-  set_shapes(job);
-  return GSYRK_OK;
+  return set_shapes(job, error);
 }
 
 static gsyrk_status read_operand(gs_job *job, int operand, int64_t first, int64_t rows,
@@ -195,7 +225,7 @@ static gsyrk_status refuse_outer_only_options(const gs_settings *settings, gs_er
   return GSYRK_OK;
 }
 
-static gsyrk_status open_input(const gs_settings *settings, list_job *lists, gs_error *error) {
+static gsyrk_status open_input(const gs_settings *settings, gs_list_job *lists, gs_error *error) {
   bool dry_run = gs_setting(settings, "dry-run")->given;
   /* A dry run may plan for larger nodes than this one. */
   gs_gram_input_options options = {.path = settings->file,
@@ -210,23 +240,32 @@ static gsyrk_status open_input(const gs_settings *settings, list_job *lists, gs_
                           (const char *[]){"--ridge", "--ridge-trace", "--rhs"}, error);
 }
 
-gsyrk_status gs_lists_open(gs_settings *settings, const gs_list_variant *variant, gs_job **job,
-                           gs_error *error) {
-  list_job *lists = malloc(sizeof *lists);
-  if (!lists) return GS_FAIL(error, GSYRK_NO_MEMORY, "out of memory");
-  *lists = (list_job){.job = {.methods = &methods, .compute = variant->compute},
-                      .variant = variant,
-                      .has_rhs = gs_setting(settings, "rhs")->given};
-  gsyrk_status status = open_input(settings, lists, error);
-  if (status != GSYRK_OK) {
-    close_job(&lists->job);
-    return status;
-  }
-  *job = &lists->job;
-  list_inputs(*job, lists->input);
-  set_shapes(*job);
+static gsyrk_status set_up(gs_settings *settings, gs_list_job *lists, gs_error *error) {
+  if (gs_setting(settings, "rhs")->given && gs_setting(settings, "response")->given)
+    return GS_FAIL(error, GSYRK_INVALID,
+                   "--response takes the place of --rhs; give only one of them");
+  if (lists->variant->read_options) GS_TRY(lists->variant->read_options(lists, settings, error));
+  GS_TRY(open_input(settings, lists, error));
+  list_inputs(&lists->job, lists->input);
   const gsyrk_problem *p = gs_gram_input_problem(lists->input);
   gs_settings_fill_in(settings, "dim")->integer = p->dim;
   gs_settings_fill_in(settings, "out-type")->text = gs_type_name(p->out_type);
-  return GSYRK_OK;
+  return lists->job.offsets == GS_NO_PART ? set_shapes(&lists->job, error) : GSYRK_OK;
+}
+
+gsyrk_status gs_lists_open(gs_settings *settings, const gs_list_variant *variant, gs_job **job,
+                           gs_error *error) {
+  gs_list_job *lists = calloc(1, variant->job_bytes ? variant->job_bytes : sizeof *lists);
+  if (!lists) return GS_FAIL(error, GSYRK_NO_MEMORY, "out of memory");
+  *lists = (gs_list_job){.job = {.methods = &methods, .compute = compute},
+                         .variant = variant,
+                         .has_rhs = gs_setting(settings, "rhs")->given ||
+                                    gs_setting(settings, "response")->given,
+                         .also = gs_setting(settings, "also")->integer};
+  gsyrk_status status = set_up(settings, lists, error);
+  if (status == GSYRK_OK)
+    *job = &lists->job;
+  else
+    close_job(&lists->job);
+  return status;
 }

@@ -17,7 +17,7 @@ typedef struct gs_operation {
   /* Opens the inputs as a job, and fills in the defaults that depend on them. Not collective. */
   gsyrk_status (*open)(gs_settings *settings, gs_job **job, gs_error *error);
   gs_sample_check *check_sample;
-  /* For an operation that can flag a batch: warns of the flagged batches in an output. */
+  /* Optional: warns of the batches in an output that have no result, with causes and remedies. */
   void (*warn_of_failures)(const gs_ledger_totals *totals, const gs_record *record);
 } gs_operation;
 

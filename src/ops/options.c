@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/text.h"
+#include "io/array/message.h"
 
 #define OR_ARRAY "|ARRAY"
 
@@ -29,13 +29,38 @@ static const char *scan_number(const char *text, double *number) {
 
 static bool is_end(const char *end) { return end && !*end; }
 
-static bool read_choice(const char *words, const char *text, int64_t *place) {
-  for (*place = 0; *words && strcmp(words, "ARRAY") != 0; ++*place) {
-    size_t length = strcspn(words, "|");
-    if (length == strlen(text) && strncmp(words, text, length) == 0) return true;
-    words += length + (words[length] == '|');
-  }
+static size_t word_length(const char *words) { return strcspn(words, "|,"); }
+
+static const char *next_word(const char *words) {
+  words += word_length(words);
+  return *words ? words + 1 : words;
+}
+
+/* Looks for the first `length` characters of the text among the words. */
+static bool read_choice(const char *words, const char *text, size_t length, int64_t *place) {
+  for (*place = 0; *words && strcmp(words, "ARRAY") != 0; ++*place, words = next_word(words))
+    if (word_length(words) == length && strncmp(words, text, length) == 0) return true;
   return false;
+}
+
+static bool read_choices(const char *words, const char *text, int64_t *bits) {
+  do {
+    size_t length = strcspn(text, ",");
+    int64_t place = 0;
+    if (!read_choice(words, text, length, &place)) return false;
+    *bits |= INT64_C(1) << place;
+    text += length;
+  } while (*text++);
+  return true;
+}
+
+gs_text gs_chosen_words(const gs_option *option, const gs_value *value) {
+  gs_text chosen = {""};
+  const char *words = option->argument;
+  for (int place = 0; *words; place++, words = next_word(words))
+    if (value->integer >> place & 1)
+      GS_APPEND(chosen.text, "%s%.*s", chosen.text[0] ? "," : "", (int)word_length(words), words);
+  return chosen;
 }
 
 static bool read_size(const char *text, int64_t *bytes) {
@@ -66,7 +91,9 @@ static bool read_value(const gs_option *option, const char *text, gs_value *valu
   switch (option->kind) {
   case GS_FLAG: return true;
   case GS_NAME: value->array = text; return *text;
-  case GS_CHOICE: return read_choice(option->argument, text, &value->integer);
+  case GS_CHOICE: return read_choice(option->argument, text, strlen(text), &value->integer);
+  case GS_CHOICES: return read_choices(option->argument, text, &value->integer);
+  case GS_TEXT: return option->accepts(text);
   case GS_INTEGER:
     return is_end(scan_integer(text, &value->integer)) && value->integer >= option->min &&
            value->integer <= option->max;
@@ -85,8 +112,10 @@ static void describe_valid_values(const gs_option *option, gs_error *valid) {
                                       [GS_NUMBER] = "a finite number",
                                       [GS_SIZE] = "a size such as 512M or 20G",
                                       [GS_RANGE] = "START:STOP, from 0 and rising"};
-  if (option->kind == GS_CHOICE)
+  if (option->kind == GS_CHOICE || option->kind == GS_TEXT)
     gs_error_set(valid, "%s", option->argument);
+  else if (option->kind == GS_CHOICES)
+    gs_error_set(valid, "any of %s", option->argument);
   else if (option->kind == GS_SECONDS)
     gs_error_set(valid, "a number of seconds, %" PRId64 " or more", option->min);
   else if (option->kind == GS_INTEGER && option->max < INT64_MAX)

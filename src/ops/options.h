@@ -2,12 +2,15 @@
  * output's record, and says which field its value goes into. */
 #pragma once
 
+#include "io/text.h"
 #include "run/pass/plan.h"
 
 typedef enum gs_option_kind {
   GS_FLAG,
   GS_NAME,    /* of a file or an array */
   GS_CHOICE,  /* one of the words of `argument`; its value is the word's position, from 0 */
+  GS_CHOICES, /* some of the words of `argument`, between commas; its value has a bit for each */
+  GS_TEXT,    /* any text that `accepts` passes */
   GS_INTEGER, /* from `min` to `max` */
   GS_NUMBER,
   GS_SECONDS, /* `min` or more */
@@ -39,6 +42,7 @@ typedef struct gs_option {
   const char *default_text; /* the default, as it would be typed */
   const char *help;
   int64_t min, max;
+  bool (*accepts)(const char *text);
   char letter;
   const char *heading; /* of the section of --help that begins with this option */
   /* Where gs_settings_store puts its value, the name of its array, and whether it was given. */
@@ -73,6 +77,9 @@ typedef struct gs_settings {
 /* Checks and converts the text of one option's value. */
 gsyrk_status gs_value_parse(const gs_option *option, const char *text, gs_value *value,
                             gs_error *error);
+
+/* The words of a GS_CHOICES value, in the order of the option's own. */
+gs_text gs_chosen_words(const gs_option *option, const gs_value *value);
 
 /* The value of the option of this name. It is all zero if the command has no such option. */
 const gs_value *gs_setting(const gs_settings *settings, const char *name);

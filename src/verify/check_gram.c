@@ -3,7 +3,6 @@
 
 #include "kernels/problem.h"
 #include "verify/checks.h"
-#include "verify/reference.h"
 
 static gs_outcome compare_element(const gs_reference *batch, const void *gram, int64_t j, int64_t k,
                                   gs_exact expected) {
@@ -19,9 +18,10 @@ static gs_outcome compare_element(const gs_reference *batch, const void *gram, i
   return outcome == GS_DISAGREES && j == k && batch->ridge_in_doubt ? GS_INCONCLUSIVE : outcome;
 }
 
-/* `rhs` is null if the job writes none. */
-static gsyrk_status compare_batch(gs_reference *batch, const void *gram, const void *rhs,
-                                  gs_outcome *outcome, gs_error *error) {
+gsyrk_status gs_check_gram(gs_reference *batch, gs_outcome *outcome, gs_error *error) {
+  const void *gram = gs_sample_result(batch->sample, "gram");
+  const void *rhs = gs_sample_result(batch->sample, "rhs");
+  *outcome = GS_AGREES;
   gsyrk_type type = batch->p.out_type;
   for (int64_t j = 0; j < batch->side && *outcome != GS_DISAGREES; j++) {
     const gs_exact *row = NULL;
@@ -34,15 +34,4 @@ static gsyrk_status compare_batch(gs_reference *batch, const void *gram, const v
                                             batch->rhs_scales[j], batch->real, batch->count));
   }
   return GSYRK_OK;
-}
-
-gsyrk_status gs_check_gram(gs_sample *sample, const gsyrk_problem *problem, gs_outcome *outcome,
-                           gs_error *error) {
-  void *const *results = sample->call.results;
-  *outcome = GS_AGREES;
-  gs_reference batch;
-  gsyrk_status status = gs_reference_load(sample, problem, &batch, error);
-  if (status == GSYRK_OK) status = compare_batch(&batch, results[0], results[1], outcome, error);
-  gs_reference_free(&batch);
-  return status;
 }

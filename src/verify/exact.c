@@ -32,6 +32,18 @@ gs_exact gs_value_at(const void *values, gsyrk_type type, int64_t index) {
   }
 }
 
+bool gs_are_all_nan(const void *values, gsyrk_type type, int64_t count) {
+  for (int64_t at = 0; values && at < count; at++)
+    if (!isnan(gs_value_at(values, type, at))) return false;
+  return true;
+}
+
+gs_exact gs_dot(const gs_exact *u, const gs_exact *v, int64_t count) {
+  gs_exact sum = 0;
+  for (int64_t i = 0; i < count; i++) sum += u[i] * v[i];
+  return sum;
+}
+
 static gs_exact largest(gsyrk_type type) {
   return ldexpl(2 - ldexpl(1, -formats[type].fraction_bits), formats[type].largest_exponent);
 }
@@ -51,12 +63,14 @@ bool gs_is_in_range(gs_exact magnitude, gsyrk_type arithmetic) {
                             magnitude < largest(arithmetic) / headroom);
 }
 
+gs_exact gs_rounding_of(gs_exact stored, gsyrk_type type) {
+  return ldexpl(fmaxl(fabsl(stored), smallest_normal(type)), -formats[type].fraction_bits - 1);
+}
+
 gs_exact gs_error_before_rounding(gs_exact stored, gsyrk_type type, gs_exact expected) {
   if (isnan(stored)) return INFINITY;
   if (isinf(stored)) return fmaxl(largest(type) - (stored > 0 ? expected : -expected), 0);
-  gs_exact rounding =
-      ldexpl(fmaxl(fabsl(stored), smallest_normal(type)), -formats[type].fraction_bits - 1);
-  return fmaxl(fabsl(stored - expected) - rounding, 0);
+  return fmaxl(fabsl(stored - expected) - gs_rounding_of(stored, type), 0);
 }
 
 gs_outcome gs_compare_sum(gs_exact stored, gsyrk_type type, gs_exact expected, gs_exact scale,

@@ -17,7 +17,7 @@ gsyrk_status gs_sample_operand(gs_sample *sample, int operand, int64_t first, in
   }
   void **copy = &sample->copies[operand];
   if (!*copy) *copy = malloc((size_t)(rows * row_bytes) + 1);
-  if (!*copy) return GS_FAIL(error, GSYRK_NO_MEMORY, "out of memory to recompute a batch");
+  if (!*copy) return GS_NO_MEMORY_TO_RECOMPUTE(error);
   *values = *copy;
   return job->methods->read_operand(job, operand, first, rows, *copy, columns, error);
 }

@@ -8,10 +8,16 @@
 enum { MOST_WORDS = 24, WORD_BYTES = 64 };
 
 static void add_piece(choices *from, char *word) {
-  static const char *const pieces[] = {
-      "",    "0",     "1",    "-1",  "2.5", "1e999", "nan",      "inf",    "9223372036854775807",
-      ":",   "=",     "-",    "--",  "-o",  "-h",    "K",        "GiB",    "mean",
-      "n-1", "inner", "cuda", "f16", "'",   "a.h5",  ".partial", "\x1b[2J"};
+  static const char *const pieces[] = {"",         "0",       "1",
+                                       "-1",       "2.5",     "1e999",
+                                       "nan",      "inf",     "9223372036854775807",
+                                       ":",        "=",       "-",
+                                       "--",       "-o",      "-h",
+                                       "K",        "GiB",     "mean",
+                                       "n-1",      "inner",   "cuda",
+                                       "f16",      "'",       "a.h5",
+                                       ".partial", "\x1b[2J", ",",
+                                       "count",    "largest:"};
   char *end = word + strlen(word);
   size_t room = WORD_BYTES - (size_t)(end - word);
   if (choose(from, 4))

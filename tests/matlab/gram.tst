@@ -35,6 +35,14 @@
 %! assert (G(:,5), (x(5) * x(5)' + 2 * eye (3))(triu (true (3))), 1e-13);
 %! assert (b(:,5), sum (x(5), 2), 1e-13);
 
+%!test
+%! [G, centre, count] = gsyrk_gram ([0 1], [1; 2], "Weights", [3; 3], "Center", "mean",
+%!                                  "Divide", "sum-1", "Also", {"mean", "count"});
+%! assert ([G, centre, count], [0.3, 0.5, 2], 1e-15);
+%! [G, b, count] = gsyrk_gram ([1 3], {[1 2], []}, "Divide", "sum", "Rhs", 1, "Also", "count");
+%! assert ([G(:)'; b; count], [5 0; 4 0; 2 0]);
+%!warning <too little for Divide> gsyrk_gram (source, 1, "Divide", "sum-1");
+
 ## Lists of different lengths.
 %!test
 %! padded = [4 -1 9; 2 -1 -1];

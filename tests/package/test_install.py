@@ -159,6 +159,8 @@ def test_completion_knows_every_command_and_option(tree):
         ("gram --out-type f", ["f16", "f32", "f64"]),
         ("gram --form = i", ["inner"]),
         ("solve --center ", ["0", "mean"]),
+        ("eigh --vectors ", ["all", "none", "smallest:1", "largest:1"]),
+        ("solve --also count,l", ["count,logdet"]),
         ("gram --packed --fo", ["--form", "--force"]),
         ("gram --ridge -", []),
         ("gram --packed ", []),

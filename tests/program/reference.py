@@ -43,6 +43,14 @@ def xxh3(data, seed):
     return function(data, len(data), seed)
 
 
+def divisor(w, divide):
+    """d for a list whose entries have these weights; NaN where the batch has no matrix."""
+    if divide in ("sum", "sum-1") and len(w):
+        d = w.sum() - (divide == "sum-1")
+        return d if d > 0 else np.nan
+    return max({"n": len(w), "n-1": len(w) - 1}.get(divide, 1), 1)
+
+
 def one_batch(x, w, r, *, form, center, divide, base, ridge, ridge_trace):
     """G, its scale, b and its scale, for the vectors x of a list without its padding."""
     if isinstance(center, str):
@@ -50,7 +58,7 @@ def one_batch(x, w, r, *, form, center, divide, base, ridge, ridge_trace):
             x = x - (w @ x / w.sum() if w.sum() else np.nan)
     elif center is not None:
         x = x - center[: x.shape[1]]
-    d = max({None: 1, "n": len(x), "n-1": len(x) - 1}[divide], 1)
+    d = divisor(w, divide)
     if form == "inner":
         s = x @ x.T / d
         diagonal = np.diag(s)

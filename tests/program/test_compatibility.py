@@ -1,7 +1,8 @@
-"""What release 0.1 promised to scripts and to files. These lists only grow."""
+"""What the releases promise to scripts and to files. These lists only grow."""
 
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from launch import ROOT, gsyrk, mock
@@ -10,10 +11,11 @@ from reference import same_bits
 JOB = "output index-base out-type device kernel threads device-memory batches time-limit timeout"
 JOB += " force dry-run ranks quiet"
 LISTS = f"{JOB} source dim indices offsets pad form weights center divide base rhs"
-LISTS += " ridge ridge-trace"
+LISTS += " ridge ridge-trace also"
 OPTIONS = {
     "gram": f"{LISTS} packed",
-    "solve": LISTS,
+    "solve": f"{LISTS} response",
+    "eigh": f"{LISTS} response vectors order power apply",
     "gemm": f"{JOB} a b c a-indices b-indices order trans-a trans-b alpha beta",
     "status": "",
     "verify": "sample input repair timeout quiet",
@@ -50,8 +52,15 @@ FILES = {
     "gemm.h5": GEMM,
     "integers.h5": "gemm pages.h5 --a counts --b counts --order column --trans-b --alpha 3",
 }
+FORMAT_1 = list(FILES)
+FILES |= {
+    "eigh.mat": "eigh in.h5 --offsets offsets --dim 4 --divide sum --ridge 1 --vectors largest:2 "
+    "--power -0.5 --apply centers --response source --also mean,count",
+    "fitted.h5": "solve in.h5 --offsets offsets --dim 2 --ridge 1 --response source "
+    "--also logdet,inverse",
+}
 FINISHED_AS = {"stopped.h5": "finished.h5", "gemm.h5": "gemm.mat"}
-FORMAT_2 = ["stopped.h5", "solved.h5", "gemm.mat", "gemm.h5"]
+FORMAT_2 = ["stopped.h5", "solved.h5", "gemm.mat", "gemm.h5", "eigh.mat", "fitted.h5"]
 
 
 @pytest.fixture(autouse=True)
@@ -84,12 +93,12 @@ def test_keys_of_a_dry_run_and_of_devices_stay():
 
 
 @pytest.mark.parametrize(
-    ("version", "name"), [*((1, name) for name in FILES), *((2, name) for name in FORMAT_2)]
+    ("version", "name"), [*((1, name) for name in FORMAT_1), *((2, name) for name in FORMAT_2)]
 )
 def test_files_are_read_verified_and_continued(version, name):
     if version == 2:
         shutil.copytree(ROOT / "tests/fixtures/format-2", ".", dirs_exist_ok=True)
-    stopped = name in FINISHED_AS
+    stopped = Path(f"{name}.partial").exists()
     status = gsyrk("status", name, "--json", code=75 if stopped else 0).report
     assert_fits(status, {**STATUS, "running": bool, **({"continue": str} if stopped else {})})
     assert status["done"] > 0
@@ -105,5 +114,5 @@ def test_files_are_read_verified_and_continued(version, name):
     report = gsyrk(*FILES[name].split(), "-o", name, "--device", "cpu", "--json").report
     assert_fits(report, REPORT)
     assert report["computed"] == status["batches"] - status["done"]
-    if stopped:
+    if name in FINISHED_AS:
         assert same_bits(name, FINISHED_AS[name])

@@ -4,6 +4,7 @@ import numpy as np
 import products
 import pytest
 import reference
+import spectra
 from launch import DIGITS, gsyrk
 from reference import load, same_bits
 
@@ -101,6 +102,32 @@ def test_solve_flags_and_counts(gpu, kernel):
     job = jobs.solving(job, ridge=(np.arange(900) % 3).astype("f4"))
     assert job.run("--kernel", kernel, env=gpu).report["failed"] == 300
     assert np.array_equal(job.check(), job.options["ridge"] == 0)
+
+
+@pytest.mark.parametrize(
+    ("kind", "seed"), [(spectra.Eigh, 6), (spectra.Eigh, 7), (spectra.Eigh, 8), (spectra.Solve, 9)]
+)
+def test_further_results_keep_their_bits_when_staged_and_continued(gpu, kind, seed):
+    job = spectra.mixed(kind, seed, "cuda", vectors=300_000)
+    whole = job.run(env=gpu, output="whole.h5").report
+    assert (whole["staged"], whole["failed"]) == (False, np.count_nonzero(job.check("whole.h5")))
+    job.stop_midway(env=gpu)
+    report = job.run("--device-memory", "1M", env=gpu).report
+    assert (report["staged"], report["failed"]) == (True, whole["failed"])
+    assert same_bits("out.h5", "whole.h5")
+    assert job.verify() < 0.5
+
+
+def test_ranks_get_the_response_and_write_vectors_for_matlab(gpu):
+    y = np.random.default_rng(1).standard_normal((50, 3)).astype("f4")
+    job = jobs.plain(device="cuda", dim=5, length=12, center="mean")
+    job = spectra.having(spectra.Eigh, job, response=y, vectors="smallest:2", also="mean,count")
+    job.run(env=gpu)
+    job.check()
+    report = job.run(output="out.mat", ranks=2, env=gpu, rank_env=own_host).report
+    assert report["broadcast"] == "nccl"
+    assert np.array_equal(load("out.mat", "vectors"), load("out.h5", "vectors").transpose(0, 2, 1))
+    assert np.array_equal(load("out.mat", "solution"), load("out.h5", "solution"))
 
 
 def test_continuing_on_another_device_is_recorded(gpu):

@@ -45,9 +45,7 @@ static gsyrk_status view_or_refuse(gs_array *array, int64_t rows, int64_t column
   bool transposed = array->shape.extent[0] == columns && array->shape.extent[1] == rows;
   return GS_REFUSE(error, array->name.label, "has shape %s, but %s: %s; %s",
                    gs_shape_text(&array->shape).text, rule, gs_shape_text(&needed).text,
-                   !transposed              ? "save it in that shape"
-                   : array->name.transposed ? "leave out the .T"
-                                            : "to transpose it, put .T at the end of its name");
+                   transposed ? gs_transposition_advice(array) : "save it in that shape");
 }
 
 /* With --dim, centres may be longer than the vectors that are used. */

@@ -18,7 +18,7 @@ gsyrk_status gs_gram_view_response(gs_gram_input *input, gs_error *error) {
                      "[%" PRId64 "] or [%" PRId64 ", q]; %s",
                      gs_shape_text(shape).text, p->vectors, p->vectors,
                      shape->axes == 2 && shape->extent[1] == p->vectors
-                         ? "transpose it"
+                         ? gs_transposition_advice(array)
                          : "for a value with each index, use --rhs");
   if (p->responses >= 1 && p->responses <= GSYRK_MAX_RESPONSES) return GSYRK_OK;
   return GS_REFUSE(error, array->name.label,
@@ -44,7 +44,7 @@ static gsyrk_status refuse_apply(const gs_gram_input *input, gs_error *error) {
                    "the side of G: [%" PRId64 ", %s] or [%" PRId64 ", q, %s]; %s",
                    gs_shape_text(&array->shape).text, p->batches, side.text, p->batches, side.text,
                    array->shape.axes == 3 && array->shape.extent[1] == gs_side(p)
-                       ? "swap its last two axes"
+                       ? gs_transposition_advice(array)
                        : "save it in that shape");
 }
 

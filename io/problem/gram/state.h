@@ -35,6 +35,12 @@ static inline const gs_array_purpose *gs_gram_purpose(gs_gram_role role) {
   return &purposes[role];
 }
 
+/* Advice for an array that would fit with its last two axes swapped. */
+static inline const char *gs_transposition_advice(const gs_array *array) {
+  return array->name.transposed ? "leave out the .T"
+                                : "to transpose it, put .T at the end of its name";
+}
+
 /* Advice for the end of a message whose subject is the source. */
 static inline gs_text gs_transposed_source_advice(const gs_gram_input *input) {
   gs_text advice = {"looks transposed: "};

@@ -54,6 +54,8 @@ typedef struct mock_task {
   int64_t bytes;
   int root; /* of a broadcast */
   gsyrk_problem problem;
+  gsyrk_solve_results solved;
+  gsyrk_eigh_results decomposed;
   gsyrk_product product;
   union {
     gs_entry_pass entry_pass;

@@ -137,6 +137,7 @@ static gsyrk_problem resolved(gsyrk_problem p) {
   p.centers = on_device(p.centers, p.batches * p.center_stride, p.center_type);
   p.ridges = on_device(p.ridges, p.batches, real);
   p.base = on_device(p.base, p.dim * p.dim, real);
+  p.response = on_device(p.response, p.vectors * p.responses, real);
   if (mock_is_faulty("arithmetic")) p.ridge += 0.01;
   return p;
 }
@@ -161,18 +162,54 @@ static gsyrk_status gram(gs_engine *engine, void *stream, const gsyrk_problem *p
 static gsyrk_status perform_solve(mock_task *task, gs_error *error) {
   MOCK_STEP("solve");
   gsyrk_problem p = resolved(task->problem);
-  gsyrk_solve_results results = {.solution =
-                                     on_device(task->to, p.batches * gs_side(&p), p.out_type),
-                                 .info = on_device(task->second, p.batches, GSYRK_I32)};
-  return gs_cpu_backend.solve(task->owner, NULL, &p, &results, error);
+  gsyrk_solve_results r = task->solved;
+  int64_t lines = p.batches * gs_side(&p);
+  r.solution = on_device(r.solution, lines * p.responses, p.out_type);
+  r.info = on_device(r.info, p.batches, GSYRK_I32);
+  r.logdet = on_device(r.logdet, p.batches, p.out_type);
+  r.inverse = on_device(r.inverse, lines * gs_side(&p), p.out_type);
+  return gs_cpu_backend.solve(task->owner, NULL, &p, &r, error);
 }
 
 static gsyrk_status solve(gs_engine *engine, void *stream, const gsyrk_problem *problem,
                           const gsyrk_solve_results *results, gs_error *error) {
   return mock_enqueue(
-      stream,
-      (mock_task){perform_solve, engine, results->solution, results->info, .problem = *problem},
+      stream, (mock_task){perform_solve, engine, .problem = *problem, .solved = *results}, error);
+}
+
+static gsyrk_status perform_eigh(mock_task *task, gs_error *error) {
+  MOCK_STEP("eigh");
+  gsyrk_problem p = resolved(task->problem);
+  gsyrk_eigh_results r = task->decomposed;
+  int64_t lines = p.batches * gs_side(&p);
+  r.values = on_device(r.values, lines, p.out_type);
+  r.info = on_device(r.info, p.batches, GSYRK_I32);
+  r.vectors = on_device(r.vectors, lines * r.vector_count, p.out_type);
+  r.power = on_device(r.power, lines * gs_power_rows(&p, &r), p.out_type);
+  r.apply = on_device(r.apply, lines * r.apply_rows, gs_real_type(&p));
+  r.solution = on_device(r.solution, lines * p.responses, p.out_type);
+  return gs_cpu_backend.eigh(task->owner, NULL, &p, &r, error);
+}
+
+static gsyrk_status eigh(gs_engine *engine, void *stream, const gsyrk_problem *problem,
+                         const gsyrk_eigh_results *results, gs_error *error) {
+  return mock_enqueue(
+      stream, (mock_task){perform_eigh, engine, .problem = *problem, .decomposed = *results},
       error);
+}
+
+static gsyrk_status perform_mean(mock_task *task, gs_error *error) {
+  MOCK_STEP("mean");
+  gsyrk_problem p = resolved(task->problem);
+  return gs_cpu_backend.mean(task->owner, NULL, &p,
+                             on_device(task->to, p.batches * p.dim, p.out_type),
+                             on_device(task->second, p.batches, GSYRK_I64), error);
+}
+
+static gsyrk_status mean(gs_engine *engine, void *stream, const gsyrk_problem *problem, void *means,
+                         int64_t *counts, gs_error *error) {
+  return mock_enqueue(stream, (mock_task){perform_mean, engine, means, counts, .problem = *problem},
+                      error);
 }
 
 /* The program's pages have no gaps inside. */
@@ -227,6 +264,8 @@ GSYRK_API const gs_backend gsyrk_cuda_backend = {.version = GS_VERSION,
                                                  .destroy = destroy,
                                                  .gram = gram,
                                                  .solve = solve,
+                                                 .eigh = eigh,
+                                                 .mean = mean,
                                                  .gemm = gemm,
                                                  .collect = collect,
                                                  .device = &device,
