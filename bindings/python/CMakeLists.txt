@@ -16,10 +16,10 @@ target_link_options(gsyrk_python PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(gsyrk_python PROPERTIES OUTPUT_NAME _native SUFFIX .abi3.so
   LIBRARY_OUTPUT_DIRECTORY ${folder} BUILD_RPATH $ORIGIN/../../lib INSTALL_RPATH $ORIGIN)
 
-file(GLOB modules CONFIGURE_DEPENDS gsyrk/*.py*)
-foreach(module ${modules} gsyrk/py.typed)
-  cmake_path(GET module FILENAME name)
-  configure_file(${module} ${folder}/${name} COPYONLY)
+file(GLOB_RECURSE modules RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/gsyrk CONFIGURE_DEPENDS
+  gsyrk/*.py gsyrk/*.pyi)
+foreach(module ${modules} py.typed)
+  configure_file(gsyrk/${module} ${folder}/${module} COPYONLY)
 endforeach()
 
 if(GSYRK_CUDA)
