@@ -1,4 +1,4 @@
-"""Surface normals of a point cloud, from the covariance of each point's neighbours.
+"""Normals and eigen-features of a point cloud, from the covariance of each point's neighbours.
 
 With no CLOUD it makes a scene whose normals are known, and prints how far off the estimates are.
 Needs the gsyrk package, SciPy and h5py, and Matplotlib for --picture.
@@ -15,24 +15,43 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
 
 
-def covariances(points: Floats, neighbors: int, radius: float) -> Floats:
-    """The 3 × 3 covariance of the nearest points within the radius, the point itself included."""
-    # Where it finds too few, the tree pads a list with the number of points.
-    _, indices = KDTree(points).query(points, neighbors, distance_upper_bound=radius, workers=-1)
-    return gsyrk.gram(points, indices, pad=len(points), center="mean", divide="n")
+def neighborhoods(points: Floats, neighbors: int, radius: float) -> Indices:
+    """The nearest points within the radius, the point itself included. Where there are too few, a
+    list is padded with the number of points."""
+    tree = KDTree(points, balanced_tree=False)
+    return np.asarray(tree.query(points, neighbors, distance_upper_bound=radius, workers=-1)[1])
 
 
-def estimate_normals(points: Floats, neighbors: int, radius: float) -> Floats:
-    """Unit normals that point upwards. NaN where a point is, or where no plane is determined."""
-    normals = np.full(points.shape, np.nan)
-    measured = np.isfinite(points).all(axis=1)  # scanners store a missed return as NaN
-    spreads, axes = np.linalg.eigh(covariances(points[measured], neighbors, radius))
-    flattest = axes[:, :, 0] * np.copysign(1, axes[:, 2:, 0])
-    spans_a_plane = spreads[:, 1:2] > 1e-10 * spreads[:, 2:]
-    normals[measured] = np.where(spans_a_plane, flattest, np.nan)
-    return normals
+def describe(points: Floats, indices: Indices) -> dict[str, Floats]:
+    """Unit normals that point upwards, NaN where no plane is determined; and the eigen-features."""
+    values, vectors, _ = gsyrk.eigh(
+        points, indices, pad=len(points), center="mean", divide="n", vectors="smallest:1"
+    )
+    least, middle, most = values.clip(0).T  # rounding can leave a 0 slightly negative
+    signs = np.where(middle > 1e-10 * most, np.copysign(1, vectors[:, 2, 0]), np.nan)
+    normals = vectors[:, :, 0] * signs[:, None]
+    most = np.where(most > 0, most, np.nan)
+    return {
+        "normals": normals,
+        "linearity": (most - middle) / most,
+        "planarity": (middle - least) / most,
+        "scattering": least / most,
+        "curvature": least / (least + middle + most),
+        "verticality": 1 - normals[:, 2],
+    }
+
+
+def describe_cloud(points: Floats, neighbors: int, radius: float) -> dict[str, Floats]:
+    """Scanners store a missed return as NaN. Such a point gets NaN, and is nobody's neighbour."""
+    measured = np.isfinite(points).all(axis=1)
+    kept, results = points[measured], {}
+    for name, values in describe(kept, neighborhoods(kept, neighbors, radius)).items():
+        results[name] = np.full((len(points), *values.shape[1:]), np.nan)
+        results[name][measured] = values
+    return results
 
 
 def make_scene(count: int = 60_000) -> tuple[Floats, Floats]:
@@ -94,7 +113,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--points", default="points", help="its [K, 3] dataset (points)")
     parser.add_argument("--neighbors", type=int, default=30, help="at most this many (30)")
     parser.add_argument("--radius", type=float, help="and within this (0.5 in the scene, else any)")
-    parser.add_argument("-o", "--output", type=Path, help="a new HDF5 file, for /normals")
+    parser.add_argument("-o", "--output", type=Path, help="a new HDF5 file, for the results")
     parser.add_argument("--picture", type=Path, help="an image file to draw")
     arguments = parser.parse_args()
     if arguments.neighbors < 3:
@@ -113,14 +132,15 @@ def main() -> None:
     else:
         (points, truth), radius = make_scene(), 0.5
 
-    normals = estimate_normals(points, arguments.neighbors, arguments.radius or radius)
+    results = describe_cloud(points, arguments.neighbors, arguments.radius or radius)
+    normals = results["normals"]
     print(f"{len(points)} points, {np.isnan(normals[:, 0]).sum()} without a normal")
     if truth is not None:
         median, tail = np.nanpercentile(degrees_between(normals, truth), [50, 99])
         print(f"error: median {median:.2f} degrees, 99th percentile {tail:.2f}")
     if arguments.output:
         with h5py.File(arguments.output, "x") as file:
-            file["normals"] = normals
+            file.update(results)
     if arguments.picture:
         draw(points, normals, arguments.picture)
 
