@@ -125,6 +125,10 @@ gsyrk_status gs_array_prepare(gs_array *array, gs_file_set *files, gs_error *err
                      "claims the shape %s, but more than 2^36 of those values were never written; "
                      "write them, or resize it",
                      gs_shape_text(&array->shape).text);
+  if (encoding->missing.may_hold_na) {
+    array->na_state = calloc(1, sizeof *array->na_state);
+    if (!array->na_state) return GS_OUT_OF_MEMORY(error);
+  }
   if (array->storage.chunk[0]) GS_TRY(set_up_cache(array, error));
   int64_t size = gs_stored_size(encoding->stored);
   array->region_values = region_bytes(array) / size;
@@ -155,6 +159,10 @@ void gs_array_will_read_twice(gs_array *array, int64_t reserved_bytes) {
   array->spilled_bytes = array->shape.values * gs_stored_size(array->encoding.stored);
 }
 
+void gs_array_met_na(const gs_array *array, gs_na_state read_as) {
+  if (*array->na_state == GS_NA_NOT_MET) *array->na_state = read_as;
+}
+
 void gs_array_free_chunks(const gs_array *array) { gs_chunk_cache_clear(array->cache); }
 
 void gs_array_drop_cache(const gs_array *array) {
@@ -164,6 +172,7 @@ void gs_array_drop_cache(const gs_array *array) {
 
 void gs_array_close(gs_array *array) {
   free(array->scratch);
+  free((void *)array->na_state);
   gs_chunk_cache_destroy(array->cache);
   if (gs_array_is_open(array)) array->reader->close(array->reader_state);
 }

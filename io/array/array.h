@@ -25,10 +25,21 @@ typedef struct gs_array_info {
   int64_t cache_bytes;     /* the size of its chunk cache in memory */
 } gs_array_info;
 
+/* Whether an array that may hold R's NA has been found to, and how that was read. */
+typedef enum gs_na_state {
+  GS_NA_NOT_MET,
+  GS_NA_AS_NUMBER,
+  GS_NA_AS_PADDING,
+  GS_NA_NOTED
+} gs_na_state;
+
 typedef struct gs_array {
   /* Set by the format that opens it. */
   gs_array_name name;
   gs_origin origin;
+  bool is_from_r;            /* R counts from 1 and stores by columns, but its packages may not */
+  const char *index_base_by; /* the attribute that says what indices count from, or null */
+  long double index_base;    /* what that says */
   gs_encoding encoding;
   gs_shape shape;
   const gs_array_reader *reader;
@@ -47,6 +58,7 @@ typedef struct gs_array {
   gs_chunk_cache *cache; /* null unless the array is read by read_chunk */
   int64_t region_values; /* the most values that are read at a time */
   void *scratch;         /* holds region_values stored values for each thread that may read */
+  _Atomic gs_na_state *na_state; /* null unless the encoding may hold NA; reads update it */
 
   int64_t spilled_bytes; /* the most that gs_array_will_read_twice puts in a temporary file */
 } gs_array;
@@ -77,6 +89,9 @@ int64_t gs_array_rows_per_read(const gs_array *array, int64_t row_bytes, int64_t
 /* Says that the array is about to be read twice. If it is slow to decode, it is then kept in a
  * temporary file, provided that this leaves `reserved_bytes` of the disk free. */
 void gs_array_will_read_twice(gs_array *array, int64_t reserved_bytes);
+
+/* Records that a read has met what may be R's NA. It is thread-safe. */
+void gs_array_met_na(const gs_array *array, gs_na_state read_as);
 
 /* Frees the decoded chunks, when the array will not be read again soon. */
 void gs_array_free_chunks(const gs_array *array);

@@ -73,15 +73,23 @@ static void narrow(const double *restrict stored, int64_t count, gsyrk_type type
 }
 
 static bool changes_values(const gs_encoding *encoding) {
-  return encoding->scaled || (encoding->has_fill && !isnan(encoding->fill));
+  const gs_missing *missing = &encoding->missing;
+  bool only_nan = missing->count == 1 && isnan(missing->values[0]) && isinf(missing->min) &&
+                  isinf(missing->max);
+  return encoding->scaled || (gs_has_missing(missing) && !only_nan);
 }
 
-/* Applies netCDF's conventions: the fill value becomes NaN, and the others are scaled. */
+/* Missing values become NaN, and the others are scaled. */
 static void unpack(const gs_encoding *encoding, double *values, int64_t count) {
-  double fill = encoding->has_fill ? (double)encoding->fill : NAN;
+  const gs_missing *missing = &encoding->missing;
+  for (int m = 0; m < missing->count; m++) {
+    double mark = (double)missing->values[m];
+    for (int64_t at = 0; at < count; at++) values[at] = values[at] == mark ? NAN : values[at];
+  }
+  double min = (double)missing->min, max = (double)missing->max;
   double scale = encoding->scale, offset = encoding->offset;
   for (int64_t at = 0; at < count; at++)
-    values[at] = values[at] == fill ? NAN : values[at] * scale + offset;
+    values[at] = (values[at] < min) | (values[at] > max) ? NAN : values[at] * scale + offset;
 }
 
 bool gs_is_verbatim(const gs_encoding *encoding, gsyrk_type type) {
@@ -146,6 +154,25 @@ bool gs_convert_to_i32(gs_stored type, const void *restrict stored, int64_t coun
   default: return others_to_i32(type, stored, count, out);
   }
   return seen >> (type == GS_I64 ? 32 : 31) == 0;
+}
+
+/* Replaces the values from `low` to `high`. */
+static void replace_i32(int32_t *values, int64_t count, long double low, long double high,
+                        int32_t replacement) {
+  if (!(low <= high && low <= INT32_MAX && high >= INT32_MIN)) return;
+  int32_t least = (int32_t)ceill(fmaxl(low, INT32_MIN));
+  int32_t most = (int32_t)floorl(fminl(high, INT32_MAX));
+  for (int64_t at = 0; at < count; at++)
+    values[at] = (values[at] >= least) & (values[at] <= most) ? replacement : values[at];
+}
+
+void gs_replace_missing_i32(const gs_missing *missing, int32_t *values, int64_t count,
+                            int32_t replacement) {
+  for (int m = 0; m < missing->count; m++)
+    if (missing->values[m] != replacement)
+      replace_i32(values, count, missing->values[m], missing->values[m], replacement);
+  replace_i32(values, count, -INFINITY, ceill(missing->min) - 1, replacement);
+  replace_i32(values, count, floorl(missing->max) + 1, INFINITY, replacement);
 }
 
 void gs_convert_to_i64(gs_stored type, const void *stored, int64_t count, int64_t *out) {

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const struct {
   const char *name;
@@ -19,11 +20,28 @@ int64_t gs_stored_size(gs_stored stored) { return stored_types[stored].size; }
 const char *gs_stored_name(gs_stored stored) { return stored_types[stored].name; }
 
 gs_encoding gs_encoding_of(gs_stored stored) {
-  return (gs_encoding){.stored = stored, .float_type = stored_types[stored].float_type, .scale = 1};
+  return (gs_encoding){.stored = stored,
+                       .float_type = stored_types[stored].float_type,
+                       .scale = 1,
+                       .missing = {.min = -INFINITY, .max = INFINITY}};
 }
 
-bool gs_encoding_is_fill(const gs_encoding *encoding, long double value) {
-  return encoding->has_fill && (value == encoding->fill || (isnan(value) && isnan(encoding->fill)));
+bool gs_has_missing(const gs_missing *missing) {
+  return missing->count > 0 || missing->min > -INFINITY || missing->max < INFINITY;
+}
+
+bool gs_is_missing(const gs_missing *missing, long double value) {
+  for (int at = 0; at < missing->count; at++)
+    if (value == missing->values[at] || (isnan(value) && isnan(missing->values[at]))) return true;
+  return value < missing->min || value > missing->max;
+}
+
+bool gs_is_real_na(long double value) {
+  enum { NA_PAYLOAD = 1954 };
+  double narrow = (double)value;
+  uint64_t bits;
+  memcpy(&bits, &narrow, sizeof bits);
+  return isnan(narrow) && (uint32_t)bits == NA_PAYLOAD;
 }
 
 gs_text gs_number_text(long double value, gs_stored stored) {

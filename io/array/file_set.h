@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "core/error.h"
+#include "io/array/conventions.h"
 
 typedef struct gs_path {
   char text[PATH_MAX];
@@ -37,6 +38,8 @@ typedef struct gs_file_set {
   /* The job sets this once it has hashes of all the values that it will read. A file that was moved
    * is then no error here, because the hashes show if wrong values are read. */
   bool values_are_hashed;
+
+  gs_conventions conventions; /* by which the files are read */
 } gs_file_set;
 
 /* Adds a regular file, and refuses any other path. Call it before the file is read. */

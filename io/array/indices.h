@@ -23,11 +23,6 @@ gsyrk_status gs_array_read_indices(const gs_array *array, const gs_index_rule *r
                                    int64_t rows, void *out, gs_index_counts *counts,
                                    gs_bad_value *bad, gs_error *error);
 
-/* The index base of the tool that saved a dense array of indices. */
-static inline int32_t gs_default_index_base(const gs_array *indices) {
-  return indices->origin != GS_PLAIN;
-}
-
 /* Whether an index that is out of range would be in range with the other index base. */
 static inline bool gs_fits_other_base(const gs_index_rule *rule, long double index) {
   return index == (rule->index_base ? 0 : rule->count);

@@ -140,22 +140,31 @@ void gs_keep_first_bad(gs_bad_value *first, gs_bad_value found) {
 }
 
 typedef struct conversion {
+  const gs_array *array;
   const gs_encoding *encoding;
   gsyrk_type type;
   char *out;
   gs_bad_value bad;
 } conversion;
 
+static void look_for_na(const gs_array *array, const void *stored, int64_t count) {
+  if (!array->encoding.missing.may_hold_na) return;
+  int32_t found = 0;
+  for (int64_t at = 0; at < count; at++) found |= ((const int32_t *)stored)[at] == INT32_MIN;
+  if (found) gs_array_met_na(array, GS_NA_AS_NUMBER);
+}
+
 static bool convert_floats(void *state, const void *stored, int64_t count, int64_t at) {
   const conversion *c = state;
   char *out = c->out + at * gs_type_size(c->type);
+  look_for_na(c->array, stored, count);
   if (stored != out) gs_convert_floats(c->encoding, stored, count, c->type, out);
   return true;
 }
 
 gsyrk_status gs_array_read_floats(const gs_array *array, gs_selection selection, gsyrk_type type,
                                   void *out, gs_error *error) {
-  conversion c = {.encoding = &array->encoding, .type = type, .out = out};
+  conversion c = {.array = array, .encoding = &array->encoding, .type = type, .out = out};
   return gs_array_visit_in_parallel(array, selection, gs_is_verbatim(c.encoding, type) ? out : NULL,
                                     convert_floats, &c, error);
 }
@@ -163,14 +172,15 @@ gsyrk_status gs_array_read_floats(const gs_array *array, gs_selection selection,
 static bool convert_integers(void *state, const void *stored, int64_t count, int64_t at) {
   conversion *c = state;
   gs_stored type = c->encoding->stored;
-  bool all_fit = true;
+  bool all_fit = true, has_missing = gs_has_missing(&c->encoding->missing);
+  look_for_na(c->array, stored, count);
   if (c->type == GSYRK_I64)
     gs_convert_to_i64(type, stored, count, (int64_t *)c->out + at);
   else
     all_fit = gs_convert_to_i32(type, stored, count, (int32_t *)c->out + at);
-  for (int64_t v = 0; (c->encoding->has_fill || !all_fit) && v < count; v++) {
+  for (int64_t v = 0; (has_missing || !all_fit) && v < count; v++) {
     long double value = gs_stored_value(type, stored, v);
-    if (gs_encoding_is_fill(c->encoding, value) ||
+    if (gs_is_missing(&c->encoding->missing, value) ||
         (!all_fit && (value < INT32_MIN || value > INT32_MAX))) {
       gs_keep_first_bad(&c->bad, (gs_bad_value){at + v, value});
       return false;
@@ -181,7 +191,8 @@ static bool convert_integers(void *state, const void *stored, int64_t count, int
 
 gsyrk_status gs_array_read_integers(const gs_array *array, gs_selection selection, gsyrk_type type,
                                     void *out, gs_bad_value *bad, gs_error *error) {
-  conversion c = {.encoding = &array->encoding, .type = type, .out = out, .bad.at = -1};
+  conversion c = {
+      .array = array, .encoding = &array->encoding, .type = type, .out = out, .bad.at = -1};
   gsyrk_status status =
       gs_array_visit_in_parallel(array, selection, NULL, convert_integers, &c, error);
   *bad = c.bad;

@@ -45,7 +45,7 @@ typedef struct gs_bad_value {
 /* Keeps in `first` whichever bad value comes first. It is thread-safe. */
 void gs_keep_first_bad(gs_bad_value *first, gs_bad_value found);
 
-/* Reads the selected values of an integer array as i32 or i64. It stops at the fill value, and at
+/* Reads the selected values of an integer array as i32 or i64. It stops at a missing value, and at
  * a value that i32 cannot hold. */
 gsyrk_status gs_array_read_integers(const gs_array *array, gs_selection selection, gsyrk_type type,
                                     void *out, gs_bad_value *bad, gs_error *error);

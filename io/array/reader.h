@@ -23,7 +23,8 @@ typedef struct gs_storage {
   bool allocated_early; /* the file had space for all values before any was written */
   char fill[8];         /* the stored value that unwritten parts read as */
 
-  bool transposed; /* values that are neighbours along the last axis lie far apart */
+  bool loses_missing_values; /* its virtual sources mark some that it does not mark itself */
+  bool transposed;           /* values that are neighbours along the last axis lie far apart */
 
   int64_t virtual_sources; /* the datasets that a virtual dataset maps; else 0 */
   /* The extents of a chunk, or zeros without chunks. For a virtual dataset, the largest among its

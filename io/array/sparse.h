@@ -24,6 +24,7 @@ typedef struct gs_sparse_matrix {
   gs_array_name offsets, indices, values;
   long double shape[2]; /* rows and columns; NaN where the file does not say */
   bool shape_is_damaged;
+  bool layout_is_assumed; /* nothing in the file tells CSR from CSC */
 } gs_sparse_matrix;
 
 /* The axis that numbers the lists: 0 if each row is one, and 1 if each column is. Tools that store

@@ -10,27 +10,39 @@ static hssize_t count_values(hid_t space) {
   return count;
 }
 
-static gs_text read_text(hid_t attribute, hid_t type) {
+static bool read_values(hid_t source, hid_t type, void *values) {
+  if (H5Iget_type(source) == H5I_ATTR) return H5Aread(source, type, values) >= 0;
+  return H5Dread(source, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0;
+}
+
+/* The single string of an attribute or a dataset. It closes the type and the dataspace. */
+static gs_text read_text(hid_t source, hid_t type, hid_t space) {
   gs_text text = {""};
-  if (H5Tis_variable_str(type) > 0) {
+  bool is_one_string = count_values(space) == 1 && H5Tget_class(type) == H5T_STRING;
+  if (is_one_string && H5Tis_variable_str(type) > 0) {
     char *stored = NULL;
-    if (H5Aread(attribute, type, &stored) >= 0 && stored) text = gs_shown(stored);
+    if (read_values(source, type, (void *)&stored) && stored) text = gs_shown(stored);
     H5free_memory(stored);
-  } else if (H5Tget_size(type) < sizeof text.text && H5Aread(attribute, type, text.text) >= 0) {
+  } else if (is_one_string && H5Tget_size(type) < sizeof text.text &&
+             read_values(source, type, text.text)) {
     text = gs_shown(text.text);
   }
+  H5Tclose(type);
   return text;
 }
 
 gs_text gs_hdf5_attribute_text(hid_t object, const char *name) {
-  gs_text text = {""};
-  if (!gs_hdf5_has_attribute(object, name)) return text;
+  if (!gs_hdf5_has_attribute(object, name)) return (gs_text){""};
   hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
-  hid_t type = H5Aget_type(attribute);
-  if (H5Tget_class(type) == H5T_STRING && count_values(H5Aget_space(attribute)) == 1)
-    text = read_text(attribute, type);
-  H5Tclose(type);
+  gs_text text = read_text(attribute, H5Aget_type(attribute), H5Aget_space(attribute));
   H5Aclose(attribute);
+  return text;
+}
+
+gs_text gs_hdf5_dataset_text(hid_t group, const char *path) {
+  hid_t dataset = H5Dopen2(group, path, H5P_DEFAULT);
+  gs_text text = read_text(dataset, H5Dget_type(dataset), H5Dget_space(dataset));
+  H5Dclose(dataset);
   return text;
 }
 

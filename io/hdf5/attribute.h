@@ -11,6 +11,9 @@ bool gs_hdf5_has_attribute(hid_t object, const char *name);
 /* The attribute's single string, escaped for display; empty if there is none. */
 gs_text gs_hdf5_attribute_text(hid_t object, const char *name);
 
+/* The same for a small dataset. */
+gs_text gs_hdf5_dataset_text(hid_t group, const char *path);
+
 /* Reads up to `capacity` numbers, exactly. Returns how many: 0 if the attribute is absent, -1 if it
  * holds something else or more. */
 int gs_hdf5_attribute_numbers(hid_t object, const char *name, long double *numbers, int capacity);

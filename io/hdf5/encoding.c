@@ -1,12 +1,12 @@
 /* Finds the stored type of an HDF5 dataset, and the netCDF attributes that change its values. */
 #include "io/hdf5/encoding.h"
 
-#include <math.h>
 #include <string.h>
 #include <strings.h>
 
 #include "io/array/message.h"
 #include "io/hdf5/attribute.h"
+#include "io/hdf5/octave.h"
 
 static hid_t native_type(gs_stored stored) {
   if (gs_stored_is_float(stored)) return gs_h5_type(gs_encoding_of(stored).float_type);
@@ -65,8 +65,21 @@ static const char *classify(hid_t type, gs_stored *stored) {
   }
 }
 
-/* MATLAB stores text and objects as integers. */
+static herr_t find_bf16(hid_t dataset, const char *name, const H5A_info_t *info, void *unused) {
+  (void)info, (void)unused;
+  gs_text text = gs_hdf5_attribute_text(dataset, name);
+  const char *dot = strrchr(text.text, '.'), *type = dot ? dot + 1 : text.text;
+  return strcasestr(name, "type") && (!strcasecmp(type, "bfloat16") || !strcasecmp(type, "bf16"));
+}
+
+/* Whether an attribute such as Keras's `dtype` says "bfloat16", "bf16" or "torch.bfloat16". */
+static bool names_bf16(hid_t dataset) {
+  return H5Aiterate2(dataset, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, find_bf16, NULL) > 0;
+}
+
+/* MATLAB and Octave store text as integers, and MATLAB its objects too. */
 static const char *classify_matlab(hid_t dataset) {
+  if (strstr(gs_octave_type(dataset).text, "string")) return "Octave strings";
   gs_text class = gs_hdf5_attribute_text(dataset, "MATLAB_class");
   if (!strcmp(class.text, "char") || !strcmp(class.text, "string")) return "MATLAB strings";
   if (!strcmp(class.text, "cell")) return "a MATLAB cell array";
@@ -78,18 +91,33 @@ static const char *classify_matlab(hid_t dataset) {
 const char *gs_hdf5_stored_type(hid_t dataset, gs_stored *stored) {
   hid_t type = H5Dget_type(dataset);
   const char *instead = classify(type, stored);
+  if (H5Tget_class(type) == H5T_OPAQUE && H5Tget_size(type) == 2) {
+    *stored = GS_BF16;
+    instead = names_bf16(dataset) ? NULL
+                                  : "opaque data of 2 bytes (if that is bf16, give it the "
+                                    "attribute dtype = \"bfloat16\")";
+  }
   H5Tclose(type);
   return instead ? instead : classify_matlab(dataset);
 }
 
-/* An empty MATLAB array is stored as its dimensions, so only its class tells its type. */
-static gs_stored matlab_class(hid_t dataset) {
+static gs_stored class_named(const char *class) {
   static const char *const classes[] = {"int8",  "uint8",  "int16", "uint16", "int32", "uint32",
                                         "int64", "uint64", "half",  "",       "single"};
-  gs_text class = gs_hdf5_attribute_text(dataset, "MATLAB_class");
   for (gs_stored stored = GS_I8; stored < GS_F64; stored++)
-    if (class.text[0] && !strcmp(class.text, classes[stored])) return stored;
+    if (class[0] && !strcmp(class, classes[stored])) return stored;
   return GS_F64;
+}
+
+/* MATLAB and Octave store an empty array as its dimensions, so only its class tells its type. */
+static gs_stored matlab_class(hid_t dataset) {
+  return class_named(gs_hdf5_attribute_text(dataset, "MATLAB_class").text);
+}
+
+static gs_stored octave_class(hid_t dataset) {
+  gs_text type = gs_octave_type(dataset);
+  *strchrnul(type.text, ' ') = '\0';
+  return strcmp(type.text, "float") == 0 ? GS_F32 : class_named(type.text);
 }
 
 static gsyrk_status read_number(hid_t dataset, const char *label, const char *name,
@@ -117,62 +145,18 @@ static gsyrk_status read_scaling(hid_t dataset, const char *label, gs_encoding *
   return GSYRK_OK;
 }
 
-/* Whether netCDF leaves this value in the unwritten parts of a variable that has no _FillValue. By
- * its conventions, bytes have no such value. */
-static bool is_default_fill(gs_stored stored, long double value) {
-  static const long double defaults[] = {
-      [GS_I16] = -INT16_MAX, [GS_U16] = UINT16_MAX,    [GS_I32] = -INT32_MAX,
-      [GS_U32] = UINT32_MAX, [GS_I64] = 1 - INT64_MAX, [GS_U64] = UINT64_MAX - 1,
-      [GS_F32] = 0x1.ep122,  [GS_F64] = 0x1.ep122};
-  return value != 0 && value == defaults[stored];
-}
-
-/* Whether the dataset's HDF5 fill value is netCDF's default. If so, it becomes the fill value. */
-static bool has_default_fill(hid_t dataset, gs_encoding *encoding) {
-  long double value = 0;
-  hid_t creation = H5Dget_create_plist(dataset);
-  if (!encoding->boolean) H5Pget_fill_value(creation, H5T_NATIVE_LDOUBLE, &value);
-  H5Pclose(creation);
-  bool was_signed = encoding->made_unsigned && value < 0;
-  if (!is_default_fill(encoding->stored - was_signed, value)) return false;
-  encoding->fill = value;
-  encoding->fill_is_default = true;
-  return true;
-}
-
-/* Rounds a fill value to the stored type, since its attribute may have a wider type. */
-static long double round_to(gs_stored stored, long double value) {
-  if (stored == GS_F64) return (double)value;
-  if (stored == GS_F32) return (float)value;
-  if (!gs_stored_is_float(stored) || !isnormal(value)) return value;
-  int last_place = ilogbl(value) - (stored == GS_F16 ? 10 : 7);
-  return ldexpl(rintl(ldexpl(value, -last_place)), last_place);
-}
-
-static gsyrk_status read_fill(hid_t dataset, const char *label, gs_encoding *encoding,
-                              gs_error *error) {
-  GS_TRY(read_number(dataset, label, "_FillValue", &encoding->fill, &encoding->has_fill, error));
-  if (!encoding->has_fill) encoding->has_fill = has_default_fill(dataset, encoding);
-  if (encoding->made_unsigned && encoding->fill < 0)
-    encoding->fill += ldexpl(1, 8 * (int)gs_stored_size(encoding->stored));
-  encoding->fill = round_to(encoding->stored, encoding->fill);
-  return GSYRK_OK;
-}
-
-static bool ignores_missing_value(hid_t dataset, const gs_encoding *encoding) {
-  long double missing = 0;
-  return gs_hdf5_attribute_numbers(dataset, "missing_value", &missing, 1) == 1 &&
-         !(encoding->has_fill && (missing == encoding->fill || isnan(missing)));
-}
-
-gsyrk_status gs_hdf5_read_encoding(hid_t dataset, const char *label, gs_encoding *encoding,
-                                   gs_error *error) {
+gsyrk_status gs_hdf5_read_encoding(hid_t dataset, const char *label, gs_conventions *conventions,
+                                   gs_encoding *encoding, gs_error *error) {
   gs_stored stored = GS_F64;
   const char *instead = gs_hdf5_stored_type(dataset, &stored);
   if (instead)
     return GS_REFUSE(error, label, "holds %s; save it as an array of real floats or integers",
                      instead);
   if (gs_hdf5_has_attribute(dataset, "MATLAB_empty")) stored = matlab_class(dataset);
+  if (gs_octave_is_empty(dataset)) stored = octave_class(dataset);
+  if (gs_stored_size(stored) == 2 && !gs_stored_is_float(stored) && names_bf16(dataset) &&
+      gs_convention_applies(conventions, 2, "the attribute that names bfloat16", label))
+    stored = GS_BF16;
   bool says_unsigned = !gs_stored_is_float(stored) &&
                        !strcasecmp(gs_hdf5_attribute_text(dataset, "_Unsigned").text, "true");
   bool reinterpreted = says_unsigned && !gs_stored_is_unsigned(stored);
@@ -182,19 +166,17 @@ gsyrk_status gs_hdf5_read_encoding(hid_t dataset, const char *label, gs_encoding
   hid_t type = H5Dget_type(dataset);
   encoding->boolean = is_boolean(type);
   H5Tclose(type);
-  GS_TRY(read_scaling(dataset, label, encoding, error));
-  GS_TRY(read_fill(dataset, label, encoding, error));
-  encoding->ignores_missing_value = ignores_missing_value(dataset, encoding);
-  return GSYRK_OK;
+  return read_scaling(dataset, label, encoding, error);
 }
 
-/* Signed integers that stand for unsigned ones are read as signed, or HDF5 would clamp them at 0.
- */
+/* Integers that stand for unsigned ones or for bf16 are read as they are, or HDF5 would convert
+ * them. */
 hid_t gs_hdf5_memory_type(hid_t dataset, const gs_encoding *encoding) {
   hid_t type = H5Dget_type(dataset);
-  bool reinterpreted = encoding->made_unsigned && H5Tget_sign(type) == H5T_SGN_2;
+  H5T_class_t class = H5Tget_class(type);
+  gs_stored stored = class == H5T_INTEGER ? classify_integer(type) : encoding->stored;
   hid_t memory_type =
-      H5Tcopy(encoding->boolean ? type : native_type(encoding->stored - reinterpreted));
+      H5Tcopy(encoding->boolean || class == H5T_OPAQUE ? type : native_type(stored));
   H5Tclose(type);
   return memory_type;
 }

@@ -1,8 +1,8 @@
-/* What an HDF5 dataset's values are, from its datatype and from netCDF's and MATLAB's attributes.
- */
+/* What an HDF5 dataset's values are, from its datatype and from other tools' attributes. */
 #pragma once
 
 #include "core/error.h"
+#include "io/array/conventions.h"
 #include "io/array/encoding.h"
 #include "io/h5.h"
 
@@ -10,9 +10,10 @@
  * dataset holds, in words. */
 const char *gs_hdf5_stored_type(hid_t dataset, gs_stored *stored);
 
-/* Reads the type and the attributes that apply to it. Refuses anything but real numbers. */
-gsyrk_status gs_hdf5_read_encoding(hid_t dataset, const char *label, gs_encoding *encoding,
-                                   gs_error *error);
+/* Reads the type and the attributes that apply to it, apart from those about missing values.
+ * Refuses anything but real numbers. */
+gsyrk_status gs_hdf5_read_encoding(hid_t dataset, const char *label, gs_conventions *conventions,
+                                   gs_encoding *encoding, gs_error *error);
 
 /* The type to read the dataset as: its stored type, in this machine's byte order. The caller
  * closes it. */

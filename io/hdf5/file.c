@@ -71,6 +71,19 @@ static const char *what_instead_of_hdf5(const char *path) {
   return "is not an HDF5 file; save the arrays with h5py, MATLAB's save -v7.3, JLD2 or netCDF-4";
 }
 
+gsyrk_status gs_hdf5_refuse_unreadable(const char *label, gs_text cause, gs_error *error) {
+  if (strstr(cause.text, "version number"))
+    return GS_REFUSE(
+        error, label,
+        "cannot be opened by HDF5 %d.%d (%s). Unless it is damaged, it needs %s, as do "
+        "files that h5py 3.16 saves with libver=\"latest\"; save it without libver, or "
+        "build gsyrk with that HDF5",
+        H5_VERS_MAJOR, H5_VERS_MINOR, cause.text, H5_VERS_MAJOR < 2 ? "HDF5 2" : "a newer HDF5");
+  return GS_REFUSE(error, label,
+                   "cannot be opened (%s); if it is damaged or truncated, copy or save it again",
+                   cause.text);
+}
+
 static gsyrk_status explain_failed_open(const char *path, gs_error *error) {
   gs_text cause = gs_h5_cause();
   gs_text name = gs_shown(path);
@@ -80,9 +93,7 @@ static gsyrk_status explain_failed_open(const char *path, gs_error *error) {
     return GS_REFUSE(error, name.text, CUT_SHORT " (%s)", cause.text);
   if (strstr(cause.text, strerror(EACCES)))
     return GS_REFUSE(error, name.text, "%s; make it readable", cause.text);
-  return GS_REFUSE(error, name.text,
-                   "cannot be opened (%s); if it is damaged or truncated, copy or save it again",
-                   cause.text);
+  return gs_hdf5_refuse_unreadable(name.text, cause, error);
 }
 
 gsyrk_status gs_hdf5_add_file(gs_file_set *set, const char *path, gs_error *error) {

@@ -10,6 +10,9 @@ gsyrk_status gs_hdf5_add_file(gs_file_set *set, const char *path, gs_error *erro
 /* Does that, and opens the file. */
 gsyrk_status gs_hdf5_open_file(gs_file_set *set, const char *path, hid_t *file, gs_error *error);
 
+/* Refuses a file or an object that HDF5 cannot decode, for this cause. */
+gsyrk_status gs_hdf5_refuse_unreadable(const char *label, gs_text cause, gs_error *error);
+
 /* Whether a file or group has a link at this path. The link may be broken. */
 static inline bool gs_hdf5_has_link(hid_t group, const char *path) {
   return H5Lexists(group, path, H5P_DEFAULT) > 0;

@@ -44,10 +44,7 @@ static gsyrk_status explain_missing(hid_t file, const gs_array_name *name,
                      "the link to %s is broken; put that back, or name the data itself with --%s",
                      gs_shown(target.text).text, purpose->option);
   if (gs_hdf5_has_link(file, link.text))
-    return GS_REFUSE(
-        error, name->label,
-        "cannot be opened (%s); the file is damaged, or needs a newer HDF5: save it again",
-        cause.text);
+    return gs_hdf5_refuse_unreadable(name->label, cause, error);
   gs_error_set(error, "%s: no such dataset; name one with --%s.", name->label, purpose->option);
   gs_hdf5_suggest(file, gs_array_name_last(name), purpose, error);
   return GSYRK_INVALID;
@@ -62,6 +59,19 @@ static herr_t add_linking_file(const char *linking_file, const char *group, cons
   return gs_file_set_add(files, linking_file, &ignored) == GSYRK_OK ? 0 : -1;
 }
 
+static herr_t ignore_attribute(hid_t object, const char *name, const H5A_info_t *info,
+                               void *state) {
+  (void)object, (void)name, (void)info, (void)state;
+  return 0;
+}
+
+/* One attribute that HDF5 cannot decode makes others look absent, which could change the values. */
+static gsyrk_status check_attributes(hid_t object, const char *label, gs_error *error) {
+  if (H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, ignore_attribute, NULL) >= 0)
+    return GSYRK_OK;
+  return gs_hdf5_refuse_unreadable(label, gs_h5_cause(), error);
+}
+
 gsyrk_status gs_hdf5_open_object(hid_t file, const gs_array_name *name,
                                  const gs_array_purpose *purpose, gs_file_set *files, hid_t *object,
                                  gs_error *error) {
@@ -71,5 +81,5 @@ gsyrk_status gs_hdf5_open_object(hid_t file, const gs_array_name *name,
   gsyrk_status status = *object < 0 ? explain_missing(file, name, purpose, error)
                                     : gs_hdf5_add_file(files, gs_hdf5_file_of(*object).text, error);
   H5Pclose(access);
-  return status;
+  return status == GSYRK_OK ? check_attributes(*object, name->label, error) : status;
 }

@@ -9,13 +9,15 @@
 #include "io/hdf5/conventions.h"
 #include "io/hdf5/encoding.h"
 #include "io/hdf5/file.h"
+#include "io/hdf5/missing.h"
 #include "io/hdf5/object.h"
+#include "io/hdf5/octave.h"
 #include "io/hdf5/shape.h"
 #include "io/hdf5/suggest.h"
 #include "io/hdf5/virtual.h"
 
 typedef struct hdf5_array {
-  const gs_array_name *name;
+  gs_array_name name;               /* with the path at which the dataset is stored */
   hid_t file, dataset, memory_type; /* each is 0 or less until it is open */
   bool omitted;                     /* it has no dataset, and is read as empty */
   bool is_virtual;
@@ -30,9 +32,9 @@ static void close_dataset(hdf5_array *array) {
 
 static gsyrk_status reopen(hdf5_array *array, hid_t access, gs_error *error) {
   close_dataset(array);
-  array->dataset = H5Dopen2(array->file, array->name->path.text, access);
+  array->dataset = H5Dopen2(array->file, array->name.path.text, access);
   if (array->dataset < 0)
-    return GS_REFUSE(error, array->name->label, "%s",
+    return GS_REFUSE(error, array->name.label, "%s",
                      "changed while it was being opened; run again");
   array->decoder = gs_hdf5_decoder_of(array->dataset, array->memory_type);
   return GSYRK_OK;
@@ -43,7 +45,7 @@ static gsyrk_status prepare(void *state, gs_file_set *files, gs_storage *storage
   *storage = (gs_storage){.written = true};
   if (array->omitted) return GSYRK_OK;
   GS_TRY(reopen(array, H5P_DEFAULT, error));
-  GS_TRY(gs_hdf5_inspect_dataset(array->dataset, array->name->label, files, storage, error));
+  GS_TRY(gs_hdf5_inspect_dataset(array->dataset, array->name.label, files, storage, error));
   storage->decodes_fast = array->decoder.uses_libdeflate;
   array->is_virtual = storage->virtual_sources > 0;
   hid_t creation = H5Dget_create_plist(array->dataset);
@@ -103,7 +105,8 @@ static const gs_array_reader reader = {.prepare = prepare,
                                        .close = close_array};
 
 static gsyrk_status describe_dataset(hid_t dataset, const gs_array_purpose *purpose,
-                                     gs_array *array, gs_error *error) {
+                                     gs_conventions *conventions, gs_array *array,
+                                     gs_error *error) {
   const char *label = array->name.label;
   if (H5Iget_type(dataset) != H5I_DATASET) {
     gs_error_set(error, "%s: is a group or a sparse matrix, but --%s takes a dense array.", label,
@@ -116,27 +119,44 @@ static gsyrk_status describe_dataset(hid_t dataset, const gs_array_purpose *purp
         error, label,
         "is a netCDF dimension, whose values were never written; name a variable with --%s",
         purpose->option);
-  array->origin = gs_hdf5_origin(dataset);
-  GS_TRY(gs_hdf5_read_encoding(dataset, label, &array->encoding, error));
+  gs_hdf5_describe_origin(dataset, array);
+  GS_TRY(gs_hdf5_read_encoding(dataset, label, conventions, &array->encoding, error));
+  GS_TRY(
+      gs_hdf5_read_missing(dataset, label, array->is_from_r, conventions, &array->encoding, error));
   return gs_hdf5_read_shape(dataset, label, &array->shape, error);
+}
+
+/* A range is a row in Octave, and so a column as h5py would show it. */
+static gsyrk_status reopen_as_range(gs_array *array, long double length, gs_range range,
+                                    gs_error *error) {
+  gs_shape shape;
+  GS_TRY(gs_shape_make(2, (long double[]){length, 1}, array->name.label, &shape, error));
+  close_array(array->reader_state);
+  array->reader = NULL;
+  array->origin = GS_OCTAVE;
+  return gs_array_open_range(array, &shape, range, error);
 }
 
 gsyrk_status gs_hdf5_open_array(gs_array *array, const gs_array_purpose *purpose,
                                 gs_file_set *files, gs_error *error) {
   hdf5_array *state = calloc(1, sizeof *state);
   if (!state) return GS_OUT_OF_MEMORY(error);
-  state->name = &array->name;
   array->reader = &reader;
   array->reader_state = state;
   GS_TRY(gs_hdf5_open_file(files, array->name.file.text, &state->file, error));
+  state->name = array->name;
+  state->name.path = gs_octave_locate(state->file, array->name.path.text);
   state->omitted = gs_hdf5_is_omitted(state->file, &array->name);
   if (state->omitted) {
     array->encoding = gs_encoding_of(GS_F64);
     array->shape = (gs_shape){.axes = 1};
     return GSYRK_OK;
   }
-  GS_TRY(gs_hdf5_open_object(state->file, &array->name, purpose, files, &state->dataset, error));
-  GS_TRY(describe_dataset(state->dataset, purpose, array, error));
+  GS_TRY(gs_hdf5_open_object(state->file, &state->name, purpose, files, &state->dataset, error));
+  gs_range range;
+  long double length = gs_octave_read_range(state->dataset, &range);
+  if (length >= 0) return reopen_as_range(array, length, range, error);
+  GS_TRY(describe_dataset(state->dataset, purpose, &files->conventions, array, error));
   state->memory_type = gs_hdf5_memory_type(state->dataset, &array->encoding);
   /* It is opened again by prepare. Two options may name the same dataset, and while one has it
    * open, HDF5 ignores the cache size that the other asks for. */
@@ -153,7 +173,7 @@ gsyrk_status gs_hdf5_check_file(gs_file_set *files, const char *path, gs_error *
 
 bool gs_hdf5_exists(const gs_array_name *name) {
   hid_t file = H5Fopen(name->file.text, H5F_ACC_RDONLY, H5P_DEFAULT);
-  bool exists = gs_hdf5_has_link(file, name->path.text);
+  bool exists = gs_hdf5_has_link(file, gs_octave_locate(file, name->path.text).text);
   H5Fclose(file);
   return exists;
 }

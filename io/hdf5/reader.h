@@ -1,4 +1,4 @@
-/* Arrays in HDF5 files, which include MATLAB v7.3, JLD2, netCDF-4 and AnnData files. */
+/* Arrays in HDF5 files, which include those of MATLAB v7.3, Octave, JLD2, netCDF-4 and AnnData. */
 #pragma once
 
 #include "io/array/array.h"

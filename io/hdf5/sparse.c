@@ -9,6 +9,7 @@
 #include "io/hdf5/conventions.h"
 #include "io/hdf5/file.h"
 #include "io/hdf5/object.h"
+#include "io/hdf5/octave.h"
 
 /* AnnData, its older versions, and the usual recipe for SciPy each have a name for the layout. */
 static gs_sparse_layout stated_layout(hid_t group) {
@@ -33,22 +34,47 @@ static bool read_shape(hid_t group, long double shape[2]) {
   return count == 0 || (count == 2 && !isnan(shape[0]) && !isnan(shape[1]));
 }
 
-/* Whether there is an offset for each column, and that cannot be taken for one for each row. */
-static bool has_offsets_of_columns(hid_t group, const long double shape[2]) {
+static hssize_t count_offsets(hid_t group) {
   hid_t offsets = H5Dopen2(group, "indptr", H5P_DEFAULT), space = H5Dget_space(offsets);
-  hssize_t lists = H5Sget_simple_extent_npoints(space) - 1;
+  hssize_t count = H5Sget_simple_extent_npoints(space);
   H5Sclose(space);
   H5Dclose(offsets);
-  return lists == shape[1] && lists != shape[0];
+  return count;
 }
 
-static void describe_scipy(hid_t group, gs_sparse_matrix *matrix) {
+/* h5Seurat and 10x store CSC, and do not say so. h5Seurat has its own name for the shape, and 10x
+ * keeps the names of its columns in the group. */
+static const char *tool_of_csc(hid_t group) {
+  if (gs_hdf5_has_attribute(group, "dims")) return "h5Seurat's CSC layout";
+  return gs_hdf5_has_link(group, "barcodes") ? "10x's CSC layout" : NULL;
+}
+
+static void describe_scipy(hid_t group, gs_conventions *conventions, gs_sparse_matrix *matrix) {
   matrix->offsets = gs_array_name_member(&matrix->name, "indptr");
   matrix->indices = gs_array_name_member(&matrix->name, "indices");
   matrix->shape_is_damaged = !read_shape(group, matrix->shape);
   matrix->layout = stated_layout(group);
-  if (!matrix->layout)
-    matrix->layout = has_offsets_of_columns(group, matrix->shape) ? GS_CSC : GS_CSR;
+  if (matrix->layout) return;
+  const char *tool = tool_of_csc(group);
+  if (tool && gs_convention_applies(conventions, 2, tool, matrix->name.label)) {
+    int count = gs_hdf5_attribute_numbers(group, "dims", matrix->shape, 2);
+    matrix->shape_is_damaged |= count != 0 && count != 2;
+    matrix->layout = GS_CSC;
+    return;
+  }
+  long double lists = count_offsets(group) - 1, rows = matrix->shape[0], columns = matrix->shape[1];
+  matrix->layout = lists == columns && lists != rows ? GS_CSC : GS_CSR;
+  matrix->layout_is_assumed = isnan(rows) || rows == columns;
+}
+
+static void describe_octave(hid_t group, gs_sparse_matrix *matrix) {
+  matrix->layout = GS_CSC;
+  matrix->origin = GS_OCTAVE;
+  matrix->offsets = gs_array_name_member(&matrix->name, "cidx");
+  matrix->indices = gs_array_name_member(&matrix->name, "ridx");
+  hid_t rows = H5Dopen2(group, "nr", H5P_DEFAULT);
+  matrix->shape_is_damaged = gs_hdf5_dataset_numbers(rows, matrix->shape, 1) != 1;
+  H5Dclose(rows);
 }
 
 static void describe_matlab(hid_t group, gs_sparse_matrix *matrix) {
@@ -68,17 +94,24 @@ void gs_hdf5_find_sparse(const gs_array_name *name, gs_file_set *files, gs_spars
   hid_t file = H5I_INVALID_HID, group = H5I_INVALID_HID;
   gs_error ignored;
   if (gs_hdf5_open_file(files, name->file.text, &file, &ignored) != GSYRK_OK) return;
-  if (gs_hdf5_has_link(file, name->path.text))
-    gs_hdf5_open_object(file, name, &(gs_array_purpose){.option = ""}, files, &group, &ignored);
-  const char *offsets = gs_hdf5_sparse_offsets(group);
-  if (offsets) (strcmp(offsets, "jc") == 0 ? describe_matlab : describe_scipy)(group, matrix);
+  gs_array_name stored = *name;
+  stored.path = gs_octave_locate(file, name->path.text);
+  /* Whatever does not open here is opened as a dense array next, which reports the failure. */
+  bool opened = gs_hdf5_has_link(file, stored.path.text) &&
+                gs_hdf5_open_object(file, &stored, &(gs_array_purpose){.option = ""}, files, &group,
+                                    &ignored) == GSYRK_OK;
+  const char *offsets = opened ? gs_hdf5_sparse_offsets(group) : NULL;
+  if (offsets && strcmp(offsets, "indptr") == 0) describe_scipy(group, &files->conventions, matrix);
+  if (offsets && strcmp(offsets, "jc") == 0) describe_matlab(group, matrix);
+  if (offsets && strcmp(offsets, "cidx") == 0) describe_octave(group, matrix);
   H5Oclose(group);
   H5Fclose(file);
 }
 
 static hid_t open_parent(const gs_array_name *name) {
   hid_t file = H5Fopen(name->file.text, H5F_ACC_RDONLY, H5P_DEFAULT);
-  hid_t group = H5Oopen(file, gs_array_name_parent(name).path.text, H5P_DEFAULT);
+  hid_t group =
+      H5Oopen(file, gs_octave_locate(file, gs_array_name_parent(name).path.text).text, H5P_DEFAULT);
   H5Fclose(file);
   return group;
 }

@@ -1,4 +1,5 @@
-/* Sparse matrices in HDF5 files: groups as SciPy's users, AnnData and MATLAB save them. */
+/* Sparse matrices in HDF5 files: groups as SciPy's users, AnnData, 10x, h5Seurat, MATLAB and
+ * Octave save them. */
 #pragma once
 
 #include "io/array/sparse.h"

@@ -15,6 +15,7 @@
 #include "io/hdf5/encoding.h"
 #include "io/hdf5/file.h"
 #include "io/hdf5/mapping.h"
+#include "io/hdf5/missing.h"
 #include "io/hdf5/object.h"
 #include "io/hdf5/shape.h"
 #include "io/hdf5/storage.h"
@@ -97,21 +98,38 @@ static bool changes_values(hid_t source, hid_t target) {
   return from > to || (gs_stored_is_unsigned(to) && !gs_stored_is_unsigned(from));
 }
 
+/* Whether all values that one dataset marks as missing are NaN when read through another. */
+static bool covers(const gs_missing *outer, const gs_missing *inner) {
+  for (int at = 0; at < inner->count; at++)
+    if (!isnan(inner->values[at]) && !gs_is_missing(outer, inner->values[at])) return false;
+  return outer->min >= inner->min && outer->max <= inner->max;
+}
+
 /* Names an attribute of the source that would be lost, or returns null. HDF5 passes the stored
  * numbers on, and only the virtual dataset's own attributes are applied to them. */
 static const char *lost_attribute(const gs_encoding *from, const gs_encoding *to) {
   if (from->scaled && from->scale != to->scale) return "scale_factor";
   if (from->scaled && from->offset != to->offset) return "add_offset";
   if (from->made_unsigned && !(to->made_unsigned && from->stored == to->stored)) return "_Unsigned";
-  if (from->has_fill && !isnan(from->fill) && !(to->has_fill && from->fill == to->fill))
-    return "_FillValue";
-  return NULL;
+  return covers(&to->missing, &from->missing) ? NULL : "_FillValue";
 }
 
+static gsyrk_status read_encoding(hid_t dataset, const char *label, int64_t version,
+                                  gs_encoding *encoding, gs_error *error) {
+  gs_conventions conventions = {.version = version};
+  GS_TRY(gs_hdf5_read_encoding(dataset, label, &conventions, encoding, error));
+  return gs_hdf5_read_missing(dataset, label, false, &conventions, encoding, error);
+}
+
+/* Release 0.1 accepted a source whose later conventions are lost, so those only get a note. */
 static gsyrk_status check_attributes(const walk *w, hid_t source, const char *label) {
   gs_encoding from, to;
-  GS_TRY(gs_hdf5_read_encoding(source, label, &from, w->error));
-  GS_TRY(gs_hdf5_read_encoding(w->dataset, w->label, &to, w->error));
+  GS_TRY(read_encoding(source, label, GS_LATEST_CONVENTIONS, &from, w->error));
+  GS_TRY(read_encoding(w->dataset, w->label, GS_LATEST_CONVENTIONS, &to, w->error));
+  if (!lost_attribute(&from, &to)) return GSYRK_OK;
+  w->storage->loses_missing_values = true;
+  GS_TRY(read_encoding(source, label, 1, &from, w->error));
+  GS_TRY(read_encoding(w->dataset, w->label, 1, &to, w->error));
   const char *lost = lost_attribute(&from, &to);
   if (!lost) return GSYRK_OK;
   return GS_REFUSE(w->error, label,

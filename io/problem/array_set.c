@@ -55,6 +55,11 @@ gsyrk_status gs_array_set_prepare(gs_array_set *set, int role, bool may_be_unwri
                    "was created but never written; write its values, and close the file");
 }
 
+bool gs_array_set_has(const gs_array_set *set, const gs_array_name *name) {
+  (void)set;
+  return gs_hdf5_exists(name);
+}
+
 bool gs_array_set_has_unused(const gs_array_set *set, const gs_array_name *name) {
   for (int role = 0; role < GS_MAX_PARTS; role++)
     if (gs_array_names_match(&set->arrays[role].name, name)) return false;

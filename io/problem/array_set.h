@@ -35,6 +35,9 @@ void gs_array_set_find_sparse(gs_array_set *set, const gs_array_name *name,
 gsyrk_status gs_array_set_prepare(gs_array_set *set, int role, bool may_be_unwritten,
                                   gs_error *error);
 
+/* Whether there is something at this name. */
+bool gs_array_set_has(const gs_array_set *set, const gs_array_name *name);
+
 /* Whether there is something at this name that no role uses. */
 bool gs_array_set_has_unused(const gs_array_set *set, const gs_array_name *name);
 

@@ -42,20 +42,21 @@ void gs_note_conversion(const gs_array *array, const char *option, gsyrk_type re
 
 void gs_note_attributes(const gs_array *array, const char *option, gs_input_notes *notes) {
   const gs_encoding *encoding = &array->encoding;
-  if (!encoding->made_unsigned && !encoding->scaled && !encoding->has_fill) return;
-  GS_APPEND(
-      notes->reading, "; applied to %s:%s%s%s", option, encoding->made_unsigned ? " _Unsigned" : "",
-      encoding->scaled ? " scale_factor add_offset" : "", encoding->has_fill ? " _FillValue" : "");
+  if (!encoding->made_unsigned && !encoding->scaled && !encoding->missing.applied[0]) return;
+  GS_APPEND(notes->reading, "; applied to %s:%s%s%s", option,
+            encoding->made_unsigned ? " _Unsigned" : "",
+            encoding->scaled ? " scale_factor add_offset" : "", encoding->missing.applied);
 }
 
-void gs_note_index_base(const gs_array *indices, const gs_index_rule *rule,
+void gs_note_index_base(const gs_array *indices, const gs_index_rule *rule, bool was_chosen,
                         const gs_index_counts *counts, gs_input_notes *notes) {
   int64_t selected = counts->entries - counts->padding;
-  bool many = selected > 0 && selected >= MANY_PER_VECTOR * rule->count;
-  if (many && !counts->zeros && !rule->index_base && rule->pad != 0)
+  bool many = selected >= MANY_PER_VECTOR * rule->count || (indices->is_from_r && !was_chosen);
+  if (selected > 0 && many && !counts->zeros && !rule->index_base && rule->pad != 0)
     gs_note(notes,
-            "%s never holds 0 among %" PRId64 " indices; if they count from 1, pass --index-base 1",
-            indices->name.label, selected);
+            "%s%s never holds 0 among %" PRId64
+            " indices; if they count from 1, pass --index-base 1",
+            indices->name.label, indices->is_from_r ? " (saved by R)" : "", selected);
 }
 
 typedef struct fill_counter {
@@ -103,7 +104,16 @@ void gs_note_storage(const gs_array *array, bool needs_values, gs_input_notes *n
         label,
         array->cache ? "kept in TMPDIR, or without room there decompressed repeatedly"
                      : "decompressed repeatedly");
-  if (array->encoding.ignores_missing_value)
-    gs_note(notes, "%s has a missing_value, which is read as a number; only _FillValue is applied",
-            label);
+  if (array->encoding.missing.ignored[0])
+    gs_note(
+        notes,
+        "%s has attributes that are not applied, since they do not hold values of its type, %s: "
+        "%s. What they mark is read as numbers",
+        label, array->info.type, array->encoding.missing.ignored);
+  if (array->storage.loses_missing_values)
+    gs_note(
+        notes,
+        "%s is virtual, and its sources mark missing values that it does not; those are read as "
+        "numbers. Give it their missing_value and valid_range",
+        label);
 }

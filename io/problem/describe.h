@@ -14,11 +14,12 @@ const char *gs_origin_remark(gs_origin origin);
 void gs_note_conversion(const gs_array *array, const char *option, gsyrk_type read_as,
                         gs_input_notes *notes);
 
-/* Adds to notes->reading which netCDF attributes were applied to an array. */
+/* Adds to notes->reading which conventions of netCDF and R were applied to an array. */
 void gs_note_attributes(const gs_array *array, const char *option, gs_input_notes *notes);
 
-/* Notes 0-based indices that look as if they counted from 1. */
-void gs_note_index_base(const gs_array *indices, const gs_index_rule *rule,
+/* Notes 0-based indices that look as if they counted from 1. `was_chosen` says that the user gave
+ * the base. */
+void gs_note_index_base(const gs_array *indices, const gs_index_rule *rule, bool was_chosen,
                         const gs_index_counts *counts, gs_input_notes *notes);
 
 /* Notes unwritten values, tall chunks and attributes that are not applied. With `needs_values`, it

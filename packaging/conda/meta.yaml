@@ -38,6 +38,7 @@ requirements:
     - libdeflate
     - libgomp
     - liblzf
+    - zstd
     - xxhash
 {% if cuda %}
     - cuda-version {{ cuda_compiler_version }}.*

@@ -11,6 +11,7 @@
 #include "core/types.h"
 #include "kernels/problem.h"
 #include "run/ranks/resources.h"
+#include "run/resume/conventions.h"
 #include "run/resume/runner.h"
 
 static void report_as_json(const gs_run_report *report, bool on_gpu, bool finished) {
@@ -98,12 +99,14 @@ static gsyrk_status run_and_report(const gs_settings *settings, gs_job *job,
   return status;
 }
 
-static gsyrk_status run_job(gs_settings *settings, gs_job *job, gs_error *error) {
+static gsyrk_status run_job(gs_settings *settings, gs_job *job, bool continues_only,
+                            gs_error *error) {
   const gs_value *time_limit = gs_setting(settings, "time-limit");
   gs_run_options options = {.output = gs_setting(settings, "output")->text,
                             .batches = gs_batches_of(settings),
                             .time_limit = time_limit->given ? time_limit->number : INFINITY,
-                            .force = gs_setting(settings, "force")->given};
+                            .force = gs_setting(settings, "force")->given,
+                            .continues_only = continues_only};
   if (!options.output)
     return GS_FAIL(error, GSYRK_INVALID, "%s needs -o OUTPUT", settings->command);
   normalise_batches(settings, job);
@@ -114,16 +117,39 @@ static gsyrk_status run_job(gs_settings *settings, gs_job *job, gs_error *error)
   return status;
 }
 
+/* Continues an output that was begun under earlier conventions, if those read the inputs in another
+ * way. GSYRK_INVALID means that nothing was done, and that the job is to run under the latest. */
+static gsyrk_status continue_earlier_reading(const gs_operation *operation, gs_settings settings,
+                                             gs_error *error) {
+  const char *output = gs_setting(&settings, "output")->text;
+  const gs_value *chosen = gs_setting(&settings, "conventions");
+  if (!output || !chosen->present || chosen->given || gs_setting(&settings, "dry-run")->given)
+    return GSYRK_INVALID;
+  int64_t version = gs_output_conventions(output);
+  if (version == GS_LATEST_CONVENTIONS) return GSYRK_INVALID;
+  gs_settings_fill_in(&settings, "conventions")->integer = version;
+  gs_job *job = NULL;
+  gsyrk_status status = gs_agree(operation->open(&settings, &job, error), error);
+  if (status == GSYRK_OK)
+    status = gs_allreduce_max(job->inputs->files.conventions.skipped[0] != 0)
+                 ? run_job(&settings, job, true, error)
+                 : GSYRK_INVALID;
+  if (job && !gs_workers_were_abandoned()) job->methods->close(job);
+  return status;
+}
+
 gsyrk_status gs_job_command(gs_settings *settings, gs_error *error) {
   const gs_operation *operation = gs_operation_named(settings->command);
+  gsyrk_status status = continue_earlier_reading(operation, *settings, error);
+  if (status != GSYRK_INVALID) return status;
   const gs_value *ranks = gs_setting(settings, "ranks");
   gs_job *job = NULL;
-  gsyrk_status status = gs_agree(operation->open(settings, &job, error), error);
+  status = gs_agree(operation->open(settings, &job, error), error);
   if (status == GSYRK_OK && gs_setting(settings, "dry-run")->given)
     status = gs_dry_run(job, gs_batches_of(settings),
                         ranks->given ? ranks->integer : gs_world.ranks, error);
   else if (status == GSYRK_OK)
-    status = run_job(settings, job, error);
+    status = run_job(settings, job, false, error);
   if (job && !gs_workers_were_abandoned()) job->methods->close(job);
   return status;
 }

@@ -13,6 +13,7 @@
 #include "cli/parse.h"
 #include "cli/record.h"
 #include "run/ranks/messages.h"
+#include "run/resume/conventions.h"
 
 enum { MAX_NAMED_RANGES = 16 };
 
@@ -32,6 +33,8 @@ static gsyrk_status open_recorded_job(const gs_verification *check, const char *
   const gs_operation *operation = gs_operation_named(settings->command);
   if (!operation) return GS_FAIL(error, GSYRK_INVALID, "the record names no job");
   if (input) settings->file = input;
+  if (gs_setting(settings, "conventions")->present)
+    gs_settings_fill_in(settings, "conventions")->integer = gs_recorded_conventions(record);
   bool found = chdir(record->directory) == 0 && gs_exists(settings->file);
   gsyrk_status status = found ? operation->open(settings, job, error) : GSYRK_INVALID;
   if (status == GSYRK_OK) return status;
@@ -50,6 +53,7 @@ static gsyrk_status check_samples(gs_verification *check, const gs_settings *set
   gs_job *job = NULL;
   int here = open(".", O_PATH | O_CLOEXEC);
   gsyrk_status status = gs_agree(open_recorded_job(check, input, &recorded, &job, error), error);
+  if (status == GSYRK_OK) gs_warn_of_skipped_conventions(job);
   if (status == GSYRK_OK)
     status = gs_verify_samples(check, job, gs_batches_of(&recorded),
                                gs_operation_named(recorded.command)->check_sample, count, error);

@@ -2,6 +2,7 @@
 #include "ops/lists.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/descriptor.h"
 #include "core/rules.h"
@@ -25,11 +26,12 @@ const gs_option gs_list_options[] = {
     {"pad", GS_READS_INPUT, GS_INTEGER, "VALUE", .default_text = "-1", .min = INT64_MIN,
      .max = INT64_MAX, .value_to = FIELD(pad), .given_to = FIELD(has_pad),
      .help = "the stored index that means \"no entry\""},
+    {GS_CONVENTIONS_OPTION, .value_to = FIELD(conventions)},
 
     {"form", GS_SETS_RESULT, GS_CHOICE, "outer|inner", .default_text = "outer",
      .value_to = FIELD(problem.form), .help = "A A' (M by M), or A' A (n by n)",
      .heading = "Result (G = sum(w x x') / d + B + (ridge + tau trace) I)"},
-    {"weights", GS_READS_INPUT, GS_NAME, "ARRAY", .array_to = FIELD(arrays[GS_WEIGHTS]),
+    {"weights", GS_READS_INPUT, GS_NAME, "NUMBER|ARRAY", .array_to = FIELD(arrays[GS_WEIGHTS]),
      .help = "w, shaped like the indices, of any sign; outer only"},
     {"center", GS_SETS_RESULT, GS_CHOICE, "0|mean|ARRAY", .default_text = "0",
      .value_to = FIELD(problem.centering), .array_to = FIELD(arrays[GS_CENTERS]),
@@ -37,7 +39,7 @@ const gs_option gs_list_options[] = {
     {"divide", GS_SETS_RESULT, GS_CHOICE, "1|n|n-1|sum|sum-1", .default_text = "1",
      .value_to = FIELD(problem.divisor),
      .help = "d, from the batch's count of entries, or its sum of w"},
-    {"base", GS_READS_INPUT, GS_NAME, "ARRAY", .array_to = FIELD(arrays[GS_BASE]),
+    {"base", GS_READS_INPUT, GS_NAME, "0|ARRAY", .array_to = FIELD(arrays[GS_BASE]),
      .help = "B, symmetric [M, M]; outer only"},
     {"ridge", GS_SETS_RESULT, GS_NUMBER, "NUMBER|ARRAY", .default_text = "0",
      .value_to = FIELD(problem.ridge), .array_to = FIELD(arrays[GS_RIDGES]),
@@ -215,10 +217,12 @@ static void list_inputs(gs_job *job, gs_gram_input *input) {
   job->offsets = job->parts[GS_OFFSETS].array ? GS_OFFSETS : GS_NO_PART;
 }
 
-static gsyrk_status refuse_outer_only_options(const gs_settings *settings, gs_error *error) {
+static gsyrk_status refuse_outer_only_options(const gs_settings *settings, bool has_base,
+                                              gs_error *error) {
   for (int o = 0; o < settings->options.count; o++) {
     const char *name = settings->options.at[o]->name;
-    if (settings->values[o].given && gs_is_outer_only(settings->command, name))
+    bool means_none = strcmp(name, "base") == 0 && !has_base;
+    if (settings->values[o].given && !means_none && gs_is_outer_only(settings->command, name))
       return GS_FAIL(error, GSYRK_INVALID, "%s--%s goes with --form outer only, not with inner",
                      gs_is_outer_only("solve", name) ? "" : "gram's ", name);
   }
@@ -234,8 +238,13 @@ static gsyrk_status open_input(const gs_settings *settings, gs_list_job *lists, 
                                    .memory = dry_run ? INT64_MAX : 0,
                                    .shapes_only = dry_run};
   gs_settings_store(settings, &options);
-  if (options.problem.form == GSYRK_INNER) GS_TRY(refuse_outer_only_options(settings, error));
+  /* --base 0 is no base, unless a dataset has that name. */
+  bool inner = options.problem.form == GSYRK_INNER;
+  const char *base = options.arrays[GS_BASE];
+  if (inner) GS_TRY(refuse_outer_only_options(settings, base && base[0] != '0', error));
   GS_TRY(gs_gram_input_open(&options, &lists->input, error));
+  if (inner && gs_gram_input_array(lists->input, GS_BASE))
+    return refuse_outer_only_options(settings, true, error);
   return gs_numbers_check(gs_gram_input_problem(lists->input),
                           (const char *[]){"--ridge", "--ridge-trace", "--rhs"}, error);
 }

@@ -94,12 +94,19 @@ void gs_settings_store(const gs_settings *settings, void *target);
 
 /* What several operations share. */
 
-#define GS_INPUT_HEADING "Input (an ARRAY is a dataset of INPUT, or other.h5:/dataset)"
+#define GS_INPUT_HEADING                                                                           \
+  "Input (an ARRAY is a dataset of INPUT, or other.h5:/dataset; ARRAY.T transposes)"
 
 /* The start of the row for --index-base. */
 #define GS_INDEX_BASE_OPTION                                                                       \
   "index-base", GS_READS_INPUT, GS_CHOICE, "0|1",                                                  \
-      .help = "what the indices count from [0; 1 from MATLAB or JLD2]"
+      .help = "what the indices count from [0, or as their file says]"
+
+/* The start of the row for --conventions. */
+#define GS_CONVENTIONS_OPTION                                                                      \
+  "conventions", GS_READS_INPUT, GS_INTEGER, "N",                                                  \
+      .default_text = "2", .min = 1, .max = GS_LATEST_CONVENTIONS,                                 \
+      .help = "1 reads as release 0.1 did; an output keeps its own"
 
 /* A table that holds only --out-type. */
 extern const gs_option gs_out_type_option[];

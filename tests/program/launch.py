@@ -166,3 +166,10 @@ def state_of(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
     except OSError:
         return "X"
+
+
+@functools.cache
+def hdf5_library():
+    """The file name of the program's HDF5, such as libhdf5_openmpi.so.103."""
+    linked = subprocess.check_output(["ldd", PROGRAM], text=True).split()
+    return next(word for word in linked if word.startswith("libhdf5"))

@@ -89,3 +89,30 @@ def virtual(file, name, shape, dtype, parts):
         layout[row : row + rows] = h5py.VirtualSource(str(file_name), dataset, (rows, *shape[1:]))
         row += rows
     file.create_virtual_dataset(name, layout)
+
+
+def with_attributes(path, name, values, **attributes):
+    with h5py.File(path, "a") as file:
+        file[name] = values
+        file[name].attrs.update(attributes)
+
+
+def octave_variable(file, name, values, kind="matrix"):
+    """`values` has the shape that h5py shows."""
+    group = file.create_group(name)
+    group.attrs["OCTAVE_NEW_FORMAT"] = np.uint8(1)
+    group["type"] = np.bytes_(kind)
+    group["value"] = values
+
+
+def seurat_sparse(file, name, matrix):
+    matrix = matrix.tocsc()
+    for member in "indptr", "indices", "data":
+        file[f"{name}/{member}"] = getattr(matrix, member)
+    file[name].attrs["dims"] = np.array(matrix.shape, "i4")
+
+
+def r_logical(file, name, values):
+    """As hdf5r saves it: 2 is NA."""
+    kind = h5py.enum_dtype({"FALSE": 0, "TRUE": 1, "NA": 2}, basetype="u1")
+    file.create_dataset(name, data=np.asarray(values, "u1"), dtype=kind)

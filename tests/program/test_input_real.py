@@ -5,6 +5,7 @@ import os
 import h5py
 import numpy as np
 import pytest
+import scipy.sparse
 import scipy.spatial
 from launch import DATA
 from numpy.testing import assert_array_equal
@@ -104,6 +105,48 @@ def test_matlab_sparse(name, rows):
     indices, weights = (stored.get(key, np.zeros(0)).astype(int) for key in ("ir", "data"))
     expected = clean(source, indices, offsets=stored["jc"].astype(int), weights=weights)
     assert_array_equal(reads(f"in.h5 --indices {matrix} --weights {matrix}/data").gram, expected)
+
+
+def test_octave():
+    assert_array_equal(reads("data/octave.h5").gram[0], [[10, 14], [14, 20]])
+    sparse = reads("data/octave.h5 --indices S --weights S/data --force")
+    assert_array_equal(sparse.gram, [[[10, 14], [14, 20]], [[25, 30], [30, 36]]])
+    for names in "", "--a a/value --b b/value":
+        product = reads(f"data/octave.h5 {names} --force", verb="gemm").c
+        assert_array_equal(product[0].T, [[3, 11], [4, 18]])
+
+
+def test_r():
+    job = "data/r_hdf5r.h5 --index-base 1 --force"
+    for name in "flags", "counts":
+        gram = reads(f"{job} --source {name}").gram
+        assert np.isnan(gram).any(axis=(1, 2)).tolist() == [True, False, False]
+    assert_array_equal(reads(f"{job} --indices padded").gram[1], [[25, 30], [30, 36]])
+
+
+def test_exodus():
+    coord, faces = load("exodus_outCSne8.g", "coord", "connect1")
+    refuses("data/exodus_outCSne8.g --source coord --indices connect1", "--source coord.T")
+    reads("data/exodus_outCSne8.g --source coord.T --indices connect1", ranks=2)
+    check("out.h5", coord.T, faces - 1)
+
+
+@pytest.mark.parametrize("suffix", ["", ".T"])
+@pytest.mark.parametrize(
+    ("file_name", "group", "shape"),
+    [
+        ("10x_v3_matrix.h5", "matrix", (507, 1107)),
+        ("anndataR_example.h5ad", "layers/csc_counts", (50, 100)),
+    ],
+)
+def test_csc(file_name, group, shape, suffix):
+    members = load(file_name, *(f"{group}/{name}" for name in ("data", "indices", "indptr")))
+    matrix = scipy.sparse.csc_matrix(tuple(members), shape)
+    rows = (matrix.T if suffix else matrix).tocsr()
+    source, name = random_source(rows.shape[1]), f"data/{file_name}:/{group}"
+    result = reads(f"in.h5 --indices {name}{suffix} --weights {name}/data", ranks=2)
+    expected = clean(source, rows.indices, offsets=rows.indptr, weights=rows.data)
+    assert_array_equal(result.gram, expected)
 
 
 def test_jld2():

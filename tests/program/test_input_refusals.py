@@ -119,7 +119,7 @@ def test_matlab_text_is_not_taken_for_integers():
     refuses("in.mat", "in.mat:/source: ", "strings")
 
 
-@pytest.mark.parametrize(("number", "words"), [(32015, "zstd (32015)"), (399, "(399)")])
+@pytest.mark.parametrize(("number", "words"), [(32026, "blosc2 (32026)"), (399, "(399)")])
 def test_missing_filter(number, words, monkeypatch):
     monkeypatch.setenv("HDF5_PLUGIN_PATH", ".")
     with h5py.File(save("in.h5", source=SOURCE), "a") as file:

@@ -1,5 +1,8 @@
 """A sparse matrix gives the same batches whether it is stored by rows or by columns."""
 
+import resource
+from functools import partial
+
 import h5py
 import launch
 import numpy as np
@@ -53,7 +56,6 @@ def test_rows_and_columns_of_either_layout(layout, transposed):
         (3, {}),
         (1, {"GSYRK_REGROUP_BYTES": 100_000}),
         (3, {"GSYRK_REGROUP_BYTES": 50_000}),
-        (2, {"GSYRK_REGROUP_BYTES": 50_000, "TMPDIR": "."}),
     ],
 )
 def test_csc_is_the_same_job_as_csr(ranks, settings):
@@ -74,6 +76,19 @@ def test_csc_is_the_same_job_as_csr(ranks, settings):
         "sampled"
     ]
     assert "nothing to compute" in run(f"{job.format('rows')} -o out.h5").stderr
+
+
+def test_without_room_for_a_temporary_file_the_matrix_is_scanned_again():
+    matrix = random_matrix(3000, 3000, 1_200_000)
+    with h5py.File("in.h5", "w") as file:
+        file["source"] = source_for(matrix)
+        for name in "indptr", "indices", "data", "shape":
+            file[f"X/{name}"] = getattr(matrix.T.tocsr(), name)
+    assert matrix.nnz * 8 > 5 << 20
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (5 << 20, 5 << 20))
+    settings = {"env": {"GSYRK_REGROUP_BYTES": 1 << 20}, "preexec_fn": limit}
+    result = reads("in.h5 --indices X.T --weights X/data", **settings)
+    assert_array_equal(result.gram, expected_gram(matrix))
 
 
 def test_a_slice_of_the_rows_and_a_stopped_job():

@@ -2,9 +2,12 @@
 
 import bz2
 import resource
+import struct
+import subprocess
 from pathlib import Path
 
 import h5py
+import launch
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -171,16 +174,46 @@ def test_other_filters(compression, shuffle):
     assert_array_equal(reads("in.h5").gram, clean(indices=indices))
 
 
-def test_filter_plug_in(monkeypatch):
-    plug_in = next(Path("/usr/lib").glob("*/hdf5/serial/plugins/libh5bz2.so"), None)
-    if not plug_in:
-        pytest.skip("hdf5-filter-plugin is not installed")
+def lz4_chunk(raw):
+    """The plug-in's header, and one block that is stored as it is."""
+    return struct.pack(">QII", len(raw), len(raw), len(raw)) + raw
+
+
+def blosc_chunk(raw):
+    """The same in blosc's format."""
+    return struct.pack("<4B3I", 2, 1, 2, 4, len(raw), len(raw), len(raw) + 16) + raw
+
+
+def zstd_chunk(raw):
+    command = ["zstd", f"--stream-size={len(raw)}"]
+    return subprocess.run(command, input=raw, stdout=subprocess.PIPE, check=True).stdout
+
+
+@pytest.mark.parametrize(
+    ("number", "plug_in", "encode"),
+    [
+        (307, "libh5bz2.so", bz2.compress),
+        (32004, "libh5lz4.so", lz4_chunk),
+        (32001, "libH5Zblosc.so", blosc_chunk),
+        (32015, None, zstd_chunk),
+    ],
+)
+def test_filters_need_no_plug_in_path(number, plug_in, encode, monkeypatch):
+    if plug_in and not any(Path("/usr/lib").glob(f"*/hdf5/serial/plugins/{plug_in}")):
+        pytest.skip(f"{plug_in} is not installed")
+    if plug_in and launch.hdf5_library().startswith("libhdf5.so"):
+        pytest.skip("only Debian's HDF5 leads to Debian's plug-ins")
+    monkeypatch.delenv("HDF5_PLUGIN_PATH", raising=False)
     with h5py.File(save("in.h5", source=SOURCE), "a") as file:
-        stored = file.create_dataset(
-            "indices", (5, 4), "i4", chunks=(5, 4), compression=307, allow_unknown_filter=True
-        )
-        stored.id.write_direct_chunk((0, 0), bz2.compress(INDICES.tobytes()))
-    monkeypatch.setenv("HDF5_PLUGIN_PATH", str(plug_in.parent))
+        for name, values in ("indices", INDICES), ("short", INDICES[:4]):
+            stored = file.create_dataset(
+                name, (5, 4), "i4", chunks=(5, 4), compression=number, allow_unknown_filter=True
+            )
+            stored.id.write_direct_chunk((0, 0), encode(values.tobytes()))
+    refuses("in.h5 --indices short", "in.h5:/short: ", "cannot be read")
+    if plug_in:
+        hint = "unset HDF5_PLUGIN_PATH to use Debian's hdf5-filter-plugin"
+        refuses("in.h5", hint, env={"HDF5_PLUGIN_PATH": "."})
     assert_array_equal(reads("in.h5").gram, clean())
 
 
@@ -314,3 +347,13 @@ def test_netcdf_default_fill_of_integers(kind, fill, unsigned):
     source, indices = SOURCE.copy(), INDICES.copy()
     source[-1], indices[-1] = np.nan, -1
     assert_array_equal(reads("in.h5").gram, clean(source, indices))
+
+
+@pytest.mark.parametrize("name", ["compressed", "marked"])
+def test_a_file_that_needs_hdf5_2(name):
+    """In `marked`, only an attribute does, which hides the scale_factor from earlier releases."""
+    job = f"{launch.ROOT}/tests/fixtures/libver-latest.h5 --source {name}"
+    if int(launch.hdf5_library().rpartition(".")[2]) < 320:
+        refuses(job, "needs HDF5 2", 'libver="latest"')
+    else:
+        assert_array_equal(reads(job).gram, [[[10, 14], [14, 20]]])

@@ -13,6 +13,7 @@ from savers import (
     matlab_sparse,
     save,
     save_matlab,
+    with_attributes,
     with_header,
 )
 
@@ -106,12 +107,6 @@ def test_anndata_uses_stored_zeros_as_entries_and_values_only_when_named(weights
     result = reads(f"in.h5ad --source obsm/X_pca --indices obsp/knn/ {named}")
     assert_array_equal(result.gram, clean(indices=FLAT, offsets=OFFSETS, weights=weights))
     assert "CSR" in result.summary
-
-
-def with_attributes(path, name, values, **attributes):
-    with h5py.File(path, "a") as file:
-        file[name] = values
-        file[name].attrs.update(attributes)
 
 
 @pytest.mark.parametrize(("real", "ranks"), [("f4", 1), ("f8", 3)])
@@ -209,7 +204,7 @@ def test_values_of_another_sparse_matrix_are_noted(option):
 def test_likely_mistakes_are_noted():
     with h5py.File("in.h5", "w") as file:
         file.create_dataset("source", (7, 3), "f4", chunks=(2, 3))[:4] = SOURCE[:4]
-        file["source"].attrs["missing_value"] = -9.0
+        file["source"].attrs["missing_value"] = "none"
         file["indices"] = np.tile(INDICES % 6 + 1, (4, 1))
         file["weights"], file["offsets"] = WEIGHTS, OFFSETS
     summary = reads("in.h5").summary

@@ -74,6 +74,7 @@ def test_attributes_read_as_they_did_in_format_1(name):
     old = attributes_of(name)
     gsyrk(*old["gsyrk", "arguments"], "-o", f"new-{name}")
     new = attributes_of(f"new-{name}")
+    new["/", "reading"] = new["/", "reading"].replace(', "conventions": 2', "")  # the one new key
     for key, value in old.items():
         assert python_types(new[key]) == python_types(value), key
         if key[1] not in ("format_version", "gsyrk_version", "directory"):

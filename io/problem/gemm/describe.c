@@ -23,8 +23,13 @@ void gs_gemm_input_describe(const gs_gemm_input *input, const gs_index_counts co
   memset(notes, 0, sizeof *notes);
   GS_APPEND(notes->reading, "%s order%s, %" PRId64 "x%" PRId64 " times %" PRId64 "x%" PRId64,
             p->order == GSYRK_ROW_MAJOR ? "row" : "column",
-            input->options.has_order ? "" : gs_origin_remark(input->set.arrays[GS_A].origin), p->m,
-            p->k, p->k, p->n);
+            input->options.has_order || p->order == GSYRK_ROW_MAJOR
+                ? ""
+                : gs_origin_remark(input->set.arrays[GS_A].origin),
+            p->m, p->k, p->k, p->n);
+  if (input->set.arrays[GS_A].is_from_r && !input->options.has_order)
+    gs_note(notes, "%s was saved by R; for the product as R shows the arrays, pass --order column",
+            input->set.arrays[GS_A].name.label);
   if (input->options.arrays[GS_C] && !gs_gemm_input_has(input, GS_C))
     GS_APPEND(notes->reading, "; --c is not read, since --beta is 0");
   for (gs_gemm_role role = 0; role < GS_GEMM_ROLES; role++) {
@@ -34,7 +39,8 @@ void gs_gemm_input_describe(const gs_gemm_input *input, const gs_index_counts co
       describe_stack(input, role, notes);
     } else {
       gs_index_rule rule = gs_gemm_index_rule(input, role);
-      gs_note_index_base(array, &rule, &counts[gs_picked_by(role)], notes);
+      gs_note_index_base(array, &rule, input->options.has_index_base, &counts[gs_picked_by(role)],
+                         notes);
     }
     gs_note_attributes(array, input->stacks[role].name, notes);
     gs_note_storage(array, role <= GS_B, notes);

@@ -24,6 +24,8 @@ typedef struct gs_gemm_input_options {
   gsyrk_product product; /* the fields that no array decides, such as alpha and trans_a */
   bool has_order, has_index_base;
   int32_t index_base;
+  bool is_columns[GS_GEMM_ROLES]; /* the array is [L, M], and each page is one column of M */
+  int64_t conventions;            /* the version of gs_conventions */
   bool shapes_only; /* a dry run: this node's memory is no limit, and arrays may be unwritten */
 } gs_gemm_input_options;
 
@@ -34,6 +36,7 @@ typedef struct gs_stack {
   const gs_array_info *array; /* null for a role that the job does not have */
   gsyrk_type type;
   int64_t pages, page_values;
+  int32_t index_base;  /* of an array of indices */
   bool picked;         /* indices choose a page for each batch */
   bool shared;         /* all batches need all of it: it is picked from, or a single page */
   bool needs_checking; /* it may hold invalid values, so it is also read before the job starts */

@@ -5,6 +5,7 @@
 
 #include "io/array/message.h"
 #include "io/problem/gemm/shapes.h"
+#include "io/problem/index_base.h"
 #include "io/problem/limits.h"
 #include "kernels/product.h"
 
@@ -25,17 +26,25 @@ static gsyrk_status open_array(gs_gemm_input *input, gs_gemm_role role, gs_error
     return GSYRK_OK;
   }
   GS_TRY(gs_array_set_open_name(&input->set, role, &name, &purposes[role], error));
-  input->stacks[role] = (gs_stack){.name = purposes[role].option, .array = &array->info};
-  if (role < GS_A_INDICES || !array->encoding.boolean) return GSYRK_OK;
-  return GS_REFUSE(error, array->name.label, "%s", "holds booleans; save the numbers of pages");
+  gs_stack *stack = &input->stacks[role];
+  *stack = (gs_stack){
+      .name = purposes[role].option, .array = &array->info, .index_base = options->index_base};
+  if (role < GS_A_INDICES) return GSYRK_OK;
+  if (array->encoding.boolean)
+    return GS_REFUSE(error, array->name.label, "%s", "holds booleans; save the numbers of pages");
+  return options->has_index_base
+             ? GSYRK_OK
+             : gs_default_index_base(&input->set, role, &stack->index_base, error);
 }
 
-/* Whether an array is multiplied as integers. One with a _FillValue is not, since that stands for
- * NaN. netCDF's default fill does not count, because every netCDF variable has it: there the
- * integers stay exact, and that value is refused. */
-static bool is_integer(const gs_encoding *encoding) {
-  return !gs_stored_is_float(encoding->stored) && !encoding->scaled &&
-         (!encoding->has_fill || encoding->fill_is_default);
+/* Whether an array is multiplied as integers. One whose attributes declare missing values is not,
+ * since those stand for NaN. netCDF's default fill and R's NA do not count unless --out-type asks
+ * for floats, because every integer array of those tools has them: there the integers stay exact,
+ * and such a value is refused. */
+static bool is_integer(const gs_gemm_input *input, const gs_encoding *encoding) {
+  const gs_missing *missing = &encoding->missing;
+  return !gs_stored_is_float(encoding->stored) && !encoding->scaled && !missing->is_declared &&
+         !(gs_has_missing(missing) && input->options.product.out_type);
 }
 
 static gsyrk_type common_type(gsyrk_type one, gsyrk_type other) {
@@ -47,7 +56,7 @@ static void choose_types(gs_gemm_input *input) {
   gsyrk_product *p = &input->product;
   const gs_encoding *a = &input->set.arrays[GS_A].encoding, *b = &input->set.arrays[GS_B].encoding;
   const gs_encoding *c = gs_gemm_input_has(input, GS_C) ? &input->set.arrays[GS_C].encoding : a;
-  bool integers = is_integer(a) && is_integer(b) && is_integer(c);
+  bool integers = is_integer(input, a) && is_integer(input, b) && is_integer(input, c);
   p->type = integers ? GSYRK_I32 : common_type(a->float_type, b->float_type);
   p->out_type = input->options.product.out_type;
   if (!p->out_type)
@@ -59,12 +68,12 @@ static void choose_types(gs_gemm_input *input) {
     input->stacks[role].type = p->type;
     const gs_encoding *encoding = &input->set.arrays[role].encoding;
     input->stacks[role].needs_checking =
-        integers && (encoding->stored > GS_I32 || encoding->has_fill);
+        integers && (encoding->stored > GS_I32 || gs_has_missing(&encoding->missing));
     input->stacks[gs_indices_of(role)].type = p->index_type;
     input->stacks[gs_indices_of(role)].needs_checking = true;
   }
   input->stacks[GS_C].type = p->c_type;
-  input->stacks[GS_C].needs_checking = integers && c->has_fill;
+  input->stacks[GS_C].needs_checking = integers && gs_has_missing(&c->missing);
 }
 
 static gsyrk_status refuse_for_integers(const gs_gemm_input *input, const char *option,
@@ -128,6 +137,7 @@ static gsyrk_status check_limits(const gs_gemm_input *input, gs_error *error) {
 static gsyrk_status open_all(gs_gemm_input *input, gs_error *error) {
   const gs_gemm_input_options *options = &input->options;
   input->set.input = options->path;
+  input->set.files.conventions.version = options->conventions;
   input->product = options->product;
   input->product.size = sizeof input->product;
   input->product.scaled = 1;

@@ -22,8 +22,9 @@ static gsyrk_status read_integers(const gs_array *array, gs_selection pages, gsy
   return GS_REFUSE(
       error, array->name.label, "page %" PRId64 " holds %.0Lf, %s",
       pages.first + bad.at / pages.stride, bad.value,
-      gs_encoding_is_fill(&array->encoding, bad.value)
-          ? "netCDF's mark of an unwritten value; write it, or save the array as floats"
+      gs_is_missing(&array->encoding.missing, bad.value)
+          ? "netCDF's mark of an unwritten value or R's NA, which integers cannot express; "
+            "write it, or add --out-type f64 for NaN"
           : "but integers are multiplied as i32, which cannot hold that; save it as f64");
 }
 
@@ -70,7 +71,8 @@ static gsyrk_status read_indices(gs_gemm_input *input, gs_gemm_role role, int64_
   for (int64_t at = 0; counts->padding && at < count; at++)
     if (gs_stored_value(type, indices, at) < 0)
       return GS_REFUSE(error, array->name.label,
-                       "batch %" PRId64 ": the index is the _FillValue; give every batch a page",
+                       "batch %" PRId64
+                       ": the index is missing (a _FillValue or NA); give every batch a page",
                        first + at);
   return GSYRK_OK;
 }

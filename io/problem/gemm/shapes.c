@@ -6,6 +6,7 @@
 
 #include "io/array/message.h"
 #include "io/problem/describe.h"
+#include "io/problem/index_base.h"
 
 /* The shape as the tool that saved the array shows it. */
 static gs_text shown_shape(const gs_array *array) {
@@ -38,6 +39,13 @@ static gsyrk_status view(gs_gemm_input *input, gs_gemm_role role, gs_error *erro
       return GS_REFUSE(error, array->name.label,
                        "has shape %s, but --%s takes one index for each batch; flatten it",
                        shown_shape(array).text, input->stacks[role].name);
+  } else if (input->options.is_columns[role]) {
+    int64_t length = axes ? extent[axes - 1] : 1;
+    if (axes > 2)
+      return GS_REFUSE(error, array->name.label,
+                       "has shape %s, but with --%s-columns it must be [L, M]; leave that out",
+                       shown_shape(array).text, input->stacks[role].name);
+    gs_array_view(array, axes == 2 ? extent[0] : 1, length);
   } else if (axes >= 2) {
     gs_array_view_pages(array, axes == 3 ? extent[0] : 1, extent[axes - 2], extent[axes - 1]);
   } else {
@@ -55,10 +63,14 @@ static gsyrk_status view(gs_gemm_input *input, gs_gemm_role role, gs_error *erro
 
 static gsyrk_status find_order(gs_gemm_input *input, gs_error *error) {
   const gs_array *a = &input->set.arrays[GS_A], *b = &input->set.arrays[GS_B];
-  input->product.order = a->origin == GS_PLAIN ? GSYRK_ROW_MAJOR : GSYRK_COLUMN_MAJOR;
-  if (input->options.has_order)
-    input->product.order = input->options.product.order;
-  else if ((a->origin == GS_PLAIN) != (b->origin == GS_PLAIN))
+  input->product.order = input->options.product.order;
+  if (input->options.has_order) return GSYRK_OK;
+  /* A column is stored the same in either order, so the other operand decides. */
+  const bool *is_columns = input->options.is_columns;
+  bool a_by_columns = gs_is_column_major(&input->set, is_columns[GS_A] ? GS_B : GS_A);
+  bool b_by_columns = gs_is_column_major(&input->set, is_columns[GS_B] ? GS_A : GS_B);
+  input->product.order = a_by_columns ? GSYRK_COLUMN_MAJOR : GSYRK_ROW_MAJOR;
+  if (a_by_columns != b_by_columns)
     return GS_FAIL(error, GSYRK_INVALID,
                    "%s%s and %s%s differ in the order of their pages; choose one with --order, and "
                    "turn the other operand with --trans-a or --trans-b",
@@ -74,6 +86,10 @@ typedef struct page_shape {
 /* The shape of a page as the product uses it, after the order and any transposition. */
 static page_shape page_of(const gs_gemm_input *input, gs_gemm_role role, bool transposed) {
   const gs_shape *shape = &input->set.arrays[role].shape;
+  if (input->options.is_columns[role]) {
+    int64_t length = input->stacks[role].page_values;
+    return transposed ? (page_shape){1, length} : (page_shape){length, 1};
+  }
   const int64_t *extent = shape->extent + shape->axes - 2;
   bool swapped = transposed != (input->product.order == GSYRK_COLUMN_MAJOR);
   return (page_shape){extent[swapped], extent[!swapped]};
@@ -89,6 +105,9 @@ static gsyrk_status refuse_factors(const gs_gemm_input *input, page_shape a, pag
             " row%s; check --order, --trans-a and --trans-b",
             by_rows ? "row" : "column", p->trans_a ? ", transposed," : "", a.columns,
             plural(a.columns), p->trans_b ? ", transposed," : "", b.rows, plural(b.rows));
+  const gs_shape *b_shape = &input->set.arrays[GS_B].shape;
+  if (!input->options.is_columns[GS_B] && b_shape->axes == 2 && b_shape->extent[1] == a.columns)
+    GS_APPEND(error->text, ". If b has a vector for each batch, pass --b-columns");
   if (a.rows == b.columns)
     GS_APPEND(error->text, " (they would fit with --order %s)", by_rows ? "column" : "row");
   return GSYRK_INVALID;

@@ -21,11 +21,8 @@ static inline bool gs_gemm_input_has(const gs_gemm_input *input, gs_gemm_role ro
 
 /* What the stored indices of a role mean. */
 static inline gs_index_rule gs_gemm_index_rule(const gs_gemm_input *input, gs_gemm_role role) {
-  const gs_gemm_input_options *options = &input->options;
   return (gs_index_rule){.count = input->stacks[gs_picked_by(role)].pages,
-                         .index_base = options->has_index_base
-                                           ? options->index_base
-                                           : gs_default_index_base(&input->set.arrays[role]),
+                         .index_base = input->stacks[role].index_base,
                          .pad = NAN, /* equal to no index, since every batch needs a page */
                          .type = input->product.index_type};
 }

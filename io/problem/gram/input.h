@@ -37,6 +37,7 @@ typedef struct gs_gram_input_options {
   bool has_index_base, has_pad;
   int32_t index_base;
   int64_t pad;
+  int64_t conventions;   /* the version of gs_conventions */
   gsyrk_problem problem; /* with the fields set that no array decides, such as form and ridge */
   int64_t max_side;      /* GSYRK_MAX_GRAM_SIDE by default */
   int64_t memory;   /* bytes that the source, or one batch, may take; this machine's by default */

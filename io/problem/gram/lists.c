@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "io/array/message.h"
+#include "io/problem/index_base.h"
 
 static gsyrk_status view_fixed(gs_gram_input *input, gs_error *error) {
   gs_array *indices = &input->set.arrays[GS_INDICES];
@@ -86,11 +87,10 @@ static gs_index_rule index_rule(const gs_gram_input *input) {
   const gs_array *indices = &input->set.arrays[GS_INDICES];
   gs_index_rule rule = {
       .count = input->problem.vectors,
-      .index_base = gs_gram_input_is_sparse(input) ? 0 : gs_default_index_base(indices),
+      .index_base = options->index_base,
       .pad = options->has_pad ? options->pad : -1,
       .type = input->problem.vectors <= INT32_MAX ? GSYRK_I32 : GSYRK_I64,
   };
-  if (options->has_index_base) rule.index_base = options->index_base;
   /* --pad is signed, so for u64 indices a negative value wraps round: -1 is the largest. */
   if (options->has_pad && indices->encoding.stored == GS_U64) rule.pad = (uint64_t)options->pad;
   return rule;
@@ -110,5 +110,6 @@ gsyrk_status gs_gram_open_lists(gs_gram_input *input, gs_error *error) {
   input->rule = index_rule(input);
   input->problem.index_type = input->rule.type;
   input->problem.entries = indices->shape.values;
-  return GSYRK_OK;
+  if (input->options.has_index_base || gs_gram_input_is_sparse(input)) return GSYRK_OK;
+  return gs_default_index_base(&input->set, GS_INDICES, &input->rule.index_base, error);
 }

@@ -1,8 +1,10 @@
 /* Opens the arrays of gram and solve, and checks that their shapes fit each other. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "io/array/message.h"
+#include "io/array/range.h"
 #include "io/problem/gram/limits.h"
 #include "io/problem/gram/lists.h"
 #include "io/problem/gram/sets.h"
@@ -77,14 +79,55 @@ static gsyrk_status view_optional_array(gs_gram_input *input, gs_gram_role role,
   }
 }
 
+/* Whether --weights or --base was given a number. Release 0.1 took only arrays there, so a dataset
+ * of exactly that name comes first. */
+static bool find_number(gs_gram_input *input, gs_gram_role role, double *number) {
+  const char *text = input->options.arrays[role];
+  char *end = NULL;
+  *number = strtod(text, &end);
+  if (*end || (role != GS_WEIGHTS && role != GS_BASE)) return false;
+  gs_array_name name = gs_array_name_of(input->set.input, text);
+  input->has_numeric_name[role] = gs_array_set_has(&input->set, &name);
+  input->is_number[role] = !input->has_numeric_name[role];
+  return input->is_number[role];
+}
+
+/* The weights are read as an array of that value, so the job is the same as with such an array. */
+static gsyrk_status open_number(gs_gram_input *input, gs_gram_role role, double number,
+                                gs_error *error) {
+  gs_text text = gs_shown(input->options.arrays[role]);
+  if (role == GS_BASE)
+    return number == 0 ? GSYRK_OK
+                       : GS_FAIL(error, GSYRK_INVALID,
+                                 "--base takes 0 or an array, not '%s'; --ridge adds a number to "
+                                 "the diagonal",
+                                 text.text);
+  if (!isfinite(number))
+    return GS_FAIL(error, GSYRK_INVALID, "--weights takes a finite number, not '%s'", text.text);
+  if (gs_real_type(&input->problem) == GSYRK_F32 && number != 0 && !isnormal((float)number))
+    return GS_FAIL(error, GSYRK_INVALID,
+                   "--weights %s is outside the range of f32; add --out-type f64", text.text);
+  gs_array *array = &input->set.arrays[role];
+  array->name.shown_path = text;
+  GS_APPEND(array->name.label, "--weights %s", text.text);
+  GS_TRY(gs_array_open_range(array, &input->set.arrays[GS_INDICES].shape,
+                             (gs_range){.first = number}, error));
+  return view_optional_array(input, role, error);
+}
+
+static gsyrk_status open_optional_array(gs_gram_input *input, gs_gram_role role, gs_error *error) {
+  double number = 0;
+  if (!input->options.arrays[role]) return GSYRK_OK;
+  if (find_number(input, role, &number)) return open_number(input, role, number, error);
+  GS_TRY(open_array(input, role, error));
+  return view_optional_array(input, role, error);
+}
+
 static gsyrk_status open_optional_arrays(gs_gram_input *input, gs_error *error) {
   static const gs_gram_role roles[] = {GS_WEIGHTS, GS_RHS,      GS_CENTERS, GS_RIDGES,
                                        GS_BASE,    GS_RESPONSE, GS_APPLY};
-  for (size_t at = 0; at < sizeof roles / sizeof *roles; at++) {
-    if (!input->options.arrays[roles[at]]) continue;
-    GS_TRY(open_array(input, roles[at], error));
-    GS_TRY(view_optional_array(input, roles[at], error));
-  }
+  for (size_t at = 0; at < sizeof roles / sizeof *roles; at++)
+    GS_TRY(open_optional_array(input, roles[at], error));
   gsyrk_problem *p = &input->problem;
   p->center_type = gs_real_type(p);
   if (gs_gram_input_has(input, GS_CENTERS)) {
@@ -104,8 +147,9 @@ static gsyrk_status prepare_offsets(gs_gram_input *input, gs_error *error) {
     return GS_REFUSE(error, offsets->name.label, "%s",
                      "has parts that were never written; write every offset");
   if (gs_gram_input_is_sparse(input))
-    GS_TRY(gs_sparse_lists_prepare(&input->set, &input->sparse, 1U << GS_WEIGHTS | 1U << GS_RHS,
-                                   error));
+    GS_TRY(gs_sparse_lists_prepare(
+        &input->set, &input->sparse,
+        (unsigned)!input->is_number[GS_WEIGHTS] << GS_WEIGHTS | 1U << GS_RHS, error));
   GS_TRY(gs_gram_input_read_offsets(input, 0, 0, &input->last_offset, error));
   return gs_gram_input_read_offsets(input, input->problem.batches, 0, &input->last_offset, error);
 }
@@ -115,6 +159,7 @@ static gsyrk_status open_all(gs_gram_input *input, gs_error *error) {
   if (!options->arrays[GS_SOURCE]) options->arrays[GS_SOURCE] = "source";
   if (!options->arrays[GS_INDICES]) options->arrays[GS_INDICES] = "indices";
   input->set.input = options->path;
+  input->set.files.conventions.version = options->conventions;
   input->problem = options->problem;
   input->problem.size = sizeof input->problem;
   input->problem.pad = -1;

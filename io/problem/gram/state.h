@@ -12,6 +12,8 @@ struct gs_gram_input {
   gs_index_rule rule;
   gs_sparse_lists sparse; /* its layout is GS_NOT_SPARSE unless the lists are a sparse matrix */
   int64_t last_offset;
+  bool is_number[GS_GRAM_ROLES];        /* the role has a number in place of an array */
+  bool has_numeric_name[GS_GRAM_ROLES]; /* it has an array whose name looks like a number */
 };
 
 /* Whether the job has an array for this role. */

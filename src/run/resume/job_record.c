@@ -9,6 +9,7 @@
 
 #include "io/text.h"
 #include "run/ranks/world.h"
+#include "run/resume/conventions.h"
 
 static json_t *describe(const gs_array_info *array, bool hashed, uint64_t hash) {
   json_t *shape = json_array();
@@ -149,6 +150,14 @@ static bool same_datasets(const gs_contents *stored, const gs_job *job) {
   return same;
 }
 
+/* No hash covers the streamed inputs of unfinished blocks, so those could be read under other
+ * conventions unnoticed. */
+static bool mixes_conventions(const gs_record *stored, const gs_record *wanted, const gs_job *job) {
+  int64_t before = gs_recorded_conventions(stored), now = gs_recorded_conventions(wanted);
+  return before != now && gs_has_streamed_parts(job) &&
+         job->inputs->files.conventions.newest_used > gs_min(before, now);
+}
+
 gsyrk_status gs_record_compare(const gs_contents *stored, const gs_record *wanted,
                                const gs_job *job, const gs_input_hashes *hashes, gs_error *error) {
   const gs_record *record = &stored->record;
@@ -162,6 +171,8 @@ gsyrk_status gs_record_compare(const gs_contents *stored, const gs_record *wante
   if (!differences.text[0] && !same_datasets(stored, job))
     APPEND(&differences, "the lists of --%s give results of another shape",
            job->offsets == GS_NO_PART ? "indices" : job->parts[job->offsets].name);
+  if (!differences.text[0] && mixes_conventions(record, wanted, job))
+    APPEND(&differences, "%s", "it reads its inputs under other --conventions");
   if (!differences.text[0]) return GSYRK_OK;
   return GS_FAIL(error, GS_OTHER_JOB, "%s%s%s", differences.text, hints.text[0] ? "; " : "",
                  hints.text);

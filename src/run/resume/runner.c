@@ -11,6 +11,7 @@
 #include "run/pass/partition.h"
 #include "run/ranks/clock.h"
 #include "run/ranks/messages.h"
+#include "run/resume/conventions.h"
 #include "run/resume/file_blocks.h"
 #include "run/resume/input_changes.h"
 #include "run/resume/job_output.h"
@@ -138,6 +139,8 @@ static gsyrk_status find_output_to_continue(runner *run, gs_error *error) {
       return GS_FAIL(error, GSYRK_INVALID, "%s. Choose another output, or replace it with --force",
                      error->text);
   }
+  if (run->options->continues_only)
+    return GS_FAIL(error, GSYRK_INVALID, "there is no output of this job to continue");
   GS_TRY(gs_job_output_open(output, NULL, error));
   return prepare(run, error);
 }
@@ -231,7 +234,11 @@ static gsyrk_status run_steps(runner *run, gs_error *error) {
   GS_TRY(gs_plan_begin(run->job, run->options->batches, &run->plan, error));
   GS_TRY(gs_job_output_lock(&run->output, error));
   GS_TRY(find_output_to_continue(run, error));
+  gs_warn_of_skipped_conventions(run->job);
+  gs_note_possible_na(run->job);
   gsyrk_status status = write_output(run, error);
+  if (status == GSYRK_OK || status == GS_STOPPED)
+    gs_note_possible_na(run->job); /* in streamed parts */
   /* GSYRK_INVALID would promise that nothing was written, so every failure becomes GSYRK_FAILED. */
   return status == GSYRK_OK || status == GS_STOPPED ? status : GSYRK_FAILED;
 }

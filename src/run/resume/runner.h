@@ -8,8 +8,9 @@ typedef struct gs_run_options {
   const char *output;
   gs_record record; /* without its inputs, which the runner hashes */
   gs_interval batches;
-  double time_limit; /* INFINITY for none */
-  bool force;        /* replace an output that belongs to another job */
+  double time_limit;   /* INFINITY for none */
+  bool force;          /* replace an output that belongs to another job */
+  bool continues_only; /* refuse to begin a new output */
 } gs_run_options;
 
 /* The steps of a run, which follow one another. */
