@@ -41,6 +41,7 @@ class Layout(NamedTuple):
     quotes: bool
     width: int
     header: list[str] | None
+    repeated: list[str]  # the chosen columns' names, if no row of ratings could be taken for them
     title: list[int]  # the lines that were left out above the header or the first row, from 1
     skip: int  # how many lines come before the first row
     chosen: list[int]  # as from columns.choose
@@ -63,10 +64,6 @@ class Record(NamedTuple):
     @property
     def has_numbers(self) -> bool:
         return any(map(_NUMBER.fullmatch, self.cells))
-
-    @property
-    def has_usual_names(self) -> bool:
-        return not self.has_numbers and any(map(_USUAL_NAME.fullmatch, self.cells))
 
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
@@ -101,7 +98,8 @@ def find(lines: list[str], wanted: Wanted, given: Given) -> Layout:
     first, header = (top, top.cells) if has_header else (table[0], None)
     title = [record.start + 1 for record in records if record.start < first.start]
     skip, chosen = top.end if has_header else first.start, columns.choose(wanted, filled, header)
-    return Layout(separator, given.quotes, width, header, title, skip, chosen)
+    repeated = [top.cell(column) for column in chosen] if header and not top.has_numbers else []
+    return Layout(separator, given.quotes, width, header, repeated, title, skip, chosen)
 
 
 def _place_of_header(table: list[Record], wanted: Wanted, extents: range) -> int:
@@ -110,8 +108,19 @@ def _place_of_header(table: list[Record], wanted: Wanted, extents: range) -> int
     named = (at for at, record in enumerate(table) if names and names <= set(record.cells))
     full = (at for at, record in enumerate(table) if record.extent in extents)
     at = next(itertools.chain(named, full), 0)
-    is_title = not table[at].has_usual_names and any(r.has_usual_names for r in table[at + 1 :][:1])
-    return at + (is_title and not names)
+    usual = [_has_usual_names(record, table) for record in table[at : at + 2]]
+    return at + (usual == [False, True] and not names)
+
+
+def _has_usual_names(top: Record, table: Sequence[Record]) -> bool:
+    """A word that other rows have in the same column is a value."""
+    rows = [row for row in table if row.cells != top.cells]
+    count = sum(
+        all(row.cell(column) != cell for row in rows)
+        for column, cell in enumerate(top.cells)
+        if _USUAL_NAME.fullmatch(cell)
+    )
+    return count >= (2 if top.has_numbers else 1)
 
 
 def _records(lines: list[str], separator: str, quotes: bool) -> list[Record]:
@@ -144,9 +153,14 @@ def _fit(records: list[Record]) -> tuple[int, int]:
 
 
 def _is_header(top: Record, below: Sequence[Record], wanted: Wanted, width: int) -> bool:
-    if top.has_usual_names or (top.cells[0] in columns.INDEX_NAMES and not top.has_numbers):
+    is_unnamed = top.cells[0] in columns.INDEX_NAMES
+    # pandas names columns by their numbers unless it is told otherwise.
+    is_numbered = all(cell == str(at) for at, cell in enumerate(top.cells[is_unnamed:]))
+    if _has_usual_names(top, below) or (is_unnamed and (is_numbered or not top.has_numbers)):
         return True
     user, item, *rating = columns.choose(wanted, width, None)
+    if is_numbered and below:
+        return any(not any(_NUMBER.fullmatch(row.cell(at)) for row in below) for at in (user, item))
     if any(_NUMBER.fullmatch(top.cell(column)) for column in (user, item, *rating)):
         return False
     if any(top.cell(column) == row.cell(column) for column in (user, item) for row in below):

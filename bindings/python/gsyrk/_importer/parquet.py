@@ -30,8 +30,8 @@ def read(
         try:
             file = pyarrow.parquet.ParquetFile(log, buffer_size=BUFFER, pre_buffer=False)
             yield from _blocks(file, wanted, note)
-        except (pa.ArrowInvalid, OSError) as error:
-            raise Refusal(f"its Parquet data is damaged or cut short: {error}") from None
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
+            raise Refusal(f"its Parquet data cannot be read: {error}") from None
 
 
 def _blocks(
@@ -63,6 +63,7 @@ def _converted(column: pa.Array, role: str, name: str) -> pa.Array:
     is_float = pa.types.is_floating(column.type)
     is_number = is_float or pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)
     try:
+        column.validate(full=True)  # that text is UTF-8
         if role == "rating" and is_number:
             return column.cast(pa.float64(), safe=False)
         # One missing id makes pandas hold all of them as floats.

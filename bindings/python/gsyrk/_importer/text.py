@@ -159,9 +159,8 @@ class Block:
         lines = np.delete(self.lines, [row.number - 1 for row in self.misfits])
         cells = [self._cleaned(column.combine_chunks()) for column in self.table[:-1].columns]
         left_out = _all_equal(cells, [""] * len(cells))
-        if header := self.layout.header:
-            names = dict(enumerate(header))
-            left_out |= _all_equal(cells, [names.get(column, "") for column in self.layout.chosen])
+        if self.layout.repeated:
+            left_out |= _all_equal(cells, self.layout.repeated)
         if left_out.any():
             cells, lines = [column.filter(~left_out) for column in cells], lines[~left_out]
         return rows.checked(cells, lambda at: f"line {lines[at]}")
