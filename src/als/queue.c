@@ -4,26 +4,28 @@
 
 #include "core/require.h"
 
-enum { ALIGNMENT = 64 };
+int64_t gs_als_bytes_of(const gs_scratch_array *arrays, int count) {
+  int64_t total = 0;
+  for (int at = 0; at < count; at++)
+    total = gs_min(total + gs_round_up(arrays[at].bytes, GS_SCRATCH_ALIGNMENT), GS_LARGEST_ARRAY);
+  return total;
+}
+
+void gs_als_lay_out(const gs_scratch_array *arrays, int count, char *memory) {
+  int64_t used = 0;
+  for (int at = 0; at < count; at++) {
+    void *address = arrays[at].bytes ? memory + used : NULL;
+    memcpy(arrays[at].pointer, &address, sizeof address);
+    used += gs_round_up(arrays[at].bytes, GS_SCRATCH_ALIGNMENT);
+  }
+}
 
 gsyrk_status gs_als_allocate(const gs_als_queue *queue, const gs_scratch_array *arrays, int count,
                              void **memory) {
-  int64_t total = 0;
-  for (int at = 0; at < count; at++) {
-    total += gs_round_up(arrays[at].bytes, ALIGNMENT);
-    if (total > GS_LARGEST_ARRAY)
-      return GS_FAIL(queue->error, GSYRK_NO_MEMORY, "the call needs more than memory can hold");
-  }
+  int64_t bytes = gs_als_bytes_of(arrays, count);
   *memory = NULL;
-  if (total)
-    GS_TRY(
-        queue->backend->als->allocate(queue->engine, queue->stream, total, memory, queue->error));
-  int64_t used = 0;
-  for (int at = 0; at < count; at++) {
-    void *address = arrays[at].bytes ? (char *)*memory + used : NULL;
-    memcpy(arrays[at].pointer, &address, sizeof address);
-    used += gs_round_up(arrays[at].bytes, ALIGNMENT);
-  }
+  if (bytes) GS_TRY(GS_ENQUEUE(queue, allocate, bytes, memory));
+  gs_als_lay_out(arrays, count, *memory);
   return GSYRK_OK;
 }
 

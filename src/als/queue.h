@@ -10,7 +10,7 @@ typedef struct gs_als_queue {
   gs_error *error;
 } gs_als_queue;
 
-/* Calls a function of gs_als_ops, whose struct of arguments follows. */
+/* Calls a function of gs_als_ops, with the arguments between its stream and its error. */
 #define GS_ENQUEUE(queue, function, ...)                                                           \
   (queue)->backend->als->function((queue)->engine, (queue)->stream, __VA_ARGS__, (queue)->error)
 
@@ -20,7 +20,13 @@ typedef struct gs_scratch_array {
   int64_t bytes;
 } gs_scratch_array;
 
-/* Allocates arrays, each aligned to 64 bytes. Free them through *memory, which may be null. */
+enum { GS_SCRATCH_ALIGNMENT = 64 };
+
+/* The bytes that arrays take when each is aligned so, and setting their pointers within as many. */
+int64_t gs_als_bytes_of(const gs_scratch_array *arrays, int count);
+void gs_als_lay_out(const gs_scratch_array *arrays, int count, char *memory);
+
+/* Allocates such arrays in stream order. Release them through *memory, which may be null. */
 gsyrk_status gs_als_allocate(const gs_als_queue *queue, const gs_scratch_array *arrays, int count,
                              void **memory);
 void gs_als_release(const gs_als_queue *queue, void *memory);

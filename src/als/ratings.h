@@ -20,3 +20,12 @@ typedef struct gs_als_ratings {
    time in a half step. `offsets` is [rows + 1]. Only dim, solver and block are read of settings. */
 void gs_als_partition(const gs_als_settings *settings, const int64_t *offsets, int64_t rows,
                       int64_t parts, gs_als_range *ranges);
+
+/* About the multiply-adds that a half step spends on so many rows with so many ratings in all. */
+double gs_als_cost(const gs_als_settings *settings, int64_t rows, int64_t ratings);
+
+static inline int64_t gs_als_row_count(gs_als_range rows) { return rows.end - rows.begin; }
+
+static inline int64_t gs_als_rating_count(const gs_als_ratings *ratings) {
+  return ratings->offsets[gs_als_row_count(ratings->rows)];
+}

@@ -42,7 +42,8 @@ void gs_als_fill_defaults(gs_als_settings *settings, const gs_als_facts *facts);
 bool gs_als_is_held_out(const gs_als_settings *settings, int64_t user, int64_t item);
 
 /* Writes the `dim` factors that an item with ratings starts from. Users start from 0. */
-void gs_als_random_start(const gs_als_settings *settings, int64_t item, float *factors);
+void gs_als_random_start(const gs_als_settings *settings, const gs_als_facts *facts, int64_t item,
+                         float *factors);
 
 /* At the end of an epoch, each item's factors from this column on minimise the loss, given its
    other factors, its bias and the users. `block` must not be 0. */

@@ -46,9 +46,7 @@ static void list_scratch(step *s, bool needs_fit, gs_scratch_array arrays[SCRATC
 int64_t gs_als_step_bytes(const gsyrk_als *als) {
   gs_scratch_array arrays[SCRATCH_ARRAYS];
   list_scratch(&(step){.p = als}, true, arrays);
-  int64_t bytes = 0;
-  for (int at = 0; at < SCRATCH_ARRAYS; at++) bytes += arrays[at].bytes;
-  return bytes;
+  return gs_als_bytes_of(arrays, SCRATCH_ARRAYS);
 }
 
 /* A pass that computes the scores from all the columns. */

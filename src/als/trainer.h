@@ -13,31 +13,9 @@
  */
 #pragma once
 
-#include "als/ratings.h"
+#include "als/team.h"
 
 typedef struct gs_als_trainer gs_als_trainer;
-
-/* How the ranks work together. All ranks make the same calls of sum, gather and wait in the same
-   order, also after a failure or a stop on one of them, until a call of `sum` has reported it. With
-   one rank, any function may be null. */
-typedef struct gs_als_team {
-  int rank, ranks;
-  void *state;
-  /* Replaces `values`, in the host's memory, by their sums over the ranks. If `status` is a failure
-     on any rank, all return one such status with its message. `count` may be 0. */
-  gsyrk_status (*sum)(void *state, gsyrk_status status, int64_t *values, int64_t count,
-                      gs_error *error);
-  /* Begins an all-gather in place. Rank r has the rows ranges[r] of `array`, which are `stride`
-     values apart in the device's memory, once the work now on `stream` is done; the CPU's stream is
-     null. A range may be empty, and `ranges` lasts only for the call. Until `wait`, the trainer
-     reads its own rows alone, and writes only those that no gather has named. */
-  gsyrk_status (*gather)(void *state, float *array, int64_t stride, const gs_als_range *ranges,
-                         void *stream, gs_error *error);
-  /* Makes later work on `stream` follow all the gathers so far. It may wait for them. */
-  gsyrk_status (*wait)(void *state, void *stream, gs_error *error);
-  /* Called between pieces of work, and not collective. True on any rank abandons the epoch. */
-  bool (*should_stop)(void *state);
-} gs_als_team;
 
 typedef struct gs_als_job {
   gs_als_settings settings;
@@ -104,7 +82,8 @@ typedef struct gs_als_report {
    returns GSYRK_OK, and leaves the state as it was. After a failure, only close the trainer. */
 gsyrk_status gs_als_epoch(gs_als_trainer *trainer, gs_als_report *report, gs_error *error);
 
-/* The model after the last complete epoch, the one before that, and the one after the best epoch.
+/* The model after the last complete epoch; the items of the one before that, in the same scale and
+   axes; and the model after the best epoch.
    The result of a run is the best if there is patience, and else the latest. */
 typedef enum gs_als_copy { GS_LATEST, GS_EARLIER, GS_BEST, GS_COPIES } gs_als_copy;
 

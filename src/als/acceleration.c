@@ -1,0 +1,160 @@
+#include "als/acceleration.h"
+
+#include <string.h>
+
+#include "als/gram.h"
+
+/* The first epoch's change is from a random start, and no direction to follow. After that the
+   momentum closes this share of its gap to the largest in each epoch. */
+static const double FIRST_MOMENTUM = 0.5, LARGEST_MOMENTUM = 0.9, MOMENTUM_GAIN = 0.25;
+
+/* In the units of gs_als_cost, for each dim^3: how much of an epoch a GPU, or a CPU's threads,
+   would compute in the time that one thread takes to find the principal axes. */
+static const double GPU_AXES_COST = 4000, CPU_AXES_COST = 50;
+
+/* Rotations come after 1, 2, 4, ... epochs. The first saves about two epochs, and the others a part
+   of one, so they are left out where they would cost more. */
+static bool should_rotate(const gs_als_trainer *t) {
+  const gs_als_settings *s = &t->setup.settings;
+  const gs_als_facts *facts = &t->setup.facts;
+  int64_t epochs = t->progress.epochs;
+  if (!gs_als_has_blocks(s) || s->dim > GSYRK_MAX_EIGH_SIDE || (epochs & (epochs - 1)))
+    return false;
+  double epoch = gs_als_cost(s, facts->rows[GS_USERS] + facts->rows[GS_ITEMS], 2 * facts->ratings);
+  double axes = pow((double)s->dim, 3) * (t->device.gpu ? GPU_AXES_COST : CPU_AXES_COST);
+  return axes <= (epochs == 1 ? 2 : 0.25) * epoch;
+}
+
+/* Writes the eigenvectors of a matrix as columns, from the largest eigenvalue down. */
+static gsyrk_status find_axes(const float *matrix, int64_t dim, float *axes, gs_error *error) {
+  float zeros[GSYRK_MAX_EIGH_SIDE] = {0}, values[GSYRK_MAX_EIGH_SIDE];
+  int32_t index = 0, info;
+  gsyrk_problem problem = {sizeof problem,    zeros,        .vectors = 1, .dim = dim,
+                           .indices = &index, .batches = 1, .length = 1,  .base = matrix};
+  gsyrk_eigh_results results = {sizeof results, values, &info, .vectors = axes};
+  gsyrk_context *context;
+  gsyrk_status status = gsyrk_create(&(gsyrk_config){sizeof(gsyrk_config), .threads = 1}, &context);
+  if (status == GSYRK_OK) status = gsyrk_eigh(context, &problem, &results);
+  gsyrk_destroy(context);
+  if (status != GSYRK_OK) return GS_FAIL(error, status, "%s", gsyrk_last_error());
+  for (int64_t row = 0; row < dim; row++) {
+    memcpy(values, axes + row * dim, dim * sizeof *values);
+    for (int64_t column = 0; column < dim; column++)
+      axes[row * dim + column] = info ? (float)(row == column) : values[dim - 1 - column];
+  }
+  return GSYRK_OK;
+}
+
+static gsyrk_status find_rotation(gs_als_trainer *t, float *axes) {
+  int64_t dim = t->setup.settings.dim;
+  float *gram = axes + dim * dim;
+  GS_TRY(gs_als_gram(&t->device.queue, t->copies[GS_LATEST].factors[GS_ITEMS],
+                     gs_als_rows(t, GS_ITEMS), dim, gs_als_stride(dim), t->gram[GS_ITEMS]));
+  GS_TRY(gs_als_device_wait(&t->device));
+  GS_TRY(gs_als_download(&t->device, gram, t->gram[GS_ITEMS],
+                         gs_plain_bytes(dim * dim * (int64_t)sizeof *gram)));
+  return find_axes(gram, dim, axes, t->device.queue.error);
+}
+
+/* Close eigenvalues would let another processor find other axes. So rank 0 alone finds them, and a
+   sum with zeros from the others broadcasts their bits. */
+static gsyrk_status share_rotation(gs_als_trainer *t) {
+  gs_error *error = t->device.queue.error;
+  int64_t dim = t->setup.settings.dim, bytes = dim * dim * (int64_t)sizeof(float);
+  memset(t->host, 0, 2 * bytes);
+  gsyrk_status status = t->team.rank == 0 ? find_rotation(t, t->host) : GSYRK_OK;
+  GS_TRY(gs_als_team_sum(&t->team, status, t->host, gs_round_up(bytes, sizeof(int64_t)), error));
+  status = gs_als_device_wait(&t->device);
+  if (status == GSYRK_OK)
+    status = gs_als_upload(&t->device, t->rotation, t->host, gs_plain_bytes(bytes));
+  return gs_als_agree(&t->team, status, error);
+}
+
+static gsyrk_status sum_penalty(gs_als_trainer *t, gs_als_side side, gs_exact_sum *sum) {
+  GS_TRY(gs_als_on_pieces(t, side, gs_als_piece_loss,
+                          &(gs_loss_request){&t->copies[GS_LATEST], .penalty = true}));
+  return gs_als_sum_rows(t, side, t->penalty[side], sum);
+}
+
+/* An epoch leaves the penalties behind, so only one after a checkpoint computes them. */
+static gsyrk_status recover_penalties(gs_als_trainer *t) {
+  struct {
+    gs_exact_sum of[GS_SIDES];
+    int64_t stopping;
+  } sums = {0};
+  gsyrk_status status = sum_penalty(t, GS_USERS, &sums.of[GS_USERS]);
+  if (status == GSYRK_OK) status = sum_penalty(t, GS_ITEMS, &sums.of[GS_ITEMS]);
+  sums.stopping = t->stopping;
+  GS_TRY(gs_als_team_sum(&t->team, status, &sums, sizeof sums, t->device.queue.error));
+  for (int side = 0; side < GS_SIDES; side++) t->penalties[side] = gs_exact_value(&sums.of[side]);
+  t->has_penalties = !sums.stopping;
+  return GSYRK_OK;
+}
+
+gsyrk_status gs_als_choose_start(gs_als_trainer *t, gs_als_start *start) {
+  *start = (gs_als_start){.balance = 1};
+  if (t->setup.settings.solver == GS_SOLVER_EXACT || t->progress.epochs == 0) return GSYRK_OK;
+  if (!t->has_penalties) GS_TRY(recover_penalties(t));
+  float balance = (float)pow(t->penalties[GS_ITEMS] / t->penalties[GS_USERS], 0.25);
+  *start = (gs_als_start){isnormal(balance) ? balance : 1, (float)t->progress.momentum,
+                          should_rotate(t)};
+  return start->rotates ? share_rotation(t) : GSYRK_OK;
+}
+
+/* Sets rows of `out` to those of `from`, rotated if the start is, and times `scale`. */
+static gsyrk_status transform(const gs_als_trainer *t, gs_als_start start, float scale,
+                              int64_t rows, const float *from, float *out) {
+  const gs_als_queue *q = &t->device.queue;
+  int64_t dim = t->setup.settings.dim, stride = gs_als_stride(dim);
+  if (!start.rotates || rows == 0)
+    return gs_als_scale(q, rows, dim, scale, from, stride, out, stride);
+  return GS_ENQUEUE(q, dense_term,
+                    &(gs_dense_term){rows, dim, dim, from, t->rotation, out, stride, dim, stride,
+                                     .scale = scale});
+}
+
+/* A rotation cannot be done in place, so the items go through scratch memory, some at a time. */
+static gsyrk_status write_items(const gs_als_trainer *t, gs_als_start start) {
+  const gs_als_queue *q = &t->device.queue;
+  const float *latest = t->copies[GS_LATEST].factors[GS_ITEMS];
+  const float *earlier = t->copies[GS_EARLIER].factors[GS_ITEMS];
+  float *work = t->work.factors[GS_ITEMS], *ahead;
+  int64_t dim = t->setup.settings.dim, stride = gs_als_stride(dim),
+          items = gs_als_rows(t, GS_ITEMS);
+  if (start.momentum == 0) return transform(t, start, 1 / start.balance, items, latest, work);
+  int64_t row_bytes = stride * (int64_t)sizeof *ahead;
+  int64_t step = gs_min(items, GS_DEVICE_SCRATCH_BYTES / row_bytes);
+  void *memory;
+  GS_TRY(gs_als_allocate(q, &(gs_scratch_array){&ahead, step * row_bytes}, 1, &memory));
+  gsyrk_status status = GSYRK_OK;
+  for (int64_t first = 0; status == GSYRK_OK && first < items; first += step) {
+    int64_t rows = gs_min(step, items - first), at = first * stride;
+    status = GS_ENQUEUE(q, combine,
+                        &(gs_combination){rows, dim, latest + at, earlier + at, ahead, stride,
+                                          stride, stride, 1 + start.momentum, -start.momentum});
+    if (status == GSYRK_OK) status = transform(t, start, 1 / start.balance, rows, ahead, work + at);
+  }
+  gs_als_release(q, memory);
+  return status;
+}
+
+gsyrk_status gs_als_write_start(gs_als_trainer *t, gs_als_start start) {
+  const gs_als_model *latest = &t->copies[GS_LATEST], *work = &t->work;
+  gs_als_model biases = {.biases = {work->biases[GS_USERS], work->biases[GS_ITEMS]}};
+  gs_als_range users = gs_als_own_rows(t, GS_USERS);
+  int64_t at = users.begin * gs_als_stride(t->setup.settings.dim);
+  GS_TRY(gs_als_copy_model(t, &biases, latest));
+  GS_TRY(transform(t, start, start.balance, gs_als_row_count(users), latest->factors[GS_USERS] + at,
+                   work->factors[GS_USERS] + at));
+  return write_items(t, start);
+}
+
+gsyrk_status gs_als_keep_momentum(gs_als_trainer *t, gs_als_start start) {
+  if (t->setup.settings.solver == GS_SOLVER_EXACT) return GSYRK_OK;
+  double used = start.momentum;
+  t->progress.momentum = t->progress.epochs == 0 ? 0
+                         : used == 0             ? FIRST_MOMENTUM
+                                                 : used + MOMENTUM_GAIN * (LARGEST_MOMENTUM - used);
+  return transform(t, start, 1 / start.balance, gs_als_rows(t, GS_ITEMS),
+                   t->copies[GS_LATEST].factors[GS_ITEMS], t->copies[GS_EARLIER].factors[GS_ITEMS]);
+}

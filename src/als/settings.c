@@ -1,0 +1,79 @@
+#include "als/settings.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+
+#include "core/require.h"
+
+static gsyrk_status check_weight(const char *name, double value, gs_error *error) {
+  GS_REQUIRE(isnan(value) || (value >= 0 && value <= FLT_MAX),
+             "%s is %g; it must be finite in f32, and not negative", name, value);
+  return GSYRK_OK;
+}
+
+gsyrk_status gs_als_settings_check(const gs_als_settings *s, gs_error *error) {
+  GS_REQUIRE(s->dim >= 1 && s->dim <= GSYRK_MAX_ALS_DIM,
+             "dim is %" PRId64 "; it must be from 1 to %d", s->dim, GSYRK_MAX_ALS_DIM);
+  bool exact = s->solver == GS_SOLVER_EXACT;
+  GS_REQUIRE(!exact || s->dim <= GSYRK_MAX_SOLVE_SIDE,
+             "dim is %" PRId64 ", and the solver exact goes up to %d; use block or auto", s->dim,
+             GSYRK_MAX_SOLVE_SIDE);
+  GS_REQUIRE(s->block >= 0 && s->block <= GSYRK_MAX_SOLVE_SIDE,
+             "block is %" PRId64 "; it must be from 1 to %d", s->block, GSYRK_MAX_SOLVE_SIDE);
+  GS_REQUIRE(!exact || !s->block || s->block >= s->dim,
+             "block does not go with the solver exact, which solves for all columns at once");
+  GS_TRY(check_weight("alpha", s->alpha, error));
+  GS_TRY(check_weight("ridge", s->ridge, error));
+  GS_TRY(check_weight("the bias ridge", s->bias_ridge, error));
+  GS_REQUIRE(s->holdout >= 0 && s->holdout < 1, "holdout is %g; it must be at least 0, and below 1",
+             s->holdout);
+  GS_REQUIRE(s->patience >= 0, "patience is %" PRId64 "; it must not be negative", s->patience);
+  GS_REQUIRE(!s->patience || s->holdout > 0, "patience needs a holdout, by which to judge epochs");
+  return GSYRK_OK;
+}
+
+void gs_als_fill_defaults(gs_als_settings *s, const gs_als_facts *facts) {
+  bool biases = s->loss == GSYRK_LOSS_EXPLICIT;
+  (void)facts;
+  if (isnan(s->alpha)) s->alpha = s->loss == GSYRK_LOSS_IALS ? 0.1 : 1;
+  if (isnan(s->ridge)) s->ridge = biases ? 0.3 : s->loss == GSYRK_LOSS_IALS ? 0.01 : 100;
+  if (isnan(s->bias_ridge)) s->bias_ridge = 3;
+  *(biases ? &s->alpha : &s->bias_ridge) = 0;
+}
+
+/* The finaliser of SplitMix64 (Steele, Lea and Flood, 2014). */
+static uint64_t mix(uint64_t x) {
+  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
+  x = (x ^ x >> 27) * 0x94d049bb133111eb;
+  return x ^ x >> 31;
+}
+
+typedef enum purpose { HOLDING_OUT = 1, STARTING } purpose;
+
+/* From 0 up to 1. Both numbers are below 2^32. */
+static double uniform(uint64_t seed, purpose use, int64_t row, int64_t column) {
+  const uint64_t step = 0x9e3779b97f4a7c15;
+  uint64_t pair = (uint64_t)row << 32 | (uint64_t)column;
+  return (double)(mix(mix(seed + use * step) + pair * step) >> 11) * 0x1p-53;
+}
+
+bool gs_als_is_held_out(const gs_als_settings *settings, int64_t user, int64_t item) {
+  return uniform(settings->seed, HOLDING_OUT, user, item) < settings->holdout;
+}
+
+/* The mean square of a factor at the start. It is about that of the least important columns of a
+   trained model: with less, the ridge would shrink the first epochs' factors, and with more, plain
+   ALS would take long to even out the two sides. */
+static double start_variance(const gs_als_settings *s, const gs_als_facts *facts) {
+  if (s->loss == GSYRK_LOSS_EXPLICIT) return facts->deviation / (double)s->dim;
+  double users = (double)facts->rated_rows[GS_USERS], items = (double)facts->rated_rows[GS_ITEMS];
+  return (sqrt((double)facts->ratings / users) + sqrt((double)facts->ratings / items)) / items;
+}
+
+void gs_als_random_start(const gs_als_settings *settings, const gs_als_facts *facts, int64_t item,
+                         float *factors) {
+  double width = sqrt(12 * start_variance(settings, facts));
+  for (int64_t at = 0; at < settings->dim; at++)
+    factors[at] = (float)(width * (uniform(settings->seed, STARTING, item, at) - 0.5));
+}
