@@ -195,11 +195,13 @@ def solve(
     problem.set_ridge(ridge)
 
     batches, side, element = problem.batches, problem.side, problem.out_type
-    solution = "solve.solution", problem.set_response(response, rhs), element
-    further = problem.further(
-        also,
-        logdet=("solve.logdet", (batches,), element),
-        inverse=("solve.inverse", (batches, side, side), element),
-    )
-    call.set_outputs(out, [solution, ("solve.info", (batches,), "i32"), *further])
+    outputs: list[Output] = [
+        ("solve.solution", problem.set_response(response, rhs), element),
+        ("solve.info", (batches,), "i32"),
+    ]
+    if also is not None:
+        logdet = "solve.logdet", (batches,), element
+        inverse = "solve.inverse", (batches, side, side), element
+        outputs += problem.further(also, logdet=logdet, inverse=inverse)
+    call.set_outputs(out, outputs)
     return call

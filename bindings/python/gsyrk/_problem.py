@@ -44,9 +44,11 @@ class Problem:
 
     def check_form(self, operation: str, **options: object) -> None:
         """Refuses the options that are given, but go with the outer form only."""
+        if not self.inner:
+            return
         for name, value in options.items():
             given = value is not None and not (name == "base" and is_zero(value))
-            if self.inner and given and _native.is_outer_only(operation, name):
+            if given and _native.is_outer_only(operation, name):
                 owner = "" if _native.is_outer_only("solve", name) else f"{operation}'s "
                 raise ValueError(f"{owner}{name} goes with form='outer' only")
 

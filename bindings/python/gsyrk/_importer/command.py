@@ -31,15 +31,30 @@ class Parser(argparse.ArgumentParser):
 def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     parser = Parser("gsyrk-import", description=DESCRIPTION, allow_abbrev=False)
     add = parser.add_argument
-    add("log", type=Path, metavar="LOG")
+    add("log", type=Path, metavar="LOG", help="a file or a pipe")
     add("-o", "--output", type=Path, required=True, help="the HDF5 file to write")
     add("--user", metavar="COLUMN", help="the users' ids (the first column)")
     add("--item", metavar="COLUMN", help="the items' ids (the second)")
-    add("--rating", metavar="COLUMN", help="the ratings (the third); with none, each is 1")
-    add("--repeats", choices=("sum", "last", "mean"), default="sum", help="of a pair (sum)")
+    add("--rating", metavar="COLUMN", help="the ratings (the third), or none to make each 1")
+    add(
+        "--repeats",
+        choices=("sum", "last", "mean"),
+        default="sum",
+        help="what becomes of several rows with one user and item (sum)",
+    )
     add("--header", choices=("yes", "no"), help="whether a text log has one (found from the text)")
-    add("--separator", type=separator, metavar="TEXT", help="between columns, or tab (the same)")
-    add("--encoding", type=encoding, metavar="NAME", help="such as cp1252 (UTF-8, or by its BOM)")
+    add(
+        "--separator",
+        type=separator,
+        metavar="TEXT",
+        help="between columns, or tab (found from the text)",
+    )
+    add(
+        "--encoding",
+        type=encoding,
+        metavar="NAME",
+        help="such as cp1252 (UTF-8, or UTF-16 by its byte-order mark)",
+    )
     add("--no-quotes", action="store_true", help='take " as a character like any other')
     add("--force", action="store_true", help="replace OUTPUT if it exists")
     add("--quiet", action="store_true", help="print only errors")
