@@ -10,10 +10,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-USERS, ITEMS, BLOCK = 500_000, 20_000, 1_000_000
+ITEMS, BLOCK = 20_000, 1_000_000
 
 
-def write_log(path: Path, millions: int) -> None:
+def write_log(path: Path, millions: int, user_count: int) -> None:
     """Items are skewed as in real logs, and a tenth of all rows belong to one user."""
     import numpy as np
     import pyarrow as pa
@@ -25,7 +25,7 @@ def write_log(path: Path, millions: int) -> None:
     open_writer = pyarrow.csv.CSVWriter if path.suffix == ".csv" else pyarrow.parquet.ParquetWriter
     with open_writer(path, schema) as writer:
         for _ in range(millions):
-            users = random.integers(USERS, size=BLOCK) * (random.random(BLOCK) > 0.1)
+            users = random.integers(user_count, size=BLOCK) * (random.random(BLOCK) > 0.1)
             items = (ITEMS * random.random(BLOCK) ** 3).astype(np.int64)
             ratings, times = random.integers(1, 6, BLOCK), random.integers(2**31, size=BLOCK)
             writer.write_table(pa.table([users, items, ratings, times], schema=schema))
@@ -44,6 +44,7 @@ def measure(log: Path) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--millions", type=int, nargs="+", default=[10, 100], help="of rows")
+    parser.add_argument("--users", type=int, default=500_000)
     parser.add_argument("--format", choices=("csv", "parquet"), default="csv")
     parser.add_argument("--folder", help="where the files go")
     options = parser.parse_args()
@@ -52,7 +53,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory(dir=options.folder) as folder:
             log = Path(folder, f"log.{options.format}")
             # In a process of its own, since a child's peak memory starts at its parent's.
-            writer = multiprocessing.Process(target=write_log, args=(log, millions))
+            writer = multiprocessing.Process(target=write_log, args=(log, millions, options.users))
             writer.start()
             writer.join()
             seconds, peak = measure(log)
