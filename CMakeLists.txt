@@ -5,7 +5,7 @@ string(REGEX MATCHALL "[0-9]+" version "${version}")
 list(JOIN version . version)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/gsyrk.h)
 project(gsyrk VERSION ${version} LANGUAGES C
-  DESCRIPTION "Batched Gram matrices, solves and products of gathered vectors")
+  DESCRIPTION "Batched Gram matrices, solves, eigenvectors and products of gathered vectors")
 
 # NVIDIA's installers leave nvcc off the path.
 set(ENV{PATH} "$ENV{PATH}:/usr/local/cuda/bin")

@@ -60,6 +60,6 @@ test:
 {% endif %}
 
 about:
-  summary: Batched Gram matrices, solves and products of gathered vectors
+  summary: Batched Gram matrices, solves, eigenvectors and products of gathered vectors
   license: Apache-2.0
   license_file: LICENSE

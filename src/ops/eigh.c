@@ -9,7 +9,7 @@
 #include "ops/operation.h"
 #include "ops/warnings.h"
 
-enum { SCRATCH_MATRICES = 4 };
+enum { SCRATCH_MATRICES = 4 }; /* that a GPU may need however little room it is given */
 
 static bool is_vector_choice(const char *text) {
   return gs_vector_choice_parse(text, &(gs_vector_choice){0});
@@ -40,8 +40,10 @@ static void fill_in_order(gs_settings *settings) {
   const char *output = gs_setting(settings, "output")->text;
   gs_value *order = gs_settings_fill_in(settings, "order");
   if (order->given) return;
-  order->integer = order->given = output && gs_is_matlab_name(output);
-  order->text = order->integer ? "column" : "row";
+  bool for_matlab = output && gs_is_matlab_name(output);
+  order->given = for_matlab; /* which puts it among the recorded arguments */
+  order->integer = for_matlab ? GSYRK_COLUMN_MAJOR : GSYRK_ROW_MAJOR;
+  order->text = for_matlab ? "column" : "row";
 }
 
 static gsyrk_status read_options(gs_list_job *lists, gs_settings *settings, gs_error *error) {
@@ -73,8 +75,9 @@ static gsyrk_status add_vectors(eigh_job *eigh, const gsyrk_problem *p, gs_error
   int64_t side = gs_side(p);
   if (!gs_vector_choice_apply(eigh->vectors, side, &eigh->wanted))
     return GS_FAIL(error, GSYRK_INVALID,
-                   "--vectors asks for %" PRId64 ", but matrices of side %" PRId64
-                   " have no more than that many; give a smaller R, or all",
+                   "--vectors asks for %" PRId64
+                   " eigenvectors, but the matrices have side %" PRId64
+                   "; give a smaller R, or all",
                    eigh->vectors.count, side);
   if (eigh->vectors.which == GS_NO_VECTORS) return GSYRK_OK;
   int64_t count = eigh->wanted.vector_count;

@@ -112,7 +112,7 @@ def test_each_flag_has_its_value_its_warning_and_one_count(options, info, cause)
     [
         ("--vectors smallest:0", "--vectors takes all|none|smallest:R|largest:R"),
         ("--vectors largest:2x", "--vectors takes"),
-        ("--vectors largest:5", "--vectors asks for 5, but matrices of side 4"),
+        ("--vectors largest:5", "--vectors asks for 5 eigenvectors, but the matrices have side 4"),
         ("--packed", "not an option of eigh"),
         ("--also logdet", "--also takes any of mean,count, not 'logdet'"),
         ("--power inf", "--power takes a finite number"),
