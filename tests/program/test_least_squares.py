@@ -1,5 +1,7 @@
 """--response, --also and --divide sum, against NumPy and known values."""
 
+import subprocess
+
 import h5py
 import numpy as np
 import pytest
@@ -66,6 +68,13 @@ def test_a_vector_from_matlab_is_one_response(shape):
     gsyrk("solve", "in.mat", "-o", "out.h5", "--response", "y")
     np.testing.assert_allclose(load("out.h5", "solution"), [[2], [2]], rtol=1e-15)
     assert load("out.h5", "solution").shape == (2, 1)
+
+
+def test_a_vector_from_octave_is_one_response():
+    script = "source = 1:3; indices = [1 3; 2 3]; y = 2 * source; save -hdf5 in.h5"
+    subprocess.run(["octave-cli", "--norc", "--no-history", "--eval", script], check=True)
+    gsyrk("solve", "in.h5", "-o", "out.h5", "--response", "y")
+    assert load("out.h5", "solution").tolist() == [[pytest.approx(2, rel=1e-15)]] * 2
 
 
 @pytest.mark.parametrize(("form", "rhs"), [("outer", ["--rhs", 1]), ("inner", [])])

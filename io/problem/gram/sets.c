@@ -69,7 +69,8 @@ gs_gram_sets gs_gram_input_sets(const gs_gram_input *input, gs_gram_role role) {
   int64_t count = role == GS_APPLY ? applied_rows(input) : input->problem.responses;
   if (count > 1) return (gs_gram_sets){count, true};
   if (role == GS_APPLY) return (gs_gram_sets){1, array->shape.axes == 3};
-  /* MATLAB has no array of one axis, so its vectors stand for them. */
-  return (gs_gram_sets){1, array->shape.axes == 2 && array->origin != GS_MATLAB &&
+  /* MATLAB and Octave have no array of one axis, so their vectors stand for one. */
+  bool is_vector = array->origin == GS_MATLAB || array->origin == GS_OCTAVE;
+  return (gs_gram_sets){1, !is_vector && array->shape.axes == 2 &&
                                array->shape.extent[0] == input->problem.vectors};
 }
