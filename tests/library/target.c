@@ -74,13 +74,14 @@ static char *reserve(arena *memory, int64_t bytes, gsyrk_type type) {
   return (char *)array + skipped;
 }
 
+/* The host's side is pageable, so CUDA has finished with it when the copy returns. Waiting for each
+   copy would cost a time slice where several suites share a GPU. */
 static void copy(arena *memory, void *to, const void *from, int64_t bytes) {
   if (memory->failed || bytes == 0) return;
   if (memory->delaying)
     memory->delayed[memory->delays++] = (delayed_copy){to, from, bytes};
   else if (device)
-    memory->failed = device->copy(to, from, bytes, stream, &memory->error) != GSYRK_OK ||
-                     device->stream_wait(stream, &memory->error) != GSYRK_OK;
+    memory->failed = device->copy(to, from, bytes, stream, &memory->error) != GSYRK_OK;
   else
     memcpy(to, from, bytes);
 }
@@ -283,6 +284,8 @@ static void repeat_on_other_streams(gsyrk_context *used, library_call r, call_mo
 
 static void call(library_call r, call_mode how, arena *memory, outcome *result) {
   gsyrk_context *used = context;
+  if (device && !memory->failed)
+    memory->failed = device->stream_wait(stream, &memory->error) != GSYRK_OK;
   if (memory->failed) return;
   if (how.threads || how.solve_scratch || how.captured) {
     gsyrk_config threaded = config;
