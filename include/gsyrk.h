@@ -19,7 +19,7 @@
  * Streams. The functions that compute only enqueue on the context's stream, and so do their
  * allocations of scratch memory. There are two exceptions. The first call that needs a kernel,
  * cuBLAS or cuSOLVER loads it, which may wait for the GPU. And with GSYRK_KERNEL_CUBLAS, a large
- * call with offsets may wait for the stream to read them, unless it is being captured.
+ * solve with offsets waits for the stream to read them, unless it is being captured.
  *
  * Graphs. Those calls can be captured in a CUDA graph, also as a context's first call. The graph
  * keeps the descriptor's values and addresses, and reads the arrays anew at each launch. It reports

@@ -20,8 +20,9 @@ typedef struct gs_group_id {
   char bytes[128];
 } gs_group_id;
 
-/* A library call takes no more scratch memory than this, beyond a few batches' worth and twice
-   the size of its own indices; a solve takes up to twice as much. */
+/* A library call takes no more scratch memory than this, beyond a few batches' worth, twice the
+   size of its own indices, and a real for each batch whose divisor is a sum. A solve or eigh takes
+   up to twice as much. */
 #define GS_DEVICE_SCRATCH_BYTES (INT64_C(128) << 20)
 
 /* With a base, a solve may also keep a transformed copy of the source of up to this size. */
@@ -35,6 +36,18 @@ static inline int64_t gs_transformed_source_bytes(const gsyrk_problem *p) {
   if (p->centering || p->dim <= LARGEST_SIDE_WITHOUT || p->vectors > p->entries) return 0;
   int64_t row_bytes = gs_round_up(p->dim, 16) * gs_type_size(gs_real_type(p));
   return p->vectors <= GS_SOLVE_COPY_BYTES / row_bytes ? p->vectors * row_bytes : 0;
+}
+
+/* At sides whose matrices are too large for shared memory, eigh takes as much to have more of them
+   in progress. */
+static inline int64_t gs_eigh_extra_bytes(int64_t side) {
+  return side > 256 ? GS_SOLVE_COPY_BYTES : 0;
+}
+
+/* What gsyrk_config.solve_scratch allows. */
+static inline int64_t gs_solve_scratch(const gsyrk_config *config) {
+  return config->solve_scratch ? config->solve_scratch
+                               : 2 * GS_DEVICE_SCRATCH_BYTES + GS_SOLVE_COPY_BYTES;
 }
 
 typedef struct gs_device_ops {

@@ -2,43 +2,22 @@
    caller's before it returns. */
 #include <stdlib.h>
 
+#include "cuda/als/als.h"
 #include "cuda/common/blas.h"
 #include "cuda/common/card.h"
 #include "cuda/common/device.h"
+#include "cuda/eigh/eigh.h"
 #include "cuda/gemm/gemm.h"
 #include "cuda/solve/cusolver.h"
 #include "cuda/solve/solve.h"
 
-/* The calling thread's CUDA settings, which an entry point changes and restores. */
-typedef struct thread_settings {
-  int ordinal;
-  enum cudaStreamCaptureMode capture;
-} thread_settings;
-
-/* Applies settings, and returns the previous ones. A failure here is not checked, because the
-   next CUDA call then fails too. */
-static thread_settings swap_settings(thread_settings wanted) {
-  thread_settings old = wanted;
-  (void)cudaGetDevice(&old.ordinal);
-  if (old.ordinal != wanted.ordinal) (void)cudaSetDevice(wanted.ordinal);
-  (void)cudaThreadExchangeStreamCaptureMode(&old.capture);
-  return old;
-}
-
-/* Selects a GPU, and returns the settings to restore. It also selects the relaxed capture mode,
-   since cuBLAS and cuSOLVER allocate when they start, which the other modes forbid during a
-   capture. */
-static thread_settings enter_device(int ordinal) {
-  return swap_settings((thread_settings){ordinal, cudaStreamCaptureModeRelaxed});
-}
-
 static void destroy(gs_engine *engine) {
-  thread_settings before = enter_device(engine->config.ordinal);
+  gs_thread_settings before = gs_enter_device(engine->config.ordinal);
   (void)cudaFree(engine->findings); /* waits for the kernels that may write them */
   gs_blas_close(engine);
   gs_solver_close(engine);
   if (engine->pool) (void)cudaMemPoolDestroy(engine->pool);
-  swap_settings(before);
+  gs_swap_settings(before);
   free(engine);
 }
 
@@ -78,45 +57,61 @@ static gsyrk_status create(const gsyrk_config *config, gs_engine **engine, gs_er
   *engine = calloc(1, sizeof **engine);
   if (!*engine) return GS_FAIL(error, GSYRK_NO_MEMORY, "no memory for a context");
   (*engine)->config = *config;
-  thread_settings before = enter_device(config->ordinal);
+  gs_thread_settings before = gs_enter_device(config->ordinal);
   gsyrk_status status = open_engine(*engine, error);
   if (status != GSYRK_OK) destroy(*engine);
-  swap_settings(before);
+  gs_swap_settings(before);
   return status;
 }
 
 static gsyrk_status gram(gs_engine *engine, void *stream, const gsyrk_problem *problem,
                          void *matrices, void *rhs, gs_error *error) {
-  thread_settings before = enter_device(engine->config.ordinal);
+  gs_thread_settings before = gs_enter_device(engine->config.ordinal);
   gsyrk_status status =
       gs_cuda_gram(&(gs_queue){engine, stream, error, NULL}, problem, matrices, rhs);
-  swap_settings(before);
+  gs_swap_settings(before);
   return status;
 }
 
 static gsyrk_status solve(gs_engine *engine, void *stream, const gsyrk_problem *problem,
                           const gsyrk_solve_results *results, gs_error *error) {
-  thread_settings before = enter_device(engine->config.ordinal);
-  gsyrk_status status = gs_cuda_solve(&(gs_queue){engine, stream, error, NULL}, problem,
-                                      (gs_solve_output){results->solution, results->info});
-  swap_settings(before);
+  gs_thread_settings before = gs_enter_device(engine->config.ordinal);
+  gsyrk_status status = gs_cuda_solve(&(gs_queue){engine, stream, error, NULL}, problem, *results);
+  gs_swap_settings(before);
+  return status;
+}
+
+static gsyrk_status eigh(gs_engine *engine, void *stream, const gsyrk_problem *problem,
+                         const gsyrk_eigh_results *results, gs_error *error) {
+  gs_thread_settings before = gs_enter_device(engine->config.ordinal);
+  gsyrk_status status = gs_cuda_eigh(&(gs_queue){engine, stream, error, NULL}, problem, results);
+  gs_swap_settings(before);
+  return status;
+}
+
+static gsyrk_status mean(gs_engine *engine, void *stream, const gsyrk_problem *problem, void *means,
+                         int64_t *counts, gs_error *error) {
+  gs_thread_settings before = gs_enter_device(engine->config.ordinal);
+  gsyrk_status status =
+      gs_cuda_mean(&(gs_queue){engine, stream, error, NULL}, problem, means, counts);
+  gs_swap_settings(before);
   return status;
 }
 
 static gsyrk_status gemm(gs_engine *engine, void *stream, const gsyrk_product *product, void *out,
                          gs_error *error) {
-  thread_settings before = enter_device(engine->config.ordinal);
+  gs_thread_settings before = gs_enter_device(engine->config.ordinal);
   gsyrk_status status = gs_cuda_gemm(&(gs_queue){engine, stream, error, NULL}, product, out);
-  swap_settings(before);
+  gs_swap_settings(before);
   return status;
 }
 
 /* Waits for the stream, and returns and clears what its kernels have reported. */
 static gsyrk_status collect(gs_engine *engine, void *stream, gs_findings *findings,
                             gs_error *error) {
-  thread_settings before = enter_device(engine->config.ordinal);
+  gs_thread_settings before = gs_enter_device(engine->config.ordinal);
   if (gs_is_capturing(stream)) {
-    swap_settings(before);
+    gs_swap_settings(before);
     return GS_FAIL(error, GSYRK_INVALID,
                    "the stream is being captured, so it cannot be waited for");
   }
@@ -125,7 +120,7 @@ static gsyrk_status collect(gs_engine *engine, void *stream, gs_findings *findin
   if (result == cudaSuccess)
     result = cudaMemsetAsync(engine->findings, 0, sizeof *findings, stream);
   if (result == cudaSuccess) result = cudaStreamSynchronize(stream);
-  swap_settings(before);
+  gs_swap_settings(before);
   return gs_cuda_check(result, "finish its work", error);
 }
 
@@ -134,6 +129,9 @@ GSYRK_API const gs_backend gsyrk_cuda_backend = {.version = GS_VERSION,
                                                  .destroy = destroy,
                                                  .gram = gram,
                                                  .solve = solve,
+                                                 .eigh = eigh,
+                                                 .mean = mean,
                                                  .gemm = gemm,
                                                  .collect = collect,
-                                                 .device = &gs_cuda_device};
+                                                 .device = &gs_cuda_device,
+                                                 .als = &gs_cuda_als};

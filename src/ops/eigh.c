@@ -104,7 +104,8 @@ static gsyrk_status add_outputs(gs_list_job *lists, const gsyrk_problem *p, gs_e
   if (lists->has_rhs) gs_lists_add_rows(lists, "solution", GS_RESPONSE);
   job->batch_flops = (double)(side * side * (side + p->responses + eigh->wanted.apply_rows));
   job->large_blocks = true;
-  job->extra_device_scratch = gs_lists_solve_scratch(lists, SCRATCH_MATRICES);
+  job->extra_device_scratch =
+      gs_lists_solve_scratch(lists, SCRATCH_MATRICES) + gs_eigh_extra_bytes(gs_side(p));
   job->cpu_thread_scratch = gs_cpu_eigh_scratch_bytes(p);
   return GSYRK_OK;
 }

@@ -19,23 +19,49 @@ typedef struct trial {
   int64_t allowed_scratch;
 } trial;
 
-/* A few batches' worth is taken as four matrices in f64, and twice the indices is as promised. */
+/* A few batches' worth is taken as four matrices in f64, and the rest is as promised. */
 static int64_t allowed_scratch(const gsyrk_problem *p) {
-  int64_t batch_bytes = (gs_side(p) * gs_side(p) + p->dim) * (int64_t)sizeof(double);
-  return GS_DEVICE_SCRATCH_BYTES + 4 * batch_bytes + 2 * p->entries * gs_type_size(p->index_type);
+  int64_t batch_bytes =
+      (gs_side(p) * (gs_side(p) + p->responses) + p->dim) * (int64_t)sizeof(double);
+  int64_t scales = gs_divides_by_sum(p) ? p->batches * gs_type_size(gs_real_type(p)) : 0;
+  return GS_DEVICE_SCRATCH_BYTES + scales + 4 * batch_bytes +
+         2 * p->entries * gs_type_size(p->index_type);
 }
 
-static gsyrk_status try_lists(trial *t, bool solves) {
-  gsyrk_problem p = random_problem(&t->random, solves);
+typedef enum operation { GRAM, SOLVE, GEMM, EIGH, MEAN, ALS, TOP } operation;
+
+static gsyrk_status try_solve(trial *t, const gsyrk_problem *p) {
+  gsyrk_solve_results results = {.size = sizeof results};
+  results.solution = random_array(&t->random, p->out_type);
+  results.info = random_array(&t->random, GSYRK_I32);
+  if (random_one_in(&t->random, 8)) results.inverse = random_array(&t->random, p->out_type);
+  return gsyrk_solve_into(t->context, p, &results);
+}
+
+static gsyrk_status try_eigh(trial *t, const gsyrk_problem *p) {
+  gsyrk_eigh_results results = {.size = sizeof results};
+  results.values = random_array(&t->random, p->out_type);
+  results.info = random_array(&t->random, GSYRK_I32);
+  return gsyrk_eigh(t->context, p, &results);
+}
+
+static gsyrk_status try_lists(trial *t, operation what) {
+  static const char *const names[] = {"gram", "solve", "gemm", "eigh", "mean"};
+  bool factors = what == SOLVE || what == EIGH;
+  gsyrk_problem p = random_problem(&t->random, factors);
+  if (what == SOLVE && p.form == GSYRK_OUTER && random_one_in(&t->random, 4))
+    add_response(&t->random, &p);
   snprintf(t->shape, sizeof t->shape,
            "%s, form %d, types %d to %d, dim %" PRId64 ", length %" PRId64 ", %" PRId64
            " batches, %" PRId64 " entries%s",
-           solves ? "solve" : "gram", p.form, p.source_type, p.out_type, p.dim, p.length, p.batches,
-           p.entries, p.offsets ? ", ragged" : "");
-  t->allowed_scratch = allowed_scratch(&p) + (solves ? GS_DEVICE_SCRATCH_BYTES : 0);
-  if (solves && p.base) t->allowed_scratch += gs_transformed_source_bytes(&p);
+           names[what], p.form, p.source_type, p.out_type, p.dim, p.length, p.batches, p.entries,
+           p.offsets ? ", ragged" : "");
+  t->allowed_scratch = allowed_scratch(&p) + (factors ? GS_DEVICE_SCRATCH_BYTES : 0);
+  if (what == SOLVE && p.base) t->allowed_scratch += gs_transformed_source_bytes(&p);
+  if (what == EIGH) t->allowed_scratch += gs_eigh_extra_bytes(gs_side(&p));
+  if (factors) return what == SOLVE ? try_solve(t, &p) : try_eigh(t, &p);
   void *out = random_array(&t->random, p.out_type);
-  if (solves) return gsyrk_solve(t->context, &p, out, random_array(&t->random, GSYRK_I32));
+  if (what == MEAN) return gsyrk_mean(t->context, &p, out, random_array(&t->random, GSYRK_I64));
   bool with_rhs = p.form == GSYRK_OUTER && random_one_in(&t->random, 3);
   return gsyrk_gram(t->context, &p, out, with_rhs ? random_array(&t->random, p.out_type) : NULL);
 }
@@ -50,12 +76,41 @@ static gsyrk_status try_product(trial *t) {
   return gsyrk_gemm(t->context, &p, out);
 }
 
+/* A step has a solve's scratch, 12 bytes for each rating, and two blocks and two numbers for a row.
+ */
+static gsyrk_status try_als(trial *t) {
+  gsyrk_als als = random_als(&t->random);
+  snprintf(t->shape, sizeof t->shape,
+           "als, loss %d, dim %" PRId64 ", block %d, %" PRId64 " rows, %" PRId64 " entries",
+           als.loss, als.dim, als.block, als.rows, als.entries);
+  t->allowed_scratch = 3 * GS_DEVICE_SCRATCH_BYTES + GS_SOLVE_COPY_BYTES + 20 * als.entries +
+                       8 * als.rows * (gs_min(als.block, als.dim) + 1);
+  GS_TRY(gsyrk_als_gram(t->context, als.other_factors, als.others, als.dim, 0,
+                        random_array(&t->random, GSYRK_F32)));
+  return gsyrk_als_step(t->context, &als);
+}
+
+static gsyrk_status try_top(trial *t) {
+  gsyrk_ranking r = random_ranking(&t->random);
+  snprintf(t->shape, sizeof t->shape,
+           "top %" PRId64 ", dim %" PRId64 ", %" PRId64 " users, %" PRId64 " items", r.top, r.dim,
+           r.users, r.items);
+  t->allowed_scratch = 2 * GS_DEVICE_SCRATCH_BYTES;
+  int64_t *items = random_array(&t->random, GSYRK_I64);
+  return gsyrk_top(t->context, &r, items, random_array(&t->random, GSYRK_F32));
+}
+
 static bool passes(gsyrk_context *const contexts[2], int64_t seed) {
   trial t = {.random = {(uint64_t)seed}};
   bool by_cublas = random_one_in(&t.random, 4);
   t.context = contexts[by_cublas];
   stand_in_seen.scratch_bytes = stand_in_seen.most_scratch_bytes = 0;
-  gsyrk_status status = seed % 3 == 2 ? try_product(&t) : try_lists(&t, seed % 3 == 1);
+  static const operation turns[] = {GRAM, SOLVE, GEMM, GRAM, SOLVE, GEMM, EIGH, MEAN, ALS, TOP};
+  operation what = turns[seed % (int64_t)(sizeof turns / sizeof *turns)];
+  gsyrk_status status = what == GEMM  ? try_product(&t)
+                        : what == ALS ? try_als(&t)
+                        : what == TOP ? try_top(&t)
+                                      : try_lists(&t, what);
   if (status == GSYRK_OK && !stand_in_seen.scratch_bytes &&
       stand_in_seen.most_scratch_bytes <= t.allowed_scratch)
     return true;

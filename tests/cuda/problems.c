@@ -74,7 +74,7 @@ gsyrk_problem random_problem(rng *random, bool for_solve) {
     p.weights = optional_array(random, real);
     p.base = optional_array(random, real);
   }
-  p.divisor = (gsyrk_divisor)random_below(random, 3);
+  p.divisor = (gsyrk_divisor)random_below(random, GSYRK_DIVIDE_SUM_MINUS_1 + 1);
   p.packed = !for_solve && random_one_in(random, 3);
   p.ridge = random_one_in(random, 2);
   p.ridge_trace = random_one_in(random, 4);
@@ -82,6 +82,13 @@ gsyrk_problem random_problem(rng *random, bool for_solve) {
   p.rhs = optional_array(random, real);
   p.rhs_value = 1;
   return p;
+}
+
+void add_response(rng *random, gsyrk_problem *p) {
+  p->response = random_array(random, gs_real_type(p));
+  p->responses = random_size(random, random_one_in(random, 8) ? GSYRK_MAX_RESPONSES : 16);
+  p->rhs = NULL;
+  p->rhs_value = 0;
 }
 
 /* Draws the layout of pages that are `rows` by `columns` once `transposed` is applied. */
@@ -117,4 +124,34 @@ gsyrk_product random_product(rng *random, void **out) {
   p.c = random_one_in(random, 2) ? *out : random_array(random, p.out_type);
   p.count_overflows = random_one_in(random, 2);
   return p;
+}
+
+gsyrk_als random_als(rng *random) {
+  gsyrk_als als = {.size = sizeof als, .alpha = 1, .ridge = 1};
+  als.loss = (gsyrk_loss)random_below(random, 3);
+  als.dim = random_size(random, GSYRK_MAX_ALS_DIM);
+  als.block = (int32_t)gs_max(random_size(random, GSYRK_MAX_SOLVE_SIDE), als.dim / 8);
+  als.rows = random_size(random, (1 << 24) / als.dim);
+  als.others = random_size(random, (1 << 26) / als.dim);
+  als.entries = random_size(random, 1 << 28);
+  als.offsets = random_array(random, GSYRK_I64);
+  als.indices = random_array(random, GSYRK_I32);
+  als.factors = random_array(random, GSYRK_F32);
+  als.biases = random_array(random, GSYRK_F32);
+  als.ratings = random_array(random, GSYRK_F32);
+  als.other_factors = random_array(random, GSYRK_F32);
+  als.other_biases = random_array(random, GSYRK_F32);
+  als.other_gram = random_array(random, GSYRK_F32);
+  return als;
+}
+
+gsyrk_ranking random_ranking(rng *random) {
+  gsyrk_ranking r = {.size = sizeof r};
+  r.top = random_size(random, GSYRK_MAX_TOP);
+  r.dim = random_size(random, GSYRK_MAX_ALS_DIM);
+  r.items = random_extent(random, 1 << 22);
+  r.users = random_size(random, (INT64_C(1) << 30) / (r.items + 64));
+  r.user_factors = random_array(random, GSYRK_F32);
+  r.item_factors = random_array(random, GSYRK_F32);
+  return r;
 }

@@ -240,6 +240,12 @@ DEVICE float rsqrt_of_normal(float x) {
   return x;
 }
 
+// 1 / x, within one unit in the last place. A subnormal x or result counts as 0.
+DEVICE float approximate_inverse(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
 DEVICE float widen(Half x) {
   float wide;
   asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));

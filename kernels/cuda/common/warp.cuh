@@ -50,4 +50,17 @@ DEVICE uint32_t group_where(bool condition) {
 
 DEVICE bool has_bit(uint32_t mask, int bit) { return mask & (1u << bit); }
 
+// The last batch whose start(batch), which never falls, is at most `target`; or 0. The warp probes
+// 32 batches at a time.
+template <class Start>
+DEVICE int64_t last_batch_up_to(int64_t batches, int64_t target, Start start) {
+  int64_t low = 0;
+  for (int64_t span = batches; span > 1;) {
+    span = gs_ceil_div(span, GS_WARP);
+    int64_t probe = low + lane() * span;
+    low += span * (31 - __clz(lanes_where(probe < batches && start(probe) <= target) | 1));
+  }
+  return low;
+}
+
 } // namespace gs

@@ -46,6 +46,11 @@ struct alignas(2 * sizeof(Real)) Center {
   }
 };
 
+// Counts a batch whose weights sum to 0, unless it has been counted for its divisor.
+DEVICE void report_undefined_mean(const gs_gram_call &call) {
+  if (!call.scales) add_to_counter(&call.findings->undefined_means, 1);
+}
+
 // The mean is taken in the same pass as the product, by the updating formula of Chan, Golub and
 // LeVeque. Let `seen` entries have the mean m, and the `count` entries of the next step add up to
 // count * m + e. If this step is centred on m + e / (n + sqrt(seen * n)), with n = seen + count,
@@ -81,7 +86,9 @@ struct alignas(16) MeanUpdate {
 // A mean is summed as a distance from an anchor, and is rounded relative to that distance. G does
 // not notice, since it is least at the mean, but b does if the anchor is an outlier. So where b is
 // wanted, the mean is taken again, with the first result as its anchor.
-DEVICE int passes_for_mean(const gsyrk_problem &p) { return p.rhs || p.rhs_value != 0 ? 2 : 1; }
+DEVICE int passes_for_mean(const gsyrk_problem &p) {
+  return p.rhs || p.rhs_value != 0 || p.response ? 2 : 1;
+}
 
 // The first lane whose weight has the largest magnitude, to within a few parts in a million. A mean
 // loses least to rounding when it is taken about the heaviest entry.

@@ -106,7 +106,7 @@ __global__ void __launch_bounds__(GS_BLOCK_WARPS *GS_WARP)
   if (end > args.count) return;
 
   bool inner = call.p.form == GSYRK_INNER;
-  finish_tile(call, tile, place, scale_of<Real>(call.p, list.count(call)),
+  finish_tile(call, tile, place, scale_of<Real>(call, list.batch, list.count(call)),
               inner ? list.present(call, place.row) : ALL_LANES,
               inner ? list.present(call, place.column) : ALL_LANES);
   store_tile(call, tile, place, scratch[warp()]);

@@ -8,9 +8,11 @@ namespace gs {
 
 // What turns a raw sum into S. A bad index makes it NaN, and so the whole batch.
 template <class Real>
-DEVICE Real scale_of(const gsyrk_problem &p, EntryCount count) {
+DEVICE Real scale_of(const gs_gram_call &call, int64_t batch, EntryCount count) {
   if (count.bad) return NAN;
-  return p.divisor ? 1 / static_cast<Real>(gs_divisor(&p, count.count)) : 1;
+  if (!call.p.divisor) return 1;
+  return call.scales ? static_cast<const Real *>(call.scales)[batch]
+                     : 1 / static_cast<Real>(gs_divisor(&call.p, count.count));
 }
 
 // For row >= column.
@@ -40,6 +42,17 @@ DEVICE void write_value(const gs_gram_call &call, Out *to, Real value) {
   if (sizeof(Out) < sizeof(Real) && overflows(value, call.p.out_type))
     add_to_counter(&call.findings->overflows, 1);
   *to = Rounded<Out>::of(value, value, call.p.out_type).at(0);
+}
+
+// Sets all `count` values of a batch in an optional array of results, by `threads` threads.
+template <class Real>
+DEVICE void fill_batch(const gs_gram_call &call, void *array, int64_t batch, int64_t count,
+                       Real value, int thread, int threads) {
+  with_output<Real>(array, call.p.out_type, [&](auto *to) {
+#pragma unroll 1
+    for (int64_t at = thread; array && at < count; at += threads)
+      write_value(call, to + batch * count + at, value);
+  });
 }
 
 template <class Real>

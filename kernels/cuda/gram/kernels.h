@@ -22,6 +22,7 @@ typedef struct gs_gram_call {
   int64_t first_entry;   /* where known: no list of the slice starts before it */
   void *means;    /* real [batches, 2, dim], high and low halves, from the statistics kernel */
   double *traces; /* [batches, ceil(dim / GS_WARP_TILE)], to be summed, from the same */
+  void *scales;   /* real [batches]: 1 / d if gs_divides_by_sum, and NaN where d is not positive */
 } gs_gram_call;
 
 /* The longest list of the outer form whose mean is taken in the same pass as its products, or 0.
@@ -37,16 +38,32 @@ GS_INLINE int64_t gs_longest_running_mean(const gs_gram_call *call) {
 
 /* ---- Statistics: what needs a whole list before its product can start ---- */
 
-enum { GS_STATISTICS_WARPS = 8 };
+/* Takes GS_BLOCK_WARPS warps, one for each batch. It fills whichever of call.scales and `counts` is
+   not null. */
+typedef struct gs_list_totals_args {
+  gs_gram_call call;
+  int64_t *counts;
+} gs_list_totals_args;
 
-/* A thread block per batch and GS_WARP_TILE columns. It fills whichever of call.means, call.traces
-   and call.rhs is not null. */
+const void *gs_list_totals_kernel(gsyrk_type real);
+
+/* A kernel that sums along lists has a task for each batch and GS_WARP_TILE dimensions. It has two
+   instances, which both take GS_LIST_WARPS warps, and skip each other's lists: one gives a task a
+   warp, and the one for lists longer than GS_WARP_LIST_LENGTH a thread block. */
+enum { GS_LIST_WARPS = 8, GS_WARP_LIST_LENGTH = 512 };
+
+typedef struct gs_list_kernels {
+  const void *by_warps, *by_blocks;
+} gs_list_kernels;
+
+/* It fills whichever of call.means, call.traces, call.rhs and `mean` is not null. */
 typedef struct gs_statistics_args {
   gs_gram_call call;
   int64_t shortest; /* the product takes the mean of a shorter list for itself */
+  void *mean;       /* of gsyrk_mean */
 } gs_statistics_args;
 
-const void *gs_statistics_kernel(gsyrk_type real);
+gs_list_kernels gs_statistics_kernels(gsyrk_type real);
 
 /* ---- Tiny: the outer form of short vectors and short lists, in registers ---- */
 
@@ -120,17 +137,17 @@ GS_INLINE int64_t gs_part_slots(int64_t entries, int64_t part_length) {
 /* Some of a call's batches, whose matrices solve wants. They have consecutive places in an order
    of the batches, and their results are written in that order, in the tile layout and the
    arithmetic's type. The side must be more than GS_WARP_TILE. */
-typedef struct gs_selection {
+typedef struct gs_batch_selection {
   const int32_t *order;  /* the batch in each place, or -1 */
   const int32_t *places; /* the place of each batch, or -1 */
   int32_t first, count;  /* the selected places */
   int32_t has_parts;     /* whether any of their lists may be longer than a part */
-} gs_selection;
+} gs_batch_selection;
 
 /* A task is one tile on or below the diagonal, of one matrix or one part. The parts come first. */
 typedef struct gs_tiled_args {
   gs_gram_call call;
-  gs_selection selection; /* all batches, if it has no order */
+  gs_batch_selection selection; /* all batches, if it has no order */
   gs_copy_plan copy;
   int64_t shortest;         /* shorter lists are another kernel's */
   int64_t prefetch_entries; /* from a list to the one whose indices its task prefetches */
@@ -150,7 +167,7 @@ typedef struct gs_tiled_args {
 } gs_tiled_args;
 
 /* Where in the output a batch's results go, or -1 if it is not selected. */
-GS_INLINE int64_t gs_output_place(const gs_selection *selection, int64_t batch) {
+GS_INLINE int64_t gs_output_place(const gs_batch_selection *selection, int64_t batch) {
   if (!selection->order) return batch;
   int32_t place = selection->places[batch] - selection->first;
   return place >= 0 && place < selection->count ? place : -1;

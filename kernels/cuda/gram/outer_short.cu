@@ -99,7 +99,7 @@ __global__ void __maxnreg__((REGISTERS<Operand, ByRows>))
     batch.panel(first).gather(p, args.copy_bytes, entry, first);
   ptx::commit_copies();
   EntryCount tally{__popc(lanes_where(entry >= 0)), list.bad || any_lane(entry == OUT_OF_RANGE)};
-  Real scale = scale_of<Real>(p, tally);
+  Real scale = scale_of<Real>(call, number, tally);
 
   ptx::wait_for_copies<0>();
   __syncwarp();

@@ -1,7 +1,8 @@
 // Sums over a whole list that a product needs beforehand: the mean and the trace. They are taken in
-// f64, a lane for each dimension and a warp for every few chunks of entries, in a fixed order.
+// f64, with a lane for each dimension, in a fixed order.
 #include "center.cuh"
 #include "finish.cuh"
+#include "list_task.cuh"
 
 namespace gs {
 namespace {
@@ -13,8 +14,10 @@ struct ColumnSum {
   bool bad;
 };
 
-template <class Real>
+template <class Real, int Warps>
 struct Column {
+  using Task = ListTask<Warps>;
+
   const gs_gram_call &call;
   List list;
   int64_t dim;
@@ -26,32 +29,33 @@ struct Column {
     return x;
   }
 
-  // The value of the heaviest entry, or without weights of one of the first. By the whole thread
-  // block.
+  // The value of the heaviest entry, or without weights of one of the first. By the whole task.
   DEVICE double anchor() const {
-    __shared__ Real warp_weights[GS_STATISTICS_WARPS];
-    __shared__ int64_t warp_entries[GS_STATISTICS_WARPS];
     int64_t heaviest = PADDING;
     Real most = 0;
-    for (int64_t position = threadIdx.x; position < list.length; position += blockDim.x) {
+    for (int64_t position = Task::thread(); position < list.length; position += Warps * GS_WARP) {
       int64_t entry = list.entry(call, position);
       Real weight = entry >= 0 ? fabs(list.weight<Real>(call.p, position)) : 0;
       if (weight > most) most = weight, heaviest = entry;
       if (entry >= 0 && !call.p.weights) break;
     }
-    if (lane() == heaviest_lane(most))
-      warp_weights[threadIdx.x / GS_WARP] = most, warp_entries[threadIdx.x / GS_WARP] = heaviest;
-    __syncthreads();
-    return value(warp_entries[heaviest_lane(warp_weights[lane() % GS_STATISTICS_WARPS])]);
+    if constexpr (Warps > 1) {
+      __shared__ Real warp_weights[Warps];
+      __shared__ int64_t warp_entries[Warps];
+      int own = warp();
+      if (lane() == heaviest_lane(most)) warp_weights[own] = most, warp_entries[own] = heaviest;
+      __syncthreads();
+      most = warp_weights[lane() % Warps], heaviest = warp_entries[lane() % Warps];
+    }
+    return value(from_lane(heaviest, heaviest_lane(most)));
   }
 
-  // sum(factor * term(x)) over the list, by the whole thread block.
+  // sum(factor * term(x)) over the list, by the whole task.
   template <class Term>
   DEVICE ColumnSum sum(const void *factors, Real otherwise, Term term) const {
     double total = 0, rest = 0, weight = 0, weight_rest = 0;
     LaneCount counted = list.empty_count();
-    for (int64_t first = warp() * GS_WARP; first < list.length;
-         first += GS_STATISTICS_WARPS * GS_WARP) {
+    for (int64_t first = Task::first_chunk(); first < list.length; first += Warps * GS_WARP) {
       int64_t entry = list.entry(call, first + lane());
       double factor = entry >= 0 ? list.factor(factors, first + lane(), otherwise) : 0;
       counted.note(entry);
@@ -60,8 +64,9 @@ struct Column {
                         [&](auto *source) { rest += sum_chunk(source, entry, factor, term); });
       add_compensated(total, rest);
     }
-    return {of_warps(total), of_warps(sum_of_lanes(weight)), of_warps(counted.of_lanes(true).count),
-            __syncthreads_or(counted.bad()) != 0};
+    return {Task::sum_of_warps(total), Task::sum_of_warps(sum_of_lanes(weight)),
+            Task::sum_of_warps(static_cast<double>(counted.of_lanes(true).count)),
+            Task::any(counted.bad())};
   }
 
 private:
@@ -71,7 +76,7 @@ private:
     uint32_t present = lanes_where(entry >= 0);
     double sum = 0;
 #pragma unroll 1
-    for (int first = 0; first < GS_WARP; first += IN_FLIGHT) {
+    for (int first = 0; first < GS_WARP - __clz(present); first += IN_FLIGHT) {
       Source x[IN_FLIGHT];
       load_column(x, source + dim, dim < call.p.dim, entry, first);
 #pragma unroll
@@ -82,66 +87,63 @@ private:
     }
     return sum;
   }
-
-  static DEVICE double of_warps(double mine) {
-    __shared__ double shares[GS_STATISTICS_WARPS][GS_WARP];
-    __syncthreads();
-    shares[warp()][lane()] = mine;
-    __syncthreads();
-    double sum = 0;
-    for (auto &share : shares) sum += share[lane()];
-    return sum;
-  }
 };
 
 // Sums in f64 have digits to spare for f32, so that needs only one pass.
-template <class Real>
-DEVICE Center<Real> take_mean(const Column<Real> &column, bool reports) {
-  const gs_gram_call &call = column.call;
-  int passes = sizeof(Real) == 8 ? passes_for_mean(call.p) : 1;
+template <class Real, int Warps>
+DEVICE Center<Real> take_mean(const Column<Real, Warps> &column, bool is_result, ColumnSum &sum) {
+  const gsyrk_problem &p = column.call.p;
+  int passes = sizeof(Real) == 4 ? 1 : is_result ? 2 : passes_for_mean(p);
   Center<double> mean{column.anchor()};
-  ColumnSum sum;
 #pragma unroll 1
   for (int pass = 0; pass < passes; pass++) {
     double anchor = mean.high + mean.low;
-    sum = column.sum(call.p.weights, 1, [&](double x) { return x - anchor; });
+    sum = column.sum(p.weights, 1, [&](double x) { return x - anchor; });
     mean = Center<double>::mean(anchor, sum.terms, sum.weight);
   }
-  if (reports && sum.weight == 0 && sum.count > 0 && column.dim == 0 && threadIdx.x == 0)
-    add_to_counter(&call.findings->undefined_means, 1);
   return Center<Real>::split(mean.high, mean.low);
 }
 
-template <class Real>
-__global__ void __launch_bounds__(GS_STATISTICS_WARPS *GS_WARP, 2)
+template <class Real, int Warps>
+__global__ void __launch_bounds__(GS_LIST_WARPS *GS_WARP, 2)
     statistics(const __grid_constant__ gs_statistics_args args) {
   gs_gram_call const &call = args.call;
   const gsyrk_problem &p = call.p;
-  uint32_t shares = gs_ceil_div(p.dim, GS_WARP_TILE), batch = blockIdx.x / shares;
-  Column<Real> column{call, List::of(call, batch),
-                      int64_t{blockIdx.x % shares} * GS_WARP_TILE + lane()};
+  ListTask<Warps> task(p.dim);
+  uint32_t batch = task.place;
+  if (batch >= p.batches) return;
+  Column<Real, Warps> column{call, List::of(call, batch), task.first_dim + lane()};
   bool mean_is_used = column.list.length >= args.shortest;
-  if (!mean_is_used && !call.traces && !call.rhs) return;
-  bool writes = threadIdx.x < GS_WARP, inside = column.dim < p.dim;
+  if (!task.takes(column.list) || (!mean_is_used && !call.traces && !call.rhs)) return;
+  bool inside = column.dim < p.dim, writes = inside && task.thread() < GS_WARP;
 
+  ColumnSum sum = {};
   Center<Real> center = p.centering == GSYRK_CENTER_MEAN
-                            ? take_mean(column, mean_is_used)
+                            ? take_mean(column, args.mean, sum)
                             : Center<Real>::stored(call, batch, column.dim);
-  if (call.means && writes && inside) {
+  if (args.mean && writes)
+    with_output<Real>(args.mean, p.out_type, [&](auto *mean) {
+      Real value = sum.bad ? NAN : sum.count ? center.high + center.low : 0;
+      write_value(call, mean + batch * p.dim + column.dim, value);
+    });
+  if (call.means && writes) {
     Real *mean = static_cast<Real *>(call.means) + 2 * p.dim * batch + column.dim;
     mean[0] = center.high, mean[p.dim] = center.low;
+    if (mean_is_used && sum.weight == 0 && sum.count > 0 && column.dim == 0)
+      report_undefined_mean(call);
   }
   auto centered = [&](double x) { return (x - center.high) - center.low; };
 
   if (call.traces) {
-    ColumnSum sum = column.sum(p.weights, 1, [&](double x) { return centered(x) * centered(x); });
-    double diagonal = inside ? sum.terms / gs_divisor(&p, sum.count) : 0;
+    sum = column.sum(p.weights, 1, [&](double x) { return centered(x) * centered(x); });
+    double scale = scale_of<Real>(call, batch, {static_cast<int64_t>(sum.count), false});
+    double diagonal = inside ? sum.terms * scale : 0;
     if (p.base && inside) diagonal += base_at<Real>(p, column.dim, column.dim);
     diagonal = sum_of_lanes(diagonal);
-    if (threadIdx.x == 0) call.traces[blockIdx.x] = diagonal;
+    if (task.thread() == 0) call.traces[task.number] = diagonal;
   }
   if (call.rhs) {
-    ColumnSum sum = column.sum(p.rhs, p.rhs_value, centered);
+    sum = column.sum(p.rhs, p.rhs_value, centered);
     if (writes) write_rhs<Real>(call, batch, column.dim, sum.bad ? NAN : sum.terms);
   }
 }
@@ -149,6 +151,7 @@ __global__ void __launch_bounds__(GS_STATISTICS_WARPS *GS_WARP, 2)
 } // namespace
 } // namespace gs
 
-const void *gs_statistics_kernel(gsyrk_type real) {
-  return GS_KERNEL_FOR_REAL(real, gs::statistics);
+gs_list_kernels gs_statistics_kernels(gsyrk_type real) {
+  return real == GSYRK_F64 ? GS_LIST_KERNELS(double, gs::statistics)
+                           : GS_LIST_KERNELS(float, gs::statistics);
 }

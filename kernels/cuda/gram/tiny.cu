@@ -178,8 +178,7 @@ private:
       if (!is_final) center = {center.high + center.low, 0};
     }
     int count = sum_of_lanes<Lanes>(counted.count());
-    if (is_final && total == 0 && count > 0 && Entries::member() == 0)
-      add_to_counter(&call.findings->undefined_means, 1);
+    if (is_final && total == 0 && count > 0 && Entries::member() == 0) report_undefined_mean(call);
   }
 
   // The first chunk starts from one of its own vectors, so that a constant dimension is centred to
@@ -251,7 +250,7 @@ DEVICE void finish(const gs_gram_call &call, Group<Real, Lanes, Dims> &group, in
   const gsyrk_problem &p = call.p;
   int side = p.dim;
   EntryCount counted = group.counted.template of_lanes<Lanes>(p.divisor);
-  if (Real scale = scale_of<Real>(p, counted); scale != 1)
+  if (Real scale = scale_of<Real>(call, batch, counted); scale != 1)
     group.each(side, [&](Real &value, int, int, bool) { value *= scale; });
   if (p.base && wanted)
     group.each(side, [&](Real &value, int row, int column, bool is_used) {

@@ -79,8 +79,7 @@ struct WarpPanel {
     uint32_t rows = lanes_where(present);
     if (takes_own_mean(call.p, list)) {
       double total = call.p.weights ? sum_of_lanes<GS_WARP, double>(weight) : __popc(rows);
-      if (total == 0 && rows && reports && lane() == 0)
-        add_to_counter(&call.findings->undefined_means, 1);
+      if (total == 0 && rows && reports && lane() == 0) report_undefined_mean(call);
       center = mean(weight, total, passes_for_mean(call.p));
     }
     each_in_column(

@@ -18,7 +18,7 @@ DEVICE void check_batch(const gs_accept_args &args, int batch, int place) {
   list.read(round.call, batch, vectors);
   __syncthreads();
 
-  ResidualCheck<Real, Inner> check(round, list, ridge_with_trace<Real>(round.call, batch));
+  ResidualCheck<Real, Inner> check(round, list, batch, ridge_with_trace<Real>(round.call, batch));
   bool passed;
   with_reader(vectors, [&]<class Reader>(Reader reader) {
     Real *first = list.spare_vector();
@@ -30,7 +30,7 @@ DEVICE void check_batch(const gs_accept_args &args, int batch, int place) {
         GatheredRows<Reader>{reader, list.offsets},
         Inner ? nullptr : static_cast<const Real *>(args.base_products) + start);
   });
-  check.conclude(batch, !list.bad && (passed || list.present == 0));
+  check.conclude(!list.bad && (passed || list.present == 0));
 }
 
 template <class Real, bool Inner>

@@ -66,6 +66,7 @@ __global__ void __launch_bounds__(GSYRK_MAX_SOLVE_SIDE)
       *own_row.vector = present ? list.rhs<Real>(call.p, own_row.index) : 0;
       if (!present) diagonal = 1; // so that padding solves to 0
     }
+    *own_row.vector += prior_at<Real>(call.p, blockIdx.x, own_row.index);
     *own_row.diagonal = diagonal;
     zero *= *own_row.vector;
 #pragma unroll 8

@@ -1,6 +1,8 @@
 // Solves G x = b for the matrices that gram has written in the tile layout, a thread block for
 // each.
+#include "columns.cuh"
 #include "substitute.cuh"
+#include "substitute_columns.cuh"
 
 namespace gs {
 namespace {
@@ -16,7 +18,8 @@ DEVICE void read_rhs(const gs_gram_call &call, int batch, int place,
   if (call.p.form == GSYRK_OUTER) {
     const Real *b = static_cast<const Real *>(call.rhs) + int64_t{place} * system.side;
     for (int row = threadIdx.x; row < end; row += blockDim.x) {
-      system.vector[row] = row < system.side ? b[row] : 0;
+      system.vector[row] =
+          row < system.side && !call.p.response ? b[row] + prior_at<Real>(call.p, batch, row) : 0;
       system.floors[row] = row < system.side;
     }
   } else {
@@ -63,6 +66,33 @@ DEVICE bool are_finite(const char *tiles, int bytes) {
   return __syncthreads_and(zeros[0] == 0);
 }
 
+// Solves and writes all columns, and the logdet, after the factorisation. All threads call it.
+template <class Real>
+DEVICE void solve_columns(const Columns<Real> &columns, int place, const TileSystem<Real> &system,
+                          Outcome &found) {
+  ColumnTiles<Real> tiles{system};
+  columns.each_group(GS_TILE, [&](ColumnGroup group) {
+    bool finite = true;
+#pragma unroll 1
+    for (int line = group.first_line() + threadIdx.x; line < gs_padded_side(system.side);
+         line += blockDim.x)
+#pragma unroll 8
+      for (int column = 0; column < GS_TILE; column++)
+        finite &= isfinite(tiles.at(column, line) = columns.rhs(group, column, line, place));
+    found.finite_system &= __syncthreads_and(finite);
+    if (!found.is_solved()) return;
+    tiles.solve(group.first_line() / GS_TILE);
+    finite = columns.write(group, threadIdx.x, blockDim.x,
+                           [&](int column, int line) { return tiles.at(column, line); });
+    found.finite_x = __syncthreads_and(finite);
+  });
+  if (!columns.output.logdet || threadIdx.x >= GS_WARP) return;
+  double sum = 0;
+  for (int row = lane(); row < system.side; row += GS_WARP) sum -= 2 * log(system.diagonal(row));
+  sum = sum_of_lanes(sum);
+  if (lane() == 0) columns.write_logdet(sum);
+}
+
 // The list is not empty. NaN or Inf in G or b always spoils a pivot or x, so a matrix that is
 // copied is searched for them only after a failure.
 template <class Real, bool OnChip>
@@ -71,7 +101,7 @@ DEVICE void solve_batch(const gs_full_system_args &args, int batch, int place) {
   const gs_gram_call &call = args.call;
   int side = args.side, bytes = gs_tile_layout_values(side) * sizeof(Real);
   Real *memory = reinterpret_cast<Real *>(shared);
-  char *matrix = static_cast<char *>(call.gram) + int64_t{place} * bytes;
+  char *matrix = static_cast<char *>(call.gram) + place * call.matrix_values * sizeof(Real);
   TileSystem<Real> system(
       OnChip ? reinterpret_cast<char *>(memory + gs_cholesky_reals(side, sizeof(Real))) : matrix,
       !OnChip, side, memory, side);
@@ -91,10 +121,12 @@ DEVICE void solve_batch(const gs_full_system_args &args, int batch, int place) {
   __syncthreads();
   found.finite_system &= __syncthreads_and(complete_rows(system));
   found.good_pivots = __syncthreads_and(factor_system(system));
-  substitute_back(system);
+  if (!call.p.response) substitute_back(system);
   bool finite = true;
   for (int row = threadIdx.x; row < side; row += blockDim.x) finite &= isfinite(system.vector[row]);
   found.finite_x = __syncthreads_and(finite);
+  Columns<Real> columns{call, args.output, batch, side};
+  if (!gs_is_plain_solve(&call.p, &args.output)) solve_columns(columns, place, system, found);
 
   SolveStatus status = SolveStatus::OK;
   if (!found.is_solved() || depends_on_count<Real>(call.p, batch)) {
@@ -102,15 +134,19 @@ DEVICE void solve_batch(const gs_full_system_args &args, int batch, int place) {
     List list = List::of(call, batch);
     status = final_status<Real>(call, list, status_from_list<Real>(call, list), found);
   }
-  for (int row = threadIdx.x; row < side; row += blockDim.x)
-    write_solution(call, args.output, batch, row, status, system.vector[row]);
+  if (status != SolveStatus::OK)
+    columns.write_unsolved(status, threadIdx.x, blockDim.x);
+  else if (!call.p.response)
+    for (int row = threadIdx.x; row < side; row += blockDim.x)
+      write_solution(call, args.output, batch, row, status, system.vector[row]);
   if (threadIdx.x == 0) write_info(call, args.output, batch, status);
+  __syncthreads(); // the next matrix overwrites the tiles
 }
 
 template <class Real, bool OnChip>
 __global__ void __maxnreg__(REGISTERS<Real>)
     full_system(const __grid_constant__ gs_full_system_args args) {
-  const gs_selection &selection = args.selection;
+  const gs_batch_selection &selection = args.selection;
 #pragma unroll 1
   for (int place = blockIdx.x; place < selection.count; place += gridDim.x) {
     int batch = selection.order[selection.first + place];

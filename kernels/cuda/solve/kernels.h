@@ -1,7 +1,8 @@
 /* The kernels of solve, as the C code that launches them sees them.
  *
  * Each kernel takes one struct. A function named gs_..._kernel returns its address for
- * cudaLaunchKernel. The gs_gram_call in each struct describes G and b. A kernel that is called
+ * cudaLaunchKernel. The gs_gram_call in each struct describes G and b, and its output starts at the
+ * same batch. A kernel that is called
  * persistent takes any count of thread blocks, since only the GPU knows how much work there is.
  */
 #pragma once
@@ -12,21 +13,30 @@
 extern "C" {
 #endif
 
-/* Where a launch writes its results, from its own first batch on. */
-typedef struct gs_solve_output {
-  void *solution; /* out_type [batches, side] */
-  int32_t *info;  /* [batches]: 0 if solved, 1 if not */
-} gs_solve_output;
+/* ---- Responses ---- */
+
+enum { GS_RESPONSE_GROUP = 8 }; /* that are summed in one pass over a list */
+
+/* Writes b for each response, for lists of `shortest` entries or more. */
+typedef struct gs_responses_args {
+  gs_gram_call call;            /* `rhs` is real [places, responses, dim] */
+  gs_batch_selection selection; /* without an order, the first `count` batches */
+  int64_t shortest;
+} gs_responses_args;
+
+gs_list_kernels gs_responses_kernels(gsyrk_type real);
 
 /* ---- Tiny systems: a few lanes keep G in their registers ---- */
 
-GS_INLINE int gs_largest_tiny_side(gsyrk_type real) { return real == GSYRK_F64 ? 32 : 48; }
+GS_INLINE int gs_largest_tiny_side(gsyrk_type real, bool is_plain) {
+  return real == GSYRK_F32 && is_plain ? 48 : 32;
+}
 
 /* The kernel gathers the vectors and sums G itself if that has up to `most_terms` terms. Otherwise
-   call.gram holds the packed G, and call.rhs the outer form's b. */
+   call.gram holds the packed G, and call.rhs the outer form's b, for each response. */
 typedef struct gs_tiny_system_args {
   gs_gram_call call;
-  gs_solve_output output;
+  gsyrk_solve_results output;
   int64_t most_terms;
   /* In 32 bits: where the kernel narrows the problem's side, CUDA 13.0 miscompiles some addresses.
    */
@@ -38,7 +48,9 @@ typedef struct gs_tiny_system_kernel {
   int lanes;            /* for each batch */
 } gs_tiny_system_kernel;
 
+/* For a plain solve, and for any other. */
 gs_tiny_system_kernel gs_tiny_system_kernel_for(gsyrk_type real, int64_t side);
+gs_tiny_system_kernel gs_tiny_columns_kernel_for(gsyrk_type real, int64_t side);
 
 /* ---- The sort: which system each batch takes, and in what order ---- */
 
@@ -72,7 +84,7 @@ typedef struct gs_orders {
    `most` entries, if their full system has failed. */
 typedef struct gs_sort_args {
   gs_gram_call call;
-  gs_solve_output output; /* empty lists are solved at once */
+  gsyrk_solve_results output; /* empty lists are solved at once */
   gs_orders orders;
   int32_t preferred, most, retries;
   int64_t part_length;
@@ -100,11 +112,13 @@ typedef struct gs_cholesky_kernel {
   int resident_warps;
 } gs_cholesky_kernel;
 
-/* Solves the selected batches. call.gram holds their G, and call.rhs the outer form's b. */
+/* Solves the selected batches. call.gram holds their G, and call.rhs the outer form's b, for each
+   response. Unless the solve is plain, each matrix is followed by room for one more row of tiles,
+   in shared memory too. */
 typedef struct gs_full_system_args {
   gs_gram_call call;
-  gs_solve_output output;
-  gs_selection selection;
+  gsyrk_solve_results output;
+  gs_batch_selection selection;
   int32_t side;
 } gs_full_system_args;
 
@@ -171,7 +185,7 @@ const void *gs_transform_kernel(gsyrk_type real);
    appended to orders.full, unless the round `retries` what has failed there. */
 typedef struct gs_smaller_round {
   gs_gram_call call;
-  gs_solve_output output;
+  gsyrk_solve_results output;
   gs_orders orders;
   gs_basis basis; /* null without a base */
   int32_t first, count;
@@ -228,7 +242,7 @@ const void *gs_accept_kernel(gsyrk_type real, gsyrk_form form);
 
 typedef struct gs_cusolver_args {
   gs_gram_call call; /* `gram` holds the matrices, in the arithmetic's type */
-  gs_solve_output output;
+  gsyrk_solve_results output;
   void *vectors;         /* real [batches, side]: b */
   void *diagonals;       /* real [batches, side]: a copy of G's, which the factor overwrites */
   void **matrix_list;    /* [batches]: the address of each matrix, as cuSOLVER wants them */

@@ -24,11 +24,13 @@ struct ResidualCheck {
 
   const gs_smaller_round &round;
   const ShortList<Real> &list;
+  int batch;
   Real ridge, scale; // the latter is 1 / d
 
-  DEVICE ResidualCheck(const gs_smaller_round &round, const ShortList<Real> &list, Real ridge)
-      : round(round), list(list), ridge(ridge),
-        scale(scale_of<Real>(round.call.p, {list.present, list.bad})) {}
+  DEVICE ResidualCheck(const gs_smaller_round &round, const ShortList<Real> &list, int batch,
+                       Real ridge)
+      : round(round), list(list), batch(batch), ridge(ridge),
+        scale(scale_of<Real>(round.call, batch, {list.present, list.bad})) {}
 
   // Unless the list HasProducts, which are its squares and overlaps, its spare vector holds its
   // first vector. `of_base` is B y, or null.
@@ -55,7 +57,7 @@ struct ResidualCheck {
   }
 
   // Writes the solution, or leaves the batch to the full system. Ends with a barrier.
-  DEVICE void conclude(int batch, bool passed) const {
+  DEVICE void conclude(bool passed) const {
     const gs_gram_call &call = round.call;
     int side = passed ? gs_side(&call.p) : 0;
     SolveStatus status = list.present ? SolveStatus::OK : SolveStatus::EMPTY;

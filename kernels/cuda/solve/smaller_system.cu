@@ -108,7 +108,7 @@ struct SmallerSystem {
     TileSystem<Real> system(reinterpret_cast<char *>(tiles), has_global_tiles, list.count, memory,
                             round.entries);
     multiply(system);
-    add_weights(system, p.base ? 1 : ridge);
+    add_weights(system, p.base ? 1 : ridge, scale_of<Real>(round.call, batch, {list.count, false}));
     good = __syncthreads_and(factor_system<IS_SMALL>(system) && good);
     substitute_back(system);
     Real *unchecked = static_cast<Real *>(round.solutions) + int64_t{place} * list.width;
@@ -119,8 +119,8 @@ struct SmallerSystem {
     });
     __syncthreads();
     if (p.base) return;
-    ResidualCheck<Real, false> check(round, list, ridge);
-    check.conclude(batch, good && check.template passes<true>(staged, nullptr));
+    ResidualCheck<Real, false> check(round, list, batch, ridge);
+    check.conclude(good && check.template passes<true>(staged, nullptr));
   }
 
 private:
@@ -182,8 +182,7 @@ private:
     __syncthreads();
   }
 
-  DEVICE void add_weights(const TileSystem<Real> &system, Real ridge) const {
-    Real scale = scale_of<Real>(p, {list.count, false});
+  DEVICE void add_weights(const TileSystem<Real> &system, Real ridge, Real scale) const {
     for (int row = threadIdx.x; row < gs_padded_side(list.count); row += blockDim.x) {
       Real diagonal = 1, b = 0;
       if (row < list.count) {

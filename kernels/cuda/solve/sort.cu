@@ -1,6 +1,6 @@
 // A counting sort of the batches, by the system that each takes and by its size. Batches of one
 // class get their places in no fixed order, which does not change their results.
-#include "status.cuh"
+#include "columns.cuh"
 
 namespace gs {
 namespace {
@@ -45,7 +45,8 @@ DEVICE int class_of(const gs_sort_args &args, const List &list, ListSummary summ
   // A list that the smaller system fails joins the end of the full order, where there are no parts.
   bool is_preferred = summary.count <= args.preferred && list.length <= args.part_length;
   bool is_offered = args.retries ? !is_preferred && summary.count <= args.most : is_preferred;
-  if (is_offered && !summary.is_odd && (p.base || ridge_with_trace<Real>(call, list.batch) > 0)) {
+  bool is_odd = summary.is_odd || lacks_divisor<Real>(call, list.batch);
+  if (is_offered && !is_odd && (p.base || ridge_with_trace<Real>(call, list.batch) > 0)) {
     int smaller_class = 0;
     while (summary.count > gs_class_entries(smaller_class)) smaller_class++;
     return smaller_class;
@@ -73,8 +74,8 @@ __global__ void __launch_bounds__(GS_SORT_WARPS *GS_WARP)
   ListSummary summary = summarize<Real>(args, list);
   int own_class = NO_CLASS, rank = 0;
   if (is_sorted && summary.count == 0 && !list.bad) {
-    for (int row = lane() % LANES; row < gs_side(&call.p); row += LANES)
-      write_solution(call, args.output, batch, row, SolveStatus::EMPTY, Real(0));
+    Columns<Real>{call, args.output, batch, static_cast<int>(gs_side(&call.p))}.write_unsolved(
+        SolveStatus::EMPTY, lane() % LANES, LANES);
     if (leads) write_info(call, args.output, batch, SolveStatus::EMPTY);
   } else if (is_sorted && leads) {
     own_class = class_of<Real>(args, list, summary);

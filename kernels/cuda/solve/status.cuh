@@ -4,6 +4,7 @@
 
 #include "kernels.h"
 #include "kernels/cuda/gram/finish.cuh"
+#include "kernels/cuda/gram/no_matrix.cuh"
 
 namespace gs {
 
@@ -27,16 +28,10 @@ DEVICE Real ridge_with_trace(const gs_gram_call &call, int64_t batch) {
   return ridge_of<Real>(call.p, batch, gs_needs_trace(&call.p) ? stored_trace(call, batch) : 0);
 }
 
-// The entries of a list, as far as it takes to count `enough` of them.
-template <int Width = GS_WARP>
-DEVICE EntryCount count_up_to(const gs_gram_call &call, const List &list, int64_t enough) {
-  EntryCount found{0, list.bad};
-  for (int64_t first = 0; any_lane(first < list.length && found.count < enough); first += Width) {
-    int64_t entry = list.entry(call, first + lane() % Width);
-    found.count += __popc(group_where<Width>(entry >= 0));
-    found.bad |= group_where<Width>(entry == OUT_OF_RANGE) != 0;
-  }
-  return found;
+// What is added to an element of b.
+template <class Real>
+DEVICE Real prior_at(const gsyrk_problem &p, int64_t batch, int line) {
+  return p.prior && line < p.dim ? static_cast<const Real *>(p.prior)[batch * p.dim + line] : 0;
 }
 
 // The status that follows from the count of a batch's entries, before any factorisation.
@@ -65,21 +60,6 @@ DEVICE SolveStatus status_from_list(const gs_gram_call &call, const List &list) 
   return status_from_count<Real>(p, list.batch, count_up_to<Width>(call, list, enough));
 }
 
-// Whether a batch has no matrix at all: an index is bad, or the weights of its mean sum to 0.
-template <class Real, int Width>
-DEVICE bool has_no_matrix(const gs_gram_call &call, const List &list) {
-  double total = 0, rest = 0;
-  bool bad = false;
-#pragma unroll 1
-  for (int64_t position = lane() % Width; position < list.length; position += Width) {
-    int64_t entry = list.entry(call, position);
-    bad |= entry == OUT_OF_RANGE;
-    if (entry >= 0) add_compensated(total, rest += list.weight<Real>(call.p, position));
-  }
-  bool has_mean = sum_of_lanes<Width>(total) != 0;
-  return group_where<Width>(bad) || (call.p.centering == GSYRK_CENTER_MEAN && !has_mean);
-}
-
 // What all threads of a batch have found while they solved it.
 struct Outcome {
   bool finite_system, good_pivots, finite_x;
@@ -102,8 +82,8 @@ DEVICE SolveStatus final_status(const gs_gram_call &call, List list, SolveStatus
 // Writes one element of a batch's solution, unless `row` is past the last: x if the status is OK,
 // 0 for an empty list, and NaN after a failure.
 template <class Real>
-DEVICE void write_solution(const gs_gram_call &call, const gs_solve_output &output, int64_t batch,
-                           int64_t row, SolveStatus status, Real x) {
+DEVICE void write_solution(const gs_gram_call &call, const gsyrk_solve_results &output,
+                           int64_t batch, int64_t row, SolveStatus status, Real x) {
   Real value = status == SolveStatus::OK ? x : status == SolveStatus::EMPTY ? 0 : Real(NAN);
   int64_t side = gs_side(&call.p);
   if (row >= side) return;
@@ -113,7 +93,7 @@ DEVICE void write_solution(const gs_gram_call &call, const gs_solve_output &outp
 }
 
 // Writes a batch's info, and counts a failure. One thread calls it.
-DEVICE void write_info(const gs_gram_call &call, const gs_solve_output &output, int64_t batch,
+DEVICE void write_info(const gs_gram_call &call, const gsyrk_solve_results &output, int64_t batch,
                        SolveStatus status) {
   bool failed = status == SolveStatus::FAILED || status == SolveStatus::NOT_FINITE;
   output.info[batch] = failed;

@@ -15,6 +15,19 @@ gsyrk_status gs_cuda_check(cudaError_t result, const char *doing, gs_error *erro
                  "CUDA could not %s: %s", doing, cudaGetErrorString(result));
 }
 
+/* A failure here is not checked, because the next CUDA call then fails too. */
+gs_thread_settings gs_swap_settings(gs_thread_settings wanted) {
+  gs_thread_settings old = wanted;
+  (void)cudaGetDevice(&old.ordinal);
+  if (old.ordinal != wanted.ordinal) (void)cudaSetDevice(wanted.ordinal);
+  (void)cudaThreadExchangeStreamCaptureMode(&old.capture);
+  return old;
+}
+
+gs_thread_settings gs_enter_device(int ordinal) {
+  return gs_swap_settings((gs_thread_settings){ordinal, cudaStreamCaptureModeRelaxed});
+}
+
 bool gs_is_capturing(cudaStream_t stream) {
   enum cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
   (void)cudaStreamIsCapturing(stream, &status);

@@ -30,6 +30,20 @@ typedef struct gs_queue {
 /* Turns a CUDA result into a status. A failure gets the message "CUDA could not `doing`". */
 gsyrk_status gs_cuda_check(cudaError_t result, const char *doing, gs_error *error);
 
+/* The calling thread's CUDA settings, which an entry point changes and restores. */
+typedef struct gs_thread_settings {
+  int ordinal;
+  enum cudaStreamCaptureMode capture;
+} gs_thread_settings;
+
+/* Applies settings, and returns the previous ones. */
+gs_thread_settings gs_swap_settings(gs_thread_settings wanted);
+
+/* Selects a GPU, and returns the settings to restore. It also selects the relaxed capture mode,
+   since cuBLAS and cuSOLVER allocate when they start, which the other modes forbid during a
+   capture. */
+gs_thread_settings gs_enter_device(int ordinal);
+
 /* Whether the stream is being captured in a CUDA graph. */
 bool gs_is_capturing(cudaStream_t stream);
 

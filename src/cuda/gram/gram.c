@@ -10,6 +10,7 @@ gs_gram_call gs_slice_of(gs_gram_call call, int64_t first, int64_t count) {
   call.rhs = gs_advanced(call.rhs, first * gs_side(p), p->out_type);
   call.means = gs_advanced(call.means, 2 * first * p->dim, gs_real_type(p));
   call.traces = gs_advanced(call.traces, first * gs_ceil_div(p->dim, GS_WARP_TILE), GSYRK_F64);
+  call.scales = gs_advanced(call.scales, first, gs_real_type(p));
   call.first_batch += first;
   return call;
 }
@@ -17,14 +18,11 @@ gs_gram_call gs_slice_of(gs_gram_call call, int64_t first, int64_t count) {
 static gsyrk_status enqueue_slice(const gs_queue *queue, const gs_gram_method *method,
                                   gs_gram_call call) {
   const gsyrk_problem *p = &call.p;
-  gs_statistics_args args = {call, method->shortest_for_statistics(&call)};
+  gs_statistics_args args = {call, .shortest = method->shortest_for_statistics(&call)};
   if (method->sums_rhs) args.call.rhs = NULL;
-  if (args.call.means || args.call.traces || args.call.rhs) {
-    gs_launch launch = {.kernel = gs_statistics_kernel(gs_real_type(p)),
-                        .blocks = p->batches * gs_ceil_div(p->dim, GS_WARP_TILE),
-                        .warps = GS_STATISTICS_WARPS};
-    GS_TRY(gs_enqueue(queue, launch, &args));
-  }
+  if (args.call.means || args.call.traces || args.call.rhs)
+    GS_TRY(
+        gs_enqueue_list_tasks(queue, gs_statistics_kernels(gs_real_type(p)), p, p->batches, &args));
   return method->enqueue(queue, &call);
 }
 
@@ -63,5 +61,9 @@ gsyrk_status gs_cuda_gram(const gs_queue *queue, const gsyrk_problem *problem, v
                        .findings = queue->engine->findings,
                        .matrix_values = gs_matrix_values(problem)};
   bool by_cublas = queue->engine->config.kernel == GSYRK_KERNEL_CUBLAS;
-  return gs_enqueue_slices(queue, by_cublas ? &gs_cublas_method : &gs_fused_method, call);
+  gsyrk_status status = gs_enqueue_scales(queue, &call);
+  if (status == GSYRK_OK)
+    status = gs_enqueue_slices(queue, by_cublas ? &gs_cublas_method : &gs_fused_method, call);
+  gs_scratch_free(queue, call.scales);
+  return status;
 }

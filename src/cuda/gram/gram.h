@@ -8,6 +8,18 @@
 gsyrk_status gs_cuda_gram(const gs_queue *queue, const gsyrk_problem *problem, void *gram,
                           void *rhs);
 
+/* Enqueues gsyrk_mean. */
+gsyrk_status gs_cuda_mean(const gs_queue *queue, const gsyrk_problem *problem, void *mean,
+                          int64_t *count);
+
+/* If the divisor is a sum, allocates and fills call->scales, which the caller frees even after a
+   failure. Every operation begins with this. */
+gsyrk_status gs_enqueue_scales(const gs_queue *queue, gs_gram_call *call);
+
+/* Launches whichever of the two kernels has lists among `lists` of the problem's. */
+gsyrk_status gs_enqueue_list_tasks(const gs_queue *queue, gs_list_kernels kernels,
+                                   const gsyrk_problem *p, int64_t lists, void *argument);
+
 typedef struct gs_gram_method {
   /* Lists this long and longer need their mean from the statistics kernel. */
   int64_t (*shortest_for_statistics)(const gs_gram_call *call);
@@ -20,7 +32,7 @@ gsyrk_status gs_enqueue_short(const gs_queue *queue, const gs_gram_call *call);
 
 /* The tiled kernel, for lists of `shortest` entries or more. A null selection means all batches. */
 gsyrk_status gs_enqueue_tiled(const gs_queue *queue, const gs_gram_call *call, int64_t shortest,
-                              const gs_selection *selection);
+                              const gs_batch_selection *selection);
 
 /* The project's own kernels, and a gather followed by cuBLAS. */
 extern const gs_gram_method gs_fused_method, gs_cublas_method;

@@ -89,7 +89,7 @@ static void plan_shared_memory(gs_tiled_args *args, const gs_tiled_kernel *kerne
 }
 
 gsyrk_status gs_enqueue_tiled(const gs_queue *queue, const gs_gram_call *call, int64_t shortest,
-                              const gs_selection *selection) {
+                              const gs_batch_selection *selection) {
   const gsyrk_problem *p = &call->p;
   gsyrk_type real = gs_real_type(p);
   bool outer = p->form == GSYRK_OUTER;

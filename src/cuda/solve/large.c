@@ -14,8 +14,10 @@ static int most_entries_for_smaller(const gsyrk_problem *p) {
   return (int)gs_max(gs_class_entries(0), p->dim / 2);
 }
 
-static bool prefers_smaller_inner(const gsyrk_problem *p) {
-  return p->form == GSYRK_INNER && gs_has_ridge(p) && p->dim > 0 && p->dim <= p->length / 2;
+static bool prefers_smaller_inner(const gs_solve_call *call) {
+  const gsyrk_problem *p = &call->gram.p;
+  return gs_is_plain(call) && p->form == GSYRK_INNER && gs_has_ridge(p) && p->dim > 0 &&
+         p->dim <= p->length / 2;
 }
 
 static gsyrk_status clear_orders(const gs_queue *queue, const gs_sorted_call *sorted) {
@@ -46,9 +48,9 @@ static gsyrk_status sort(const gs_queue *queue, const gs_sorted_call *sorted, in
 static gsyrk_status solve_first(const gs_queue *queue, const gs_sorted_call *sorted, int possible,
                                 int *preferred) {
   const gsyrk_problem *p = &sorted->call.gram.p;
-  if (gs_side(p) <= gs_largest_tiny_side(gs_real_type(p)))
+  if (gs_side(p) <= gs_largest_tiny_side(gs_real_type(p), gs_is_plain(&sorted->call)))
     return gs_solve_tiny(queue, &sorted->call);
-  if (prefers_smaller_inner(p)) {
+  if (prefers_smaller_inner(&sorted->call)) {
     GS_TRY(clear_orders(queue, sorted));
     GS_TRY(gs_solve_smaller_inner(queue, sorted));
   } else {
@@ -60,14 +62,16 @@ static gsyrk_status solve_first(const gs_queue *queue, const gs_sorted_call *sor
 }
 
 /* The most entries of a list that may have a smaller system of the outer form. */
-static int most_entries_possible(const gsyrk_problem *p) {
+static int most_entries_possible(const gs_solve_call *call) {
+  const gsyrk_problem *p = &call->gram.p;
+  if (!gs_is_plain(call)) return 0;
   int most = (int)gs_min(p->dim - 1, gs_longest(p));
   return gs_smaller_system_suffices(p, most) && (p->base || gs_has_ridge(p)) ? most : 0;
 }
 
 static gsyrk_status solve_sorted(const gs_queue *queue, const gs_sorted_call *sorted) {
   const gsyrk_problem *p = &sorted->call.gram.p;
-  int possible = most_entries_possible(p), preferred = 0;
+  int possible = most_entries_possible(&sorted->call), preferred = 0;
   if (!sorted->only_retries) GS_TRY(solve_first(queue, sorted, possible, &preferred));
   bool may_be_cut = gs_longest(p) > gs_part_length(gs_side(p), gs_real_type(p));
   if (possible == 0 || (preferred == possible && !may_be_cut)) return GSYRK_OK;
@@ -115,7 +119,8 @@ static gsyrk_status solve_slices(const gs_queue *queue, const gs_solve_call *cal
   if (only_retries) statistics.findings = queue->engine->unread_findings;
   gs_queue with_call = *queue;
   with_call.context = &whole;
-  gsyrk_status status = p->base ? gs_base_allocate(queue, call, &base) : GSYRK_OK;
+  gsyrk_status status =
+      p->base && most_entries_possible(call) > 0 ? gs_base_allocate(queue, call, &base) : GSYRK_OK;
   for (int64_t first = 0; first < p->batches && status == GSYRK_OK; first += MOST_SORTED)
     status =
         gs_enqueue_slices(&with_call, &method,
@@ -129,5 +134,5 @@ gsyrk_status gs_solve_large(const gs_queue *queue, const gs_solve_call *call) {
 }
 
 gsyrk_status gs_solve_retry(const gs_queue *queue, const gs_solve_call *call) {
-  return most_entries_possible(&call->gram.p) > 0 ? solve_slices(queue, call, true) : GSYRK_OK;
+  return most_entries_possible(call) > 0 ? solve_slices(queue, call, true) : GSYRK_OK;
 }

@@ -124,14 +124,16 @@ gsyrk_status gs_solve_smaller_inner(const gs_queue *queue, const gs_sorted_call 
   void *scratch;
   GS_TRY(gs_scratch_allocate(queue, count * batch_bytes, &scratch));
   args.round.solutions = scratch;
-  gs_solve_call outer = {.gram.findings = queue->engine->unread_findings,
-                         .output = {scratch, (void *)((char *)scratch + count * solution_bytes)},
-                         .round_bytes = sorted->call.round_bytes / 8 * 5};
+  gs_solve_call outer = {
+      .gram.findings = queue->engine->unread_findings,
+      .output = {.solution = scratch, .info = (void *)((char *)scratch + count * solution_bytes)},
+      .round_bytes = sorted->call.round_bytes / 8 * 5};
   gsyrk_status status = GSYRK_OK;
   for (int64_t first = 0; first < p->batches && status == GSYRK_OK; first += count) {
     args.round.first = (int32_t)first;
     args.round.count = (int32_t)gs_min(count, p->batches - first);
     outer.gram.p = gs_problem_slice(*p, first, args.round.count);
+    outer.gram.scales = gs_advanced(sorted->call.gram.scales, first, gs_real_type(p));
     outer.gram.p.form = GSYRK_OUTER;
     outer.gram.p.out_type = gs_real_type(p);
     status = gs_solve_fused(queue, &outer);

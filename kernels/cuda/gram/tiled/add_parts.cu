@@ -88,7 +88,7 @@ DEVICE void add_row(const gs_tiled_args &args, uint32_t first_slot, int row) {
   if (tiles) clear_tile_padding(tiles, side, row);
   Parts<Real> parts{args, List::of(call, batch), side};
   EntryCount count = parts.count();
-  Real scale = scale_of<Real>(p, count), trace = 0;
+  Real scale = scale_of<Real>(call, batch, count), trace = 0;
   if (gs_needs_trace(&p))
     trace = side > GS_WARP_TILE ? stored_trace(call, batch)
                                 : sum_of_lanes<GS_WARP, double>(

@@ -164,7 +164,7 @@ private:
       });
     if (scales)
       each_row(sums, corner, [&](int, TileLine line, auto each) {
-        Real scale = scale_of<Real>(p, tables.count(p, line));
+        Real scale = scale_of<Real>(call, task.list.batch + line.matrix, tables.count(p, line));
         each([&](Real &value, int, int) { value *= scale; });
       });
     if (!Config::INNER && p.base)

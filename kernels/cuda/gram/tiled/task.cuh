@@ -74,7 +74,7 @@ struct Task {
       if (!found && Config::thread() == 0) args.parts[owner].batch = -1;
       return found;
     } else {
-      const gs_selection &selection = args.selection;
+      const gs_batch_selection &selection = args.selection;
       place = owner - args.slots;
       int batch =
           !Config::ONE_WARP && selection.order ? selection.order[selection.first + place] : place;
