@@ -5,6 +5,6 @@ add_subdirectory(output)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS array/*.c hdf5/*.c problem/*.c raw/*.c)
 add_library(gsyrk_input STATIC ${sources})
 target_link_libraries(gsyrk_input PUBLIC gsyrk_h5 PRIVATE gsyrk_output PkgConfig::LIBDEFLATE
-  PkgConfig::LIBLZF PkgConfig::LIBZSTD)
+  PkgConfig::LIBLZF PkgConfig::LIBZSTD PkgConfig::LIBZIP PkgConfig::ZLIB PkgConfig::JANSSON)
 # Lets loops that compare floats be vectorised.
 set_source_files_properties(array/convert.c PROPERTIES COMPILE_OPTIONS -fno-trapping-math)

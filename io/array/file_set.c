@@ -70,7 +70,7 @@ gsyrk_status gs_file_set_add(gs_file_set *set, const char *path, gs_error *error
   if (stat(path, &info) != 0)
     return GS_REFUSE(error, gs_shown(path).text, "%s; check the path", strerror(errno));
   if (!S_ISREG(info.st_mode))
-    return GS_REFUSE(error, gs_shown(path).text, "is %s; name an HDF5 file",
+    return GS_REFUSE(error, gs_shown(path).text, "is %s; name a regular file",
                      S_ISDIR(info.st_mode) ? "a folder" : "a pipe or a device");
   input_file *known = find(set, path);
   if (known) {

@@ -12,7 +12,8 @@ gs_array_name gs_array_name_of(const char *file, const char *path) {
   size_t length = strlen(name.path.text);
   while (length > 1 && name.path.text[length - 1] == '/') name.path.text[--length] = '\0';
   name.shown_path = gs_shown(name.path.text);
-  GS_APPEND(name.label, "%s:%s", name.shown_file.text, name.shown_path.text);
+  GS_APPEND(name.label, "%s", name.shown_file.text);
+  if (!gs_array_name_is_root(&name)) GS_APPEND(name.label, ":%s", name.shown_path.text);
   return name;
 }
 

@@ -24,6 +24,9 @@ typedef struct gs_array_name {
 /* The name of `path` in `file`. Slashes at either end of the path make no difference. */
 gs_array_name gs_array_name_of(const char *file, const char *path);
 
+/* Whether a name is that of a whole file. Its label is then only the file's. */
+static inline bool gs_array_name_is_root(const gs_array_name *name) { return !name->path.text[1]; }
+
 /* The name with .T at its end. */
 gs_array_name gs_array_name_transposed(const gs_array_name *name);
 

@@ -33,8 +33,6 @@ bool gs_hdf5_file_is_jld2(const char *path) {
 }
 
 #define CUT_SHORT "is truncated; copy or save it again"
-#define OLD_MATLAB "is a MATLAB file from before v7.3, not HDF5; save it again with save -v7.3"
-#define SAVE_WITH_H5PY "h5py.File('in.h5', 'w')['source'] = array"
 
 /* A MATLAB v4 file has no signature, but begins with five 32-bit numbers in either byte order: a
  * type, rows, columns, whether it is complex, and the length of the name that follows. */
@@ -54,21 +52,20 @@ static const char *what_instead_of_hdf5(const char *path) {
   } formats[] = {
       {"MATLAB 7.3", CUT_SHORT},
       {"\x89HDF", CUT_SHORT},
-      {"MATLAB ", OLD_MATLAB},
       {"CDF", "is classic netCDF, not HDF5; convert it with nccopy -k nc4"},
-      {"\x93NUMPY", "is a NumPy .npy file, not HDF5; save it with " SAVE_WITH_H5PY},
-      {"PK\x03\x04",
-       "is a zip archive such as .npz or .pt, not HDF5; save its arrays with " SAVE_WITH_H5PY},
-      {"\x1f\x8b", "is compressed with gzip, not HDF5; unpack it with gunzip"},
+      {"\x80", "is a pickle, which is never loaded; save the arrays with numpy.save"},
+      {"# Created by Octave", "is in Octave's text format; save it again with save -v7"},
+      {"\x1f\x8b", "is compressed with gzip; unpack it with gunzip"},
       {"\x0e\x03\x13\x01", "is HDF4, not HDF5; convert it with h4toh5"},
-      {"version https://git-lfs", "is a Git LFS pointer, not HDF5; fetch it with git lfs pull"},
+      {"version https://git-lfs", "is a Git LFS pointer; fetch it with git lfs pull"},
   };
   file_start start = read_start(path);
-  if (start.length == 0) return "is empty, not HDF5; copy or save it again";
+  if (start.length == 0) return "is empty; copy or save it again";
   for (size_t at = 0; at < sizeof formats / sizeof *formats; at++)
     if (starts_with(&start, formats[at].magic)) return formats[at].verdict;
-  if (is_matlab_4(&start)) return OLD_MATLAB;
-  return "is not an HDF5 file; save the arrays with h5py, MATLAB's save -v7.3, JLD2 or netCDF-4";
+  if (is_matlab_4(&start)) return "is a MATLAB v4 file; save it again without -v4";
+  return "is not an HDF5 file, nor one of .npy, .npz, .safetensors, .mat, .fvecs, .fbin and their "
+         "like; save the arrays with h5py, numpy.save or MATLAB's save";
 }
 
 gsyrk_status gs_hdf5_refuse_unreadable(const char *label, gs_text cause, gs_error *error) {

@@ -2,6 +2,7 @@
  * ones that lie close together are read with their gaps, and copied out (data sieving). */
 #include "io/raw/contiguous.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "kernels/problem.h"
@@ -30,12 +31,23 @@ static gsyrk_status read_run(sieve *s, int64_t at, int64_t count, int64_t stride
   return GSYRK_OK;
 }
 
+static gsyrk_status check_length(sieve *s, const gs_contiguous *array, int64_t row,
+                                 int64_t row_bytes, gs_error *error) {
+  uint32_t length = 0;
+  GS_TRY(read_run(s, row * row_bytes, sizeof length, sizeof length, &length, error));
+  if (length == array->shape.extent[1]) return GSYRK_OK;
+  return GS_FAIL(error, GSYRK_INVALID,
+                 "vector %" PRId64 " has the length %" PRIu32 ", and the first has %" PRId64, row,
+                 length, array->shape.extent[1]);
+}
+
 gsyrk_status gs_contiguous_read(const gs_contiguous *array, const gs_box *box, void *values,
                                 gs_error *error) {
   int64_t line_bytes = gs_max(array->shape.extent[2], 1) * array->value_bytes;
-  int64_t row_bytes = gs_max(array->shape.extent[1], 1) * line_bytes;
-  int64_t first =
-      box->start[0] * row_bytes + box->start[1] * line_bytes + box->start[2] * array->value_bytes;
+  int64_t prefix = array->rows_have_length ? sizeof(uint32_t) : 0;
+  int64_t row_bytes = prefix + gs_max(array->shape.extent[1], 1) * line_bytes;
+  int64_t first = prefix + box->start[0] * row_bytes + box->start[1] * line_bytes +
+                  box->start[2] * array->value_bytes;
   int64_t rows = box->count[0], lines = box->count[1], run = box->count[2] * array->value_bytes;
   if (run == line_bytes) {
     run *= lines;
@@ -49,9 +61,11 @@ gsyrk_status gs_contiguous_read(const gs_contiguous *array, const gs_box *box, v
   sieve s = {.bytes = &array->bytes,
              .box_end = first + (rows - 1) * row_bytes + (lines - 1) * line_bytes + run,
              .held = held};
-  for (int64_t row = 0; row < rows; row++)
+  for (int64_t row = 0; row < rows; row++) {
+    if (prefix) GS_TRY(check_length(&s, array, box->start[0] + row, row_bytes, error));
     for (int64_t line = 0; line < lines; line++, out += run)
       GS_TRY(read_run(&s, first + row * row_bytes + line * line_bytes, run,
                       lines > 1 ? line_bytes : row_bytes, out, error));
+  }
   return GSYRK_OK;
 }

@@ -38,8 +38,10 @@ requirements:
     - libdeflate
     - libgomp
     - liblzf
+    - libzip
     - zstd
     - xxhash
+    - zlib
 {% if cuda %}
     - cuda-version {{ cuda_compiler_version }}.*
     - cuda-cudart-static

@@ -95,7 +95,7 @@ void gs_settings_store(const gs_settings *settings, void *target);
 /* What several operations share. */
 
 #define GS_INPUT_HEADING                                                                           \
-  "Input (an ARRAY is a dataset of INPUT, or other.h5:/dataset; ARRAY.T transposes)"
+  "Input (an ARRAY is a dataset of INPUT, x.npy, or other.h5:/dataset; ARRAY.T transposes)"
 
 /* The start of the row for --index-base. */
 #define GS_INDEX_BASE_OPTION                                                                       \

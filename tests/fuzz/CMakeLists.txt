@@ -1,7 +1,7 @@
 # With GSYRK_FUZZ these are libFuzzer's programs. Otherwise replay.c feeds them seeded bytes.
 if(GSYRK_FUZZ)
   set(checks -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
-  foreach(library gsyrk_core gsyrk_h5 gsyrk_output gsyrk_cli)
+  foreach(library gsyrk_core gsyrk_h5 gsyrk_input gsyrk_output gsyrk_cli)
     target_compile_options(${library} PRIVATE ${checks})
     target_link_options(${library} INTERFACE ${checks})
   endforeach()
@@ -22,3 +22,6 @@ endfunction()
 add_fuzzer(options 50000)
 add_fuzzer(descriptors 300000)
 add_fuzzer(ledger 1500)
+add_fuzzer(headers 5000)
+target_compile_definitions(gsyrk-fuzz-headers PRIVATE
+  GS_SAMPLES="${PROJECT_SOURCE_DIR}/tests/fixtures/inputs")

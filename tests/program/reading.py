@@ -1,5 +1,6 @@
 """What the tests of input files share: a small job, and the two ways in which a run may end."""
 
+import resource
 import shlex
 from pathlib import Path
 from types import SimpleNamespace
@@ -33,6 +34,16 @@ def reads(command, ranks=1, **options):
         return SimpleNamespace(
             summary=summary, **{name: file[name][()] for name in set(file) - {"gsyrk"}}
         )
+
+
+def is_same_job(command, ranks=1, **options):
+    """The finished out.h5 is accepted as this job's, so every input has the same values' hash."""
+    assert "with nothing to compute" in run(f"{command} -o out.h5", ranks, **options).stderr
+
+
+def cap_memory():
+    if b"__asan_init" not in launch.PROGRAM.read_bytes():  # which reserves terabytes of addresses
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
 
 
 def folder_contents():

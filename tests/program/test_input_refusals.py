@@ -1,7 +1,6 @@
 """Bad files, datasets and storage are refused by name, before any output exists."""
 
 import os
-import resource
 import shutil
 import zlib
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 import pytest
 import scipy.io
 from launch import PROGRAM
-from reading import INDICES, SOURCE, clean, reads, refuses, run
+from reading import INDICES, SOURCE, cap_memory, clean, reads, refuses, run
 from savers import matlab_array, save, virtual
 
 
@@ -23,17 +22,16 @@ def save_classic_netcdf(file):
 @pytest.mark.parametrize(
     ("write", "advice"),
     [
-        (lambda file: scipy.io.savemat(file, {"source": SOURCE}), "save -v7.3"),
-        (lambda file: scipy.io.savemat(file, {"source": SOURCE}, format="4"), "save -v7.3"),
-        (lambda file: file.write(np.array([1000, 0, 0, 0, 2], ">i4").tobytes() + b"a\0"), "-v7.3"),
+        (lambda file: scipy.io.savemat(file, {"source": SOURCE}, format="4"), "without -v4"),
+        (lambda file: file.write(np.array([1000, 0, 0, 0, 2], ">i4").tobytes() + b"a\0"), "-v4"),
         (save_classic_netcdf, "nccopy"),
-        (lambda file: np.save(file, SOURCE), ".npy file"),
-        (lambda file: np.savez(file, source=SOURCE), ".npz"),
+        (lambda file: SOURCE.dump(file), "is a pickle"),
+        (lambda file: file.write(b"# Created by Octave 7.3.0"), "save -v7"),
         (lambda file: file.write(b"1,2,3\n"), "not an HDF5 file"),
         (lambda _: None, "is empty"),
     ],
 )
-def test_not_hdf5(write, advice):
+def test_files_of_other_kinds(write, advice):
     with Path("in.dat").open("wb") as file:
         write(file)
     refuses("in.dat", "in.dat: ", advice)
@@ -235,11 +233,6 @@ def test_names_stay_valid_in_the_report():
     assert SHOWN in result.report["messages"]["notes"][0]
     assert SHOWN in result.messages("note")[0]
     assert "\x1b" not in result.stderr
-
-
-def cap_memory():
-    if b"__asan_init" not in PROGRAM.read_bytes():  # which reserves terabytes of addresses
-        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
 
 
 def claim(shape, name):

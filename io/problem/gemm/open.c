@@ -18,14 +18,11 @@ static const gs_array_purpose purposes[GS_GEMM_ROLES] = {[GS_A] = {"a", 3, false
 static gsyrk_status open_array(gs_gemm_input *input, gs_gemm_role role, gs_error *error) {
   const gs_gemm_input_options *options = &input->options;
   gs_array *array = &input->set.arrays[role];
-  gs_array_name name;
-  GS_TRY(gs_array_set_resolve(&input->set, options->arrays[role], &name, error));
-  if (role == GS_C && options->product.beta == 0) {
-    /* It is not read, and need not exist. If it does, the output must not replace its file. */
-    gs_file_set_add(&input->set.files, name.file.text, &(gs_error){0});
-    return GSYRK_OK;
-  }
-  GS_TRY(gs_array_set_open_name(&input->set, role, &name, &purposes[role], error));
+  /* With a beta of 0, c is not read and need not exist. If it does, its file joins the set, so that
+   * the output cannot replace it. */
+  if (role == GS_C && options->product.beta == 0)
+    return gs_array_set_resolve(&input->set, options->arrays[role], &(gs_array_name){0}, error);
+  GS_TRY(gs_array_set_open(&input->set, role, options->arrays[role], &purposes[role], error));
   gs_stack *stack = &input->stacks[role];
   *stack = (gs_stack){
       .name = purposes[role].option, .array = &array->info, .index_base = options->index_base};

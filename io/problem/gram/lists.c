@@ -3,6 +3,7 @@
 #include "io/problem/gram/lists.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "io/array/message.h"
 #include "io/problem/index_base.h"
@@ -96,10 +97,23 @@ static gs_index_rule index_rule(const gs_gram_input *input) {
   return rule;
 }
 
+/* An input that is one sparse matrix gives the lists by default. SciPy's has a member called
+ * indices, which is meant only if there are --offsets too. */
+static bool find_input_as_matrix(gs_gram_input *input) {
+  const char *const *arrays = input->options.arrays;
+  gs_array_name name = gs_array_name_of(input->set.input, "");
+  if (strcmp(arrays[GS_INDICES], "indices") != 0 || arrays[GS_OFFSETS] ||
+      !gs_array_set_find_single(&input->set, &name))
+    return false;
+  gs_array_set_find_sparse(&input->set, &name, &input->sparse.matrix);
+  return gs_gram_input_is_sparse(input);
+}
+
 gsyrk_status gs_gram_open_lists(gs_gram_input *input, gs_error *error) {
   gs_array_name name;
   GS_TRY(gs_array_set_resolve(&input->set, input->options.arrays[GS_INDICES], &name, error));
-  gs_array_set_find_sparse(&input->set, &name, &input->sparse.matrix);
+  if (!find_input_as_matrix(input))
+    gs_array_set_find_sparse(&input->set, &name, &input->sparse.matrix);
   GS_TRY(gs_gram_input_is_sparse(input) ? open_sparse(input, error)
                                         : open_dense(input, &name, error));
 

@@ -26,6 +26,8 @@ static gsyrk_status read_and_hash(void *state, int64_t first, int64_t rows, void
   double began = gs_now();
   GS_TRY(
       job->methods->read_operand(job, reader->index, first, rows, buffer, reader->stride, error));
+  if (first + rows == operand->rows)
+    GS_TRY(gs_array_set_check_whole(job->inputs, operand->array, error));
   /* The hash leaves out the padding of rows. Rows without any are hashed in one call. */
   int64_t size = gs_type_size(operand->type);
   int64_t step = reader->stride == operand->columns ? rows : 1;

@@ -180,6 +180,9 @@ gsyrk_status gs_hash_parts(const gs_plan *plan, const char *path, gs_input_hashe
   gsyrk_status status = GSYRK_OK;
   if (path && gs_has_streamed_parts(job)) status = gs_reader_open(path, &reader, error);
   if (status == GSYRK_OK) status = hash_blocks(plan, my_blocks, reader, inputs, hashes, error);
+  for (int p = 0; p < GS_MAX_PARTS && gs_world.rank == gs_world.ranks - 1; p++)
+    if (status == GSYRK_OK && gs_phase_poll()) /* the last rank has read the furthest */
+      status = gs_array_set_check_whole(job->inputs, job->parts[p].array, error);
   gs_reader_close(reader);
   free(inputs);
   GS_TRY(gs_phase_end(status, error));
