@@ -151,22 +151,22 @@ static gs_outcome compare_power(const eigh_check *c, bool flagged) {
   if (exponent < 0 && gs_reference_is_singular_by_count(b)) return gs_agrees_if(flagged);
 
   gs_exact error = c->tolerance * c->norm; /* of an eigenvalue */
-  gs_exact least = INFINITY, magnitude = 0, largest = 0, spread = 0;
+  gs_exact least = INFINITY, magnitude = 0, largest = 0, allowed = 0;
   for (int64_t k = 0; k < c->matrix->side; k++) {
     gs_exact value = c->spectrum.values[k], power = c->powers[k] = power_of(value, exponent);
     least = fminl(least, value);
     magnitude = fmaxl(magnitude, fabsl(value));
     largest = fmaxl(largest, fabsl(power));
-    spread = fmaxl(spread, fmaxl(fabsl(power_of(value - error, exponent) - power),
-                                 fabsl(power_of(value + error, exponent) - power)));
+    gs_exact spread = fmaxl(fabsl(power_of(value - error, exponent) - power),
+                            fabsl(power_of(value + error, exponent) - power));
+    allowed = fmaxl(allowed, spread + 2 * c->tolerance * fabsl(power));
   }
   gs_exact floor = gs_power_floor(&b->p, exponent, (double)magnitude);
   if (least + error <= floor) return gs_agrees_if(flagged);
   if (flagged && least <= floor) return GS_AGREES;
   if (flagged)
-    return least - error > floor && gs_is_in_range(largest + spread, b->real) ? GS_DISAGREES
-                                                                              : GS_INCONCLUSIVE;
-  gs_exact allowed = 2 * spread + c->tolerance * largest;
+    return least - error > floor && gs_is_in_range(largest + allowed, b->real) ? GS_DISAGREES
+                                                                               : GS_INCONCLUSIVE;
   return allowed <= largest && isfinite(allowed) ? compare_power_rows(c, largest, allowed)
                                                  : GS_INCONCLUSIVE;
 }

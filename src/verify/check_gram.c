@@ -20,7 +20,7 @@ static gs_outcome compare_element(const gs_reference *batch, const void *gram, i
 
 gsyrk_status gs_check_gram(gs_reference *batch, gs_outcome *outcome, gs_error *error) {
   const void *gram = gs_sample_result(batch->sample, "gram");
-  const void *rhs = gs_sample_result(batch->sample, "rhs");
+  const void *rhs = batch->divisor <= 0 ? NULL : gs_sample_result(batch->sample, "rhs");
   *outcome = GS_AGREES;
   gsyrk_type type = batch->p.out_type;
   for (int64_t j = 0; j < batch->side && *outcome != GS_DISAGREES; j++) {

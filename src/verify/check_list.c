@@ -11,7 +11,7 @@ enum { ELEMENTS_AT_ONCE = 1 << 19 };
 
 /* For one element of the vectors, over a list's entries. */
 typedef struct element_totals {
-  gs_exact weighted_sum, largest;
+  gs_exact weighted_sum, magnitudes;
 } element_totals;
 
 static gsyrk_status add_up(const gs_reference *batch, int64_t first, int64_t count,
@@ -26,19 +26,19 @@ static gsyrk_status add_up(const gs_reference *batch, int64_t first, int64_t cou
     for (int64_t i = 0; i < count; i++) {
       gs_exact x = gs_value_at(vector, batch->p.source_type, first + i);
       totals[i].weighted_sum += weight * x;
-      totals[i].largest = fmaxl(totals[i].largest, fabsl(x));
+      totals[i].magnitudes += fabsl(weight * x);
     }
   }
   return GSYRK_OK;
 }
 
-/* The mean is a sum of differences from one of the vectors, so the largest sets its scale. */
 static gs_outcome compare_mean(const gs_reference *batch, gs_exact stored, element_totals totals) {
   if (batch->count == 0) return stored == 0 ? GS_AGREES : GS_DISAGREES;
   gs_exact expected = batch->weight == 0 ? NAN : totals.weighted_sum / batch->weight;
   gs_exact cancellation = batch->weight_scale / fabsl(batch->weight);
-  gs_outcome outcome = gs_compare_sum(stored, batch->p.out_type, expected,
-                                      totals.largest * cancellation, batch->real, batch->count);
+  gs_exact scale = totals.magnitudes / fabsl(batch->weight) + fabsl(expected) * cancellation;
+  gs_outcome outcome =
+      gs_compare_sum(stored, batch->p.out_type, expected, scale, batch->real, batch->count);
   bool in_doubt = cancellation * gs_tolerance(batch->real, batch->count) >= 1;
   return outcome == GS_DISAGREES && in_doubt ? GS_INCONCLUSIVE : outcome;
 }

@@ -135,10 +135,12 @@ static gs_exact rhs_factor(const gs_reference *batch, int64_t entry) {
   return batch->p.rhs ? gs_value_at(batch->p.rhs, batch->real, entry) : batch->p.rhs_value;
 }
 
-/* A sum of weights loses digits where it cancels, and so does all that it divides. This is the
- * factor by which that widens the scales. */
+/* A divisor that is a sum loses digits where the weights cancel, and so does all that it divides.
+ * This is the factor by which that widens the scales. */
 static gs_exact cancellation(const gs_reference *batch) {
-  return gs_divides_by_sum(&batch->p) ? fmaxl(batch->weight_scale / batch->divisor, 1) : 1;
+  if (!gs_divides_by_sum(&batch->p)) return 1;
+  return 1 +
+         0x1p-51L * batch->weight_scale / batch->divisor / gs_tolerance(batch->real, batch->terms);
 }
 
 static void add_rhs_term(gs_reference *batch, int64_t response, int64_t d, gs_exact factor,
@@ -221,7 +223,7 @@ static void count_and_weigh(gs_reference *batch) {
   batch->divisor = batch->weight - (p->divisor == GSYRK_DIVIDE_SUM_MINUS_1);
   batch->divisor_in_doubt =
       p->weights &&
-      fabsl(batch->divisor) < gs_tolerance(batch->real, batch->count) * batch->weight_scale;
+      fabsl(batch->divisor) < gs_tolerance(GSYRK_F64, batch->count) * batch->weight_scale;
 }
 
 static gsyrk_status allocate(gs_reference *batch, gs_error *error) {
@@ -267,7 +269,6 @@ gsyrk_status gs_reference_load(gs_sample *sample, const gsyrk_problem *problem, 
     batch->rhs[j] = rhs_factor(batch, j);
     batch->rhs_scales[j] = fabsl(batch->rhs[j]);
   }
-  for (int64_t j = 0; j < batch->side && batch->divisor <= 0; j++) batch->rhs[j] = NAN;
   return GSYRK_OK;
 }
 

@@ -20,7 +20,7 @@ typedef struct gs_reference {
   gs_exact *rhs;                 /* [responses, side]: b */
   gs_exact *rhs_scales;          /* [responses, side]: b with every term made positive */
   gs_exact weight, weight_scale; /* the sum of the weights, and of their magnitudes */
-  gs_exact divisor;              /* if it is 0 or less, G and b are NaN */
+  gs_exact divisor;              /* if it is 0 or less, G is NaN and b is undefined */
   bool divisor_in_doubt;         /* it is a sum whose sign is lost in rounding */
   gs_exact ridge;
   bool ridge_in_doubt; /* it depends on the sign of a trace that is lost in rounding */

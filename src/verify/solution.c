@@ -70,11 +70,15 @@ static gs_exact norm_of(const equations *e, void (*map)(const equations *)) {
   return length_of_x(e);
 }
 
-/* How far x[j] is from the stored value in row `row` of a result. */
-static gs_exact error_at(const equations *e, const void *result, int64_t row, int64_t j) {
+/* The distance from x to row `row` of a stored result. */
+static gs_exact error_of(const equations *e, const void *result, int64_t row) {
   gsyrk_type type = e->batch->p.out_type;
-  gs_exact stored = gs_value_at(result, type, row * e->batch->side + e->matrix->places[j]);
-  return gs_error_before_rounding(stored, type, e->x[j]);
+  gs_exact error = 0;
+  for (int64_t j = 0; j < e->side; j++) {
+    gs_exact stored = gs_value_at(result, type, row * e->batch->side + e->matrix->places[j]);
+    error = hypotl(error, gs_error_before_rounding(stored, type, e->x[j]));
+  }
+  return error;
 }
 
 /* Leaves a response's solution in x, and returns the norm of its b with every term positive. */
@@ -91,33 +95,38 @@ static gs_exact solve_for(const equations *e, int64_t response) {
 
 static bool solutions_agree(const equations *e) {
   for (int64_t response = 0; response < e->batch->p.responses && gs_phase_poll(); response++) {
-    gs_exact rhs_scale = solve_for(e, response), error = 0;
-    for (int64_t j = 0; j < e->side; j++)
-      error = hypotl(error, error_at(e, e->stored->solution, response, j));
+    gs_exact rhs_scale = solve_for(e, response);
+    gs_exact error = error_of(e, e->stored->solution, response);
     if (!(error <= e->tolerance * e->inverse_norm * (e->norm * length_of_x(e) + rhs_scale)))
       return false;
   }
   return true;
 }
 
-static bool inverse_agrees(const equations *e) {
-  gs_exact allowed = e->tolerance * e->norm * e->inverse_norm * e->inverse_norm;
-  for (int64_t row = 0; e->stored->inverse && row < e->side && gs_phase_poll(); row++) {
-    for (int64_t j = 0; j < e->side; j++) e->x[j] = j == row;
-    apply_inverse(e);
-    for (int64_t j = 0; j < e->side; j++)
-      if (!(error_at(e, e->stored->inverse, e->matrix->places[row], j) <= allowed)) return false;
-  }
-  return true;
-}
-
-static bool logdet_agrees(const equations *e) {
-  if (!e->stored->logdet) return true;
+/* `sensitivity` is how far relative errors in G's elements can move the logdet. */
+static bool logdet_agrees(const equations *e, gs_exact sensitivity) {
   gsyrk_type type = e->batch->p.out_type;
   gs_exact logdet = 0;
   for (int64_t j = 0; j < e->side; j++) logdet += 2 * logl(e->factor[j * e->side + j]);
   return gs_error_before_rounding(gs_value_at(e->stored->logdet, type, 0), type, logdet) <=
-         e->tolerance * (e->side * e->norm * e->inverse_norm + fabsl(logdet));
+         e->tolerance * (sensitivity + fabsl(logdet));
+}
+
+/* The logdet's bound needs the inverse too. */
+static bool inverse_and_logdet_agree(const equations *e) {
+  if (!e->stored->inverse && !e->stored->logdet) return true;
+  const gs_exact *scales = e->matrix->scales;
+  gs_exact sensitivity = 0;
+  for (int64_t row = 0; row < e->side && gs_phase_poll(); row++) {
+    for (int64_t j = 0; j < e->side; j++) e->x[j] = j == row;
+    apply_inverse(e);
+    for (int64_t j = 0; j < e->side; j++)
+      sensitivity += fabsl(e->x[j]) * sqrtl(scales[row] * scales[j]);
+    if (e->stored->inverse && !(error_of(e, e->stored->inverse, e->matrix->places[row]) <=
+                                e->tolerance * e->norm * e->inverse_norm * e->inverse_norm))
+      return false;
+  }
+  return !e->stored->logdet || logdet_agrees(e, sensitivity);
 }
 
 static bool has_finite_rhs(const gs_reference *b) {
@@ -161,7 +170,7 @@ static gs_outcome compare(equations *e, bool flagged) {
   if (flagged) return factorise(e, -margin) ? GS_DISAGREES : GS_INCONCLUSIVE;
   e->norm = norm_of(e, apply_matrix);
   for (int64_t j = 0; j < e->side; j++) e->norm = fmaxl(e->norm, e->matrix->scales[j]);
-  if (!solutions_agree(e) || !inverse_agrees(e) || !logdet_agrees(e)) return GS_DISAGREES;
+  if (!solutions_agree(e) || !inverse_and_logdet_agree(e)) return GS_DISAGREES;
   /* From this condition number on, the bound allows an error as large as the solution. */
   return e->tolerance * e->norm * e->inverse_norm >= 1 ? GS_INCONCLUSIVE : GS_AGREES;
 }

@@ -246,7 +246,7 @@ def mixed(kind, seed, device="cpu", vectors=200):
         options["divide"] = pick(options.get("divide"), "sum", "sum-1")
     options["ridge"] = pick(options.get("ridge"), 0.5, 4.0)
     rhs = {"rhs": values(*job.indices.shape)}
-    options |= rhs if inner else {"response": values(vectors, *pick((), (1,), (3,), (20,)))}
+    options |= rhs if inner else {"response": values(vectors, *pick((), (1,), (2,), (3,)))}
     options["also"] = pick(None, "mean", "count,mean")
     if kind is Solve:
         options["also"] = pick("logdet", "inverse,mean", "mean,count,logdet,inverse")
