@@ -147,6 +147,16 @@ typedef struct gs_chunk_sum {
   int64_t count, size;
 } gs_chunk_sum;
 
+/* Writes each row of factors divided by its norm, in f16, and that norm. Zeros fill up the output's
+   rows and columns. Only the back end's own selection reads the norms. */
+typedef struct gs_normalization {
+  const float *factors;
+  int64_t rows, dim, stride;
+  uint16_t *out;
+  float *norms;
+  int64_t out_rows, out_stride;
+} gs_normalization;
+
 /* Merges a chunk of scores into the users' top lists, which are as gsyrk_top describes them before
  * and after. A user's chunks come in the order of their items, and with first_item 0 the lists hold
  * nothing yet. That first chunk also reports the bad indices and offsets among the exclusions.
@@ -155,10 +165,12 @@ typedef struct gs_top_selection {
   gsyrk_ranking ranking; /* the whole call's, with its defaults filled in */
   int64_t first_user, users;
   int64_t first_item, items; /* items is 0 only if the call has none */
-  float *products;           /* [users, stride], of the factors alone; may be overwritten */
+  void *products;            /* [users, stride], of the factors alone; may be overwritten */
   int64_t stride;            /* a multiple of 16, and products is aligned to 64 bytes */
   int64_t *top_items;        /* the whole call's, [ranking.users, ranking.top] */
   float *top_scores;
+  /* Null, and the products are f32; or else they are f16, of rows that were normalised. */
+  const float *user_norms, *item_norms;
 } gs_top_selection;
 
 /* What is added to all of a user's scores. It is never -0, so no score is. */

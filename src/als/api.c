@@ -139,6 +139,6 @@ gsyrk_status gsyrk_top(gsyrk_context *context, const gsyrk_ranking *ranking, int
   GS_TRY(gs_check_array("the items output", items, GSYRK_I64, r.users, r.top, queue.error));
   GS_TRY(gs_check_array("scores", scores, GSYRK_F32, r.users, r.top, queue.error));
   if (r.users == 0) return GSYRK_OK;
-  GS_TRY(gs_als_top(&queue, &r, false, items, scores));
+  GS_TRY(gs_als_top(&queue, &r, items, scores));
   return gs_context_finish(context);
 }

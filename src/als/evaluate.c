@@ -27,8 +27,7 @@ static gsyrk_status rank_items(gs_als_trainer *t, gs_als_side side, const gs_als
                            .entries = als.entries,
                            .indices = als.indices};
   int64_t first = (piece->rows.begin - gs_als_own_rows(t, side).begin) * GS_JUDGED_ITEMS;
-  return gs_als_top(&t->device.queue, &ranking, t->device.gpu, t->top_items + first,
-                    t->top_scores + first);
+  return gs_als_top(&t->device.queue, &ranking, t->top_items + first, t->top_scores + first);
 }
 
 static gsyrk_status judge_lists(gs_als_trainer *t, gs_list_figures *figures) {

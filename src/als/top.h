@@ -3,11 +3,9 @@
 
 #include "als/queue.h"
 
-/* gsyrk_top. On a GPU the shape of a product decides its rounding. With `fixed_shape`, that shape
-   does not depend on the count of users, so that a user's list is the same in any call; a call with
-   few users then costs as much as a whole chunk of them. */
-gsyrk_status gs_als_top(const gs_als_queue *queue, const gsyrk_ranking *ranking, bool fixed_shape,
-                        int64_t *items, float *scores);
+/* gsyrk_top. A user's list is the same in any call. */
+gsyrk_status gs_als_top(const gs_als_queue *queue, const gsyrk_ranking *ranking, int64_t *items,
+                        float *scores);
 
 /* The most scratch memory that it takes, besides that of gemm. */
 int64_t gs_als_top_bytes(const gs_als_ops *ops, int64_t items, int64_t dim);

@@ -32,6 +32,11 @@ typedef struct gs_als_ops {
   gsyrk_status (*select)(gs_engine *engine, void *stream, const gs_top_selection *selection,
                          gs_error *error);
 
+  /* Optional. With it, gemm multiplies normalised rows in f16, and `select` computes the scores
+     that it needs. Without it, gemm's bits must not depend on the count of rows. */
+  gsyrk_status (*normalize)(gs_engine *engine, void *stream, const gs_normalization *normalization,
+                            gs_error *error);
+
   /* What is fastest here. By default a step is exact up to `exact_dim` factors, and beyond that
      solves for `block` columns at a time. */
   int32_t exact_dim, block;

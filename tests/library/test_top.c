@@ -16,6 +16,8 @@ typedef struct top_recipe {
   item_order order; /* all but the first need biases */
   int64_t margin;
   call_mode how;
+  float origin;               /* is added to all factors */
+  int user_power, item_power; /* of two, by which they are then multiplied */
 } top_recipe;
 
 typedef struct top_trial {
@@ -28,6 +30,13 @@ typedef struct top_trial {
 static float *whole_numbers(rng *random, int64_t rows, int64_t dim, int64_t stride, double most) {
   float *values = random_rows(random, rows, dim, stride, most);
   for (int64_t at = 0; at < rows * stride; at++) values[at] = roundf(values[at]);
+  return values;
+}
+
+static float *factors(const top_recipe *r, rng *random, int64_t rows, double most, int power) {
+  int64_t stride = r->dim + r->margin;
+  float *values = whole_numbers(random, rows, r->dim, stride, most);
+  for (int64_t at = 0; at < rows * stride; at++) values[at] = ldexpf(values[at] + r->origin, power);
   return values;
 }
 
@@ -49,8 +58,8 @@ static top_trial top_trial_make(const top_recipe *r) {
                  allocate_unwritten(r->users * r->top * (int64_t)sizeof *t.items),
                  .scores = allocate_unwritten(r->users * r->top * (int64_t)sizeof *t.scores)};
   gsyrk_ranking *p = &t.ranking;
-  p->user_factors = whole_numbers(&random, r->users, r->dim, stride, 9);
-  p->item_factors = whole_numbers(&random, r->items, r->dim, stride, r->order == ALL_EQUAL ? 0 : 9);
+  p->user_factors = factors(r, &random, r->users, 9, r->user_power);
+  p->item_factors = factors(r, &random, r->items, r->order == ALL_EQUAL ? 0 : 9, r->item_power);
   if (r->biases) {
     p->user_biases = whole_numbers(&random, r->users, 1, 1, 30);
     p->item_biases = item_biases(r, &random);
@@ -172,6 +181,16 @@ static void top_of_many(void) {
   check_top((top_recipe){5, 200, GSYRK_MAX_ALS_DIM, 10, .how.threads = 3});
 }
 
+/* A GPU first multiplies in f16, which can neither tell these scores apart nor hold these factors.
+ */
+static void top_beyond_16_bits(void) {
+  static const int powers[][2] = {{0, 0}, {-80, 0}, {0, -80}, {70, -70}, {-70, 70}, {40, 50}};
+  for (int at = 0; at < COUNT(powers); at++)
+    for (int close = 0; close < 2; close++)
+      check_top((top_recipe){4, 3000, 8, 20, .excluded = 30, .origin = close ? 1400 : 0,
+                             .user_power = powers[at][0], .item_power = powers[at][1]});
+}
+
 static void top_where_too_few_remain(void) {
   check_top((top_recipe){9, 0, 4, 10, .biases = true});
   check_top((top_recipe){9, 12, 4, 10, .excluded = 200});
@@ -235,6 +254,7 @@ const test top_tests[] = {TEST(top_graphs),
                           TEST(top_shapes),
                           TEST(top_of_any_order),
                           TEST(top_of_many),
+                          TEST(top_beyond_16_bits),
                           TEST(top_where_too_few_remain),
                           TEST(top_reports_bad_exclusions),
                           TEST(top_refusals),

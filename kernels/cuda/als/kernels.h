@@ -16,9 +16,15 @@ typedef struct gs_entry_pass_args {
 
 enum { GS_ENTRY_WINDOW = 256 }; /* the entries that a warp takes at a time */
 
-/* Persistent, with GS_BLOCK_WARPS warps. `aligned` says that both sides' rows are aligned to 16
-   bytes, and that the columns are a multiple of 4. */
-const void *gs_entry_pass_kernel(bool aligned);
+/* The last needs both sides' rows to be aligned to 16 bytes, and a multiple of 4 columns. */
+typedef enum gs_entry_products {
+  GS_NO_PRODUCTS,
+  GS_UNALIGNED_PRODUCTS,
+  GS_ALIGNED_PRODUCTS
+} gs_entry_products;
+
+/* Persistent, with GS_BLOCK_WARPS warps. */
+const void *gs_entry_pass_kernel(gs_entry_products products);
 
 typedef struct gs_row_pass_args {
   gs_row_pass pass;
@@ -39,14 +45,24 @@ const void *gs_combination_kernel(void);
 const void *gs_counting_kernel(void);
 const void *gs_chunk_sum_kernel(void);
 
-/* A thread block of one warp for each user. Shared memory holds 8 bytes for each candidate. */
+/* Takes a gs_normalization, and GS_BLOCK_WARPS warps: one for each row of the output. */
+const void *gs_normalization_kernel(void);
+
+/* The items that a warp reads at a time, and the steps whose loads are in flight together. */
+enum { GS_SELECTION_STEP = 8 * GS_WARP, GS_SELECTION_STEPS = 4 };
+enum { GS_WAITING_ITEMS = GS_WARP + GS_SELECTION_STEPS * GS_SELECTION_STEP };
+
+/* A thread block of one warp for each user. Shared memory holds 8 bytes for each candidate, and 4
+ * for each item that waits for its score. */
 typedef struct gs_selection_args {
   gs_top_selection selection;
   gs_findings *findings;
-  int32_t candidates; /* a power of two, and at least 2 GS_WARP more than the top list's length */
+  int32_t
+      candidates; /* a power of two, at least a step, and at least twice the top list's length */
 } gs_selection_args;
 
-const void *gs_selection_kernel(void);
+/* `aligned` is as for GS_ALIGNED_PRODUCTS. */
+const void *gs_selection_kernel(bool aligned);
 
 #ifdef __cplusplus
 }

@@ -1,130 +1,202 @@
-// Top lists. A warp reads a user's scores once, and keeps as candidates those that beat the last of
-// the best so far. When they fill their array it sorts them, which raises that threshold.
-#include "rows.cuh"
+// Top lists. gemm gives each pair's cosine in f16, which bounds its score from both sides. A warp
+// reads a user's cosines, and computes in f32 only the scores that might be among the best. So the
+// lists are those of the f32 scores, whatever gemm's rounding is.
+#include "candidates.cuh"
+#include "row_product.cuh"
 
 namespace gs {
 namespace {
 
-// A score and its item, which compare as the top list orders them. 0 is none.
-using Key = uint64_t;
+constexpr int OWN = GS_SELECTION_STEP / GS_WARP, IN_FLIGHT = GS_SELECTION_STEPS;
+// Rounding both rows and the result to f16 moves a cosine by at most 3 * 2^-11. The rest is for the
+// two sums' errors.
+constexpr float MARGIN = 0x1p-9f;
+constexpr uint16_t LEFT_OUT = 0xfc00; // -Inf, which no cosine is
 
-DEVICE uint32_t flipped(uint32_t bits, bool is_negative) {
-  return is_negative ? ~bits : bits ^ 1u << 31;
-}
-DEVICE Key key_of(float score, uint32_t item) {
-  return Key{flipped(__float_as_uint(score), score < 0)} << 32 | ~item;
-}
-DEVICE float score_of(Key key) {
-  return key ? __uint_as_float(flipped(key >> 32, !(key >> 63))) : -INFINITY;
-}
-DEVICE int64_t item_of(Key key) { return key ? int64_t{~static_cast<uint32_t>(key)} : -1; }
+using Cosines = Pack<Half, OWN>;
 
-struct Candidates {
-  Key *keys;
-  int capacity, top, count;
-  Key threshold = 0;
+// A user's row of a chunk. Items count from the chunk's first.
+template <bool Aligned>
+struct UserScores {
+  const gs_top_selection &chunk;
+  int64_t user;
+  Half *cosines;
+  float norm, offset;
+  int items;
 
-  // Each lane offers a key.
-  DEVICE void offer(Key key) {
-    uint32_t better = lanes_where(key > threshold);
-    if (key > threshold) keys[count + __popc(better & ((1u << lane()) - 1))] = key;
-    count += __popc(better);
-    if (count > capacity - GS_WARP) keep_best();
+  // Leaves out the excluded items, and those that fill up the last lane's.
+  DEVICE void exclude(gs_findings *findings) const {
+    const gsyrk_ranking &r = chunk.ranking;
+    if (lane() < (-items & (OWN - 1))) cosines[items + lane()] = {LEFT_OUT};
+    EntryRange list =
+        r.offsets ? EntryRange::of(r.offsets, user, r.entries, findings) : EntryRange{};
+    for (int64_t entry = list.begin + lane(); entry < list.end; entry += GS_WARP) {
+      int32_t item = r.indices[entry];
+      if (item < 0 || item >= r.items)
+        report_fault(findings, GS_BAD_INDEX, user, entry - list.begin, item);
+      else if (item >= chunk.first_item && item < chunk.first_item + items)
+        cosines[item - chunk.first_item] = {LEFT_OUT};
+    }
+    __syncwarp();
   }
 
-  // A bitonic sort, into falling order.
-  DEVICE void keep_best() {
-    int size = 2 * GS_WARP;
-    while (size < count) size *= 2;
-    for (int at = count + lane(); at < size; at += GS_WARP) keys[at] = 0;
-    for (int run = 2; run <= size; run *= 2)
-      for (int apart = run / 2; apart > 0; apart /= 2) {
-        __syncwarp();
+  // Calls visit(the lane's first item, its cosines) for every `stride` items from `start` on. All
+  // lanes make each call, though that item may be past the last.
+  template <class Visit>
+  DEVICE void scan(int start, int stride, Visit visit) const {
+    auto load = [&](int first) {
+      return first < items ? pack_at<Half, OWN>(cosines + first) : Cosines{};
+    };
+    int first = start + lane() * OWN;
+    Cosines ahead[IN_FLIGHT];
+#pragma unroll
+    for (int n = 0; n < IN_FLIGHT; n++) ahead[n] = load(first + n * stride);
 #pragma unroll 1
-        for (int pair = lane(); pair < size / 2; pair += GS_WARP) {
-          int low = 2 * pair - (pair & (apart - 1));
-          Key a = keys[low], b = keys[low + apart];
-          if ((a < b) == !(low & run)) keys[low] = b, keys[low + apart] = a;
-        }
+    for (; start < items; start += IN_FLIGHT * stride)
+#pragma unroll
+      for (int n = 0; n < IN_FLIGHT; n++, first += stride) {
+        Cosines own = ahead[n];
+        ahead[n] = load(first + IN_FLIGHT * stride);
+        visit(first, own);
       }
+  }
+
+  // The scores with cosines that are larger by `margin`. NaN means that there is no bound.
+  DEVICE void bound(int first, Cosines own, float margin, float (&bounds)[OWN]) const {
+    const float *biases = chunk.ranking.item_biases;
+    auto norms = *reinterpret_cast<const Pack<float, OWN> *>(chunk.item_norms + first);
+#pragma unroll
+    for (int i = 0; i < OWN; i++)
+      bounds[i] = __fmul_rn(norms.at[i], fmaf(widen(own.at[i]), norm, margin * norm));
+    if (biases)
+#pragma unroll
+      for (int i = 0; i < OWN; i++)
+        bounds[i] += biases[chunk.first_item + min(first + i, items - 1)];
+#pragma unroll
+    for (float &value : bounds) value += offset;
+  }
+
+  // A score that `top` items reach. Each candidate stands for a group of items, by the best of
+  // their lower bounds, which needs no branch and only one sort.
+  DEVICE float score_reached(Candidates groups) const {
+#pragma unroll 1
+    for (int start = 0; start < groups.capacity; start += GS_SELECTION_STEP) {
+      float best[OWN], bounds[OWN];
+      for (float &value : best) value = -INFINITY;
+      scan(start, groups.capacity, [&](int first, Cosines own) {
+        if (first >= items) return;
+        bound(first, own, -MARGIN, bounds);
+#pragma unroll
+        for (int i = 0; i < OWN; i++) best[i] = fmaxf(best[i], bounds[i]);
+      });
+#pragma unroll
+      for (int i = 0; i < OWN; i++) groups.keys[start + i * GS_WARP + lane()] = key_of(best[i], 0);
+    }
+    groups.count = groups.capacity;
+    groups.keep_best();
     __syncwarp();
-    count = top;
-    threshold = keys[top - 1];
+    return score_of(groups.threshold);
+  }
+
+  // Computes and offers the scores of `count` items, up to one for each lane.
+  DEVICE void offer(Candidates &candidates, const int *some, int count) const {
+    const gsyrk_ranking &r = chunk.ranking;
+    int item = chunk.first_item + some[min(lane(), count - 1)];
+    float product = row_product<Aligned>(
+        r.dim, [&](int) { return r.user_factors + user * r.stride; },
+        [&](int n) { return r.item_factors + from_lane<PRODUCT_LANES>(item, n) * r.stride; });
+    float score = gs_item_score(&r, item, product, offset);
+    candidates.offer(lane() < count && score > -INFINITY ? key_of(score, item) : 0);
+  }
+
+  // Offers every item whose score may exceed `floor` and the candidates' threshold. The items come
+  // in order, so one that only equals the threshold has lost.
+  DEVICE void offer_all(Candidates &candidates, float floor) const {
+    int *waiting = reinterpret_cast<int *>(candidates.keys + candidates.capacity);
+    int count = 0, steps = 0;
+    auto offer_waiting = [&](int least) {
+      __syncwarp();
+#pragma unroll 1
+      while (count >= least) {
+        int taken = min(count, GS_WARP);
+        offer(candidates, waiting + (count -= taken), taken);
+      }
+    };
+    scan(0, GS_SELECTION_STEP, [&](int first, Cosines own) {
+      float bounds[OWN], bar = fmaxf(floor, score_of(candidates.threshold));
+      uint32_t passing = 0;
+      if (first < items) {
+        bound(first, own, MARGIN, bounds);
+#pragma unroll
+        for (int i = 0; i < OWN; i++) passing |= !(bounds[i] <= bar) << i;
+      }
+      for (; any_lane(passing); passing &= passing - 1) {
+        int item = first + __ffs(passing) - 1;
+        bool waits = passing && cosines[item].bits != LEFT_OUT;
+        uint32_t all = lanes_where(waits);
+        if (waits) waiting[count + __popc(all & ((1u << lane()) - 1))] = item;
+        count += __popc(all);
+      }
+      if (++steps % IN_FLIGHT == 0) offer_waiting(GS_WARP);
+    });
+    offer_waiting(1);
   }
 };
 
-// Makes the scores of the user's excluded items -Inf.
-DEVICE void exclude(const gs_selection_args &args, int64_t user, float *products) {
-  const gs_top_selection &chunk = args.selection;
-  const gsyrk_ranking &r = chunk.ranking;
-  EntryRange list = EntryRange::of(r.offsets, user, r.entries, args.findings);
-  for (int64_t entry = list.begin + lane(); entry < list.end; entry += GS_WARP) {
-    int32_t item = r.indices[entry];
-    if (item < 0 || item >= r.items)
-      report_fault(args.findings, GS_BAD_INDEX, user, entry - list.begin, item);
-    else if (item >= chunk.first_item && item < chunk.first_item + chunk.items)
-      products[item - chunk.first_item] = -INFINITY;
-  }
-  __syncwarp();
-}
-
-// Offers the quad of items from `first` on, in each lane.
-DEVICE void offer_quad(const gs_top_selection &chunk, Candidates &candidates,
-                       Pack<float, 4> products, int first, float offset) {
-  float scores[4], best = -INFINITY;
-#pragma unroll
-  for (int i = 0; i < 4; i++) {
-    scores[i] =
-        first + i < chunk.items
-            ? gs_item_score(&chunk.ranking, chunk.first_item + first + i, products.at[i], offset)
-            : -INFINITY;
-    best = fmaxf(best, scores[i]);
-  }
-  if (!any_lane(best >= score_of(candidates.threshold))) return;
-#pragma unroll 1
-  for (int i = 0; i < 4; i++) {
-    float score = i == 0 ? scores[0] : i == 1 ? scores[1] : i == 2 ? scores[2] : scores[3];
-    candidates.offer(score > -INFINITY ? key_of(score, chunk.first_item + first + i) : 0);
-  }
-}
-
-__global__ void __launch_bounds__(GS_WARP)
+template <bool Aligned>
+__global__ void __launch_bounds__(GS_WARP, 16)
     selection(const __grid_constant__ gs_selection_args args) {
-  constexpr int IN_FLIGHT = 8, STEP = 4 * GS_WARP;
   extern __shared__ uint4 shared[];
   const gs_top_selection &chunk = args.selection;
   int64_t user = chunk.first_user + blockIdx.x;
-  int top = chunk.ranking.top, items = chunk.items;
-  int64_t *top_items = chunk.top_items + user * top;
-  float *top_scores = chunk.top_scores + user * top,
-        *products = chunk.products + blockIdx.x * chunk.stride;
-  if (chunk.ranking.offsets) exclude(args, user, products);
+  int top = chunk.ranking.top;
+  int64_t *items = chunk.top_items + user * top;
+  float *scores = chunk.top_scores + user * top;
+  UserScores<Aligned> row{chunk,
+                          user,
+                          static_cast<Half *>(chunk.products) + blockIdx.x * chunk.stride,
+                          chunk.user_norms[blockIdx.x],
+                          gs_user_offset(&chunk.ranking, user),
+                          static_cast<int>(chunk.items)};
+  row.exclude(args.findings);
 
   Candidates candidates{reinterpret_cast<Key *>(shared), args.candidates, top, top};
+  float floor = chunk.first_item ? -INFINITY : nextafterf(row.score_reached(candidates), -INFINITY);
   for (int at = lane(); at < top; at += GS_WARP)
-    candidates.keys[at] =
-        chunk.first_item && top_items[at] >= 0 ? key_of(top_scores[at], top_items[at]) : 0;
+    candidates.keys[at] = chunk.first_item && items[at] >= 0 ? key_of(scores[at], items[at]) : 0;
   __syncwarp();
   candidates.threshold = candidates.keys[top - 1];
-
-  float offset = gs_user_offset(&chunk.ranking, user);
-#pragma unroll 1
-  for (int start = 0; start < items; start += IN_FLIGHT * STEP) {
-    Pack<float, 4> loaded[IN_FLIGHT] = {};
-#pragma unroll
-    for (int n = 0; n < IN_FLIGHT; n++)
-      if (int first = start + n * STEP + 4 * lane(); first < items)
-        loaded[n] = pack_at<float, 4>(products + first);
-#pragma unroll
-    for (int n = 0; n < IN_FLIGHT; n++)
-      offer_quad(chunk, candidates, loaded[n], start + n * STEP + 4 * lane(), offset);
-  }
+  row.offer_all(candidates, floor);
   if (candidates.count > top) candidates.keep_best();
   for (int at = lane(); at < top; at += GS_WARP)
-    top_items[at] = item_of(candidates.keys[at]), top_scores[at] = score_of(candidates.keys[at]);
+    items[at] = item_of(candidates.keys[at]), scores[at] = score_of(candidates.keys[at]);
+}
+
+// A row is divided by no less than the least norm, and one past the most gets no bounds. Between
+// the two, no product of norms leaves the range of f32.
+__global__ void __launch_bounds__(GS_BLOCK_WARPS *GS_WARP)
+    normalization(const __grid_constant__ gs_normalization n) {
+  constexpr float LEAST_NORM = 0x1p-55f, MOST_NORM = 0x1p60f;
+  int64_t row = warp_in_launch();
+  if (row >= n.out_rows) return;
+  const float *from = n.factors + row * n.stride;
+  int dim = row < n.rows ? n.dim : 0;
+  double squares = 0;
+  for (int column = lane(); column < dim; column += GS_WARP)
+    squares += double{from[column]} * from[column];
+  squares = sum_of_lanes(squares);
+  float norm = squares == 0 ? 0 : fmaxf(sqrt(squares), LEAST_NORM);
+  if (!(squares < double{MOST_NORM} * MOST_NORM)) norm = NAN;
+  if (lane() == 0) n.norms[row] = norm;
+  for (int column = lane(); column < n.out_stride; column += GS_WARP)
+    n.out[row * n.out_stride + column] =
+        ptx::round_f16x2(column < dim && norm > 0 ? from[column] / norm : 0, 0);
 }
 
 } // namespace
 } // namespace gs
 
-const void *gs_selection_kernel(void) { return GS_INSTANCE(gs::selection); }
+const void *gs_selection_kernel(bool aligned) {
+  return aligned ? GS_INSTANCE(gs::selection<true>) : GS_INSTANCE(gs::selection<false>);
+}
+const void *gs_normalization_kernel(void) { return GS_INSTANCE(gs::normalization); }

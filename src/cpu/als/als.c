@@ -214,7 +214,7 @@ static void select_for_user(const gs_als_kernels *kernels, const void *arguments
   const gs_top_selection *s = arguments;
   const gsyrk_ranking *r = &s->ranking;
   int64_t user = s->first_user + row;
-  float *products = s->products + row * s->stride;
+  float *products = (float *)s->products + row * s->stride;
   gs_range list = r->offsets ? list_of(r->offsets, r->entries, user, findings) : (gs_range){0, 0};
   if (s->first_item == 0) has_good_indices(kernels, r->indices, r->items, user, list, findings);
   for (int64_t at = list.begin; at < list.end; at++) {

@@ -35,13 +35,20 @@ static void release(gs_engine *engine, void *stream, void *memory) {
   gs_swap_settings(before);
 }
 
+static bool are_aligned(const float *left, const float *right, int64_t strides_and_columns) {
+  int64_t bytes = strides_and_columns * (int64_t)sizeof(float);
+  return gs_row_alignment(left, bytes) == 16 && gs_row_alignment(right, bytes) == 16;
+}
+
 static gsyrk_status entry_pass(gs_engine *engine, void *stream, const gs_entry_pass *pass,
                                gs_error *error) {
-  int64_t bytes = (pass->left_stride | pass->right_stride | pass->columns) * (int64_t)sizeof(float);
   bool aligned =
-      gs_row_alignment(pass->left, bytes) == 16 && gs_row_alignment(pass->right, bytes) == 16;
+      are_aligned(pass->left, pass->right, pass->left_stride | pass->right_stride | pass->columns);
+  gs_entry_products products = !pass->columns || !pass->als.others ? GS_NO_PRODUCTS
+                               : aligned                           ? GS_ALIGNED_PRODUCTS
+                                                                   : GS_UNALIGNED_PRODUCTS;
   gs_launch launch =
-      persistent(engine, gs_entry_pass_kernel(aligned), pass->als.entries / GS_ENTRY_WINDOW + 1);
+      persistent(engine, gs_entry_pass_kernel(products), pass->als.entries / GS_ENTRY_WINDOW + 1);
   return enqueue(engine, stream, launch, &(gs_entry_pass_args){*pass, engine->findings}, error);
 }
 
@@ -80,12 +87,21 @@ static gsyrk_status add_chunks(gs_engine *engine, void *stream, const gs_chunk_s
 
 static gsyrk_status select_top(gs_engine *engine, void *stream, const gs_top_selection *selection,
                                gs_error *error) {
-  int64_t top = selection->ranking.top;
-  gs_selection_args args = {*selection, engine->findings, GS_WARP};
-  while (args.candidates < top + top / 2 + GS_WARP + GS_WARP) args.candidates *= 2;
-  gs_launch launch = {gs_selection_kernel(), selection->users, 1,
-                      args.candidates * (int)sizeof(uint64_t)};
+  const gsyrk_ranking *r = &selection->ranking;
+  gs_selection_args args = {*selection, engine->findings, GS_SELECTION_STEP};
+  while (args.candidates < 2 * r->top) args.candidates *= 2;
+  gs_launch launch = {
+      gs_selection_kernel(are_aligned(r->user_factors, r->item_factors, r->stride | r->dim)),
+      selection->users, 1,
+      args.candidates * (int)sizeof(uint64_t) + GS_WAITING_ITEMS * (int)sizeof(int32_t)};
   return enqueue(engine, stream, launch, &args, error);
+}
+
+static gsyrk_status normalize(gs_engine *engine, void *stream, const gs_normalization *rows,
+                              gs_error *error) {
+  gs_launch launch = {gs_normalization_kernel(), gs_ceil_div(rows->out_rows, GS_BLOCK_WARPS),
+                      GS_BLOCK_WARPS, 0};
+  return enqueue(engine, stream, launch, rows, error);
 }
 
 const gs_als_ops gs_cuda_als = {.allocate = allocate,
@@ -97,7 +113,8 @@ const gs_als_ops gs_cuda_als = {.allocate = allocate,
                                 .count_up = count_up,
                                 .add_chunks = add_chunks,
                                 .select = select_top,
+                                .normalize = normalize,
                                 .exact_dim = 128,
                                 .block = 64,
                                 .chunk_items = 1 << 14,
-                                .chunk_scores = GS_DEVICE_SCRATCH_BYTES / sizeof(float)};
+                                .chunk_scores = GS_DEVICE_SCRATCH_BYTES / sizeof(uint16_t)};
