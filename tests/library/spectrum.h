@@ -21,4 +21,4 @@ bool is_eigenvalue_within(const spectrum *s, int64_t place, double low, double h
 
 /* Jacobi's method: leaves the eigenvalues on the matrix's diagonal, and returns the eigenvectors as
    rows. */
-double *diagonalize(double *matrix, int64_t side);
+double *diagonalize(double *a, int64_t side);

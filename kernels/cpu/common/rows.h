@@ -92,12 +92,17 @@ SPECIALIZED quad add_across(quad a, quad b) {
   return (quad){a[0], b[0], a[1], b[1]} + (quad){a[2], b[2], a[3], b[3]};
 }
 
+/* The sum of the elements of each of four vecs. */
+SPECIALIZED quad sum_each_of_four(const vec sums[QUAD]) {
+  return add_across(add_across(reduce_to_quad(sums[0]), reduce_to_quad(sums[2])),
+                    add_across(reduce_to_quad(sums[1]), reduce_to_quad(sums[3])));
+}
+
 /* The dot products of a matrix's first four rows with a vector. */
 SPECIALIZED quad dot_four_rows(matrix four_rows, const real *vector, int64_t width) {
   vec sums[QUAD];
   dot_by_element(QUAD, four_rows, vector, width, sums);
-  return add_across(add_across(reduce_to_quad(sums[0]), reduce_to_quad(sums[2])),
-                    add_across(reduce_to_quad(sums[1]), reduce_to_quad(sums[3])));
+  return sum_each_of_four(sums);
 }
 
 /* Sets products = rows * vector, with the height rounded up to a multiple of four. */

@@ -99,6 +99,9 @@ SPECIALIZED vec blend(vec_mask mask, vec chosen, vec otherwise) {
   return (vec)(((vec_mask)chosen & mask) | ((vec_mask)otherwise & ~mask));
 }
 
+/* Zeroes the elements where the mask is not set. */
+SPECIALIZED vec masked(vec_mask mask, vec values) { return (vec)((vec_mask)values & mask); }
+
 /* Shuffles are cheapest within 16 bytes. So a transpose first transposes every square that is 16
    bytes wide, by interleaving rows, and then swaps the off-diagonal squares of each 2 by 2 group,
    with squares `width` elements wide. */

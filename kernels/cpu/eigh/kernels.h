@@ -1,4 +1,5 @@
-/* The kernels that find eigenvalues and eigenvectors, and write what follows from them. */
+/* The kernels that find eigenvalues and eigenvectors, and write what follows from them. Their
+ * matrices have the leading dimension gs_row_stride(side). */
 #pragma once
 
 #include "kernels/cpu/common/batch.h"
@@ -8,27 +9,38 @@ typedef enum gs_outcome { GS_DECOMPOSED, GS_NOT_FINITE, GS_NOT_CONVERGED } gs_ou
 /* A matrix's eigenvalues and eigenvectors, as reals in scratch, in no particular order. */
 typedef struct gs_spectrum {
   gs_outcome outcome;  /* the rest is valid only if this is GS_DECOMPOSED */
-  const void *values;  /* value k is at k * step */
-  const void *vectors; /* its vector's component i is at k * vector_step + i * step */
-  int64_t vector_step, step;
+  const void *values;  /* value k is at k * pair_step */
+  const void *vectors; /* its vector's component i is at k * pair_step + i * component_step */
+  int64_t pair_step, component_step;
 } gs_spectrum;
 
-/* The QL iteration collects the rotations of this many sweeps before it applies them. */
-enum { GS_QL_SWEEPS = 16 };
+/* Matrices up to this side are decomposed in groups, with one in each SIMD element. */
+enum { GS_MAX_EIGH_GROUP_SIDE = 64 };
 
-/* Two matrices, the cosines and sines of the sweeps, and a few vectors. */
-GS_INLINE int64_t gs_decomposition_rows(int64_t side) {
-  return 2 * (gs_round_up(side, GS_MAX_SIMD_WIDTH) + GS_QL_SWEEPS) + 8;
+/* Divide and conquer cuts a larger one into leaves of at most this side, which form groups. */
+enum { GS_LEAF_SIDE = 16 };
+
+/* The reals in which a group is decomposed: a matrix, with a column of padding, and three rows. */
+GS_INLINE int64_t gs_group_values(int64_t side) {
+  return (side + 3) * (side | 1) * GS_MAX_SIMD_WIDTH;
 }
 
-/* The reals that `decompose` works in, the matrix included. */
-GS_INLINE int64_t gs_decomposition_values(int64_t side) {
-  return gs_decomposition_rows(side) * gs_row_stride(side);
+/* The reals at the start of the kernels' memory that hold the input, and that `write` uses
+   afterwards. A spectrum lies past them. */
+GS_INLINE int64_t gs_eigh_input_values(int64_t side) {
+  int64_t rows = 3 * (gs_round_up(side, GS_MAX_SIMD_WIDTH) + GS_MAX_SIMD_WIDTH);
+  if (side <= GS_MAX_EIGH_GROUP_SIDE) rows = gs_max(rows, (side + 1) * GS_MAX_SIMD_WIDTH);
+  return rows * gs_row_stride(side);
 }
 
-/* The reals of scratch that `write` takes: three matrices and three bands of rows. */
-GS_INLINE int64_t gs_writing_values(int64_t side) {
-  return 3 * (gs_round_up(side, GS_MAX_SIMD_WIDTH) + GS_MAX_SIMD_WIDTH) * gs_row_stride(side);
+/* The reals of the kernels' memory. One matrix alone takes a further matrix, and rows for a strip
+   and for some vectors. */
+GS_INLINE int64_t gs_eigh_values(int64_t side) {
+  int64_t alone =
+      (gs_round_up(side, GS_MAX_SIMD_WIDTH) + 5 * GS_MAX_SIMD_WIDTH) * gs_row_stride(side) +
+      gs_group_values(GS_LEAF_SIDE);
+  return gs_eigh_input_values(side) +
+         gs_max(alone, side <= GS_MAX_EIGH_GROUP_SIDE ? gs_group_values(side) : 0);
 }
 
 /* The rows of a batch's G that are not padding. Only those are decomposed. */
@@ -37,13 +49,19 @@ GS_INLINE int64_t gs_used_side(const gs_batch *batch) {
 }
 
 typedef struct gs_eigh_kernels {
+  int64_t simd_width;
+
   /* Moves the rows and columns of the inner form's padding to the end of G's lower triangle. */
   void (*move_padding_last)(const gs_batch *batch, const gs_submatrix *gram);
-  /* Decomposes the matrix whose lower triangle is at the start of `memory`. It may leave out the
-     vectors whose places in the ascending order are not `wanted`. */
-  gs_spectrum (*decompose)(void *memory, int64_t side, int64_t stride, gs_range wanted);
+  /* Decomposes the first `used` rows of the lower triangle at the start of `memory`. It may leave
+     out the vectors whose places in the ascending order are not `wanted`. */
+  gs_spectrum (*decompose)(void *memory, int64_t side, int64_t used, gs_range wanted);
+  /* Decomposes simd_width lower triangles, each of `side` rows, that follow each other from the
+     start of `memory`. Matrix i counts as zero unless bit i of `present` is set. */
+  void (*decompose_group)(void *memory, int64_t side, uint32_t present, bool with_vectors,
+                          gs_spectrum *spectra);
   /* Writes a batch's values, vectors and power to the start of the results, and adds to the count
      of overflows. Returns false if the power does not exist, and leaves that unwritten. */
   bool (*write)(const gs_batch *batch, const gs_spectrum *spectrum, const gsyrk_eigh_results *to,
-                void *scratch, int64_t *overflows);
+                void *memory, int64_t *overflows);
 } gs_eigh_kernels;

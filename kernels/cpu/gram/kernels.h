@@ -16,6 +16,10 @@ enum { GS_RESPONSE_ROWS = GS_MAX_SIMD_WIDTH };
    their own, of which point_grams needs at least GS_MIN_POINT_DIM. */
 enum { GS_MIN_POINT_DIM = 2, GS_MAX_POINT_DIM = 4 };
 
+GS_INLINE bool gs_suits_point_grams(const gsyrk_problem *p) {
+  return p->form == GSYRK_OUTER && p->dim >= GS_MIN_POINT_DIM && p->dim <= GS_MAX_POINT_DIM;
+}
+
 /* What the indices and weights of some entries tell, before any vector is read. */
 typedef struct gs_list_summary {
   int64_t count;     /* entries that are not padding */

@@ -29,8 +29,6 @@ static void interleave_row(const gs_group *group, int64_t row, int64_t width, ve
   }
 }
 
-static inline vec masked(vec_mask mask, vec values) { return (vec)((vec_mask)values & mask); }
-
 /* Fills in S and b. `unknowns` is the side of each batch's own system, and the rest is zeroed. */
 static inline void set_up_sums(const gs_group *group, int64_t side, vec_mask unknowns,
                                group_row *g) {

@@ -105,6 +105,7 @@ static void compute_in_parallel(gs_threads threads, const gs_batch_operation *op
       gs_min(p->batches, threads.count) >= parallelism_of_batch(operation) && !p->offsets;
   double most_for_one = one_each ? cost : cost / threads.count / 3;
   int64_t step = 1 + p->batches / threads.count / RANGES_PER_THREAD, skipped = 0;
+  if (operation->group) step = gs_round_up(step, operation->group);
 #pragma omp parallel num_threads(threads.count) reduction(+ : skipped)
   {
     gs_threads thread = gs_this_thread(threads);

@@ -13,6 +13,7 @@ typedef struct gs_batch_operation {
   const void *context;
   int64_t own_bytes;   /* of gs_batch_arrays.own, in whole cache lines */
   double extra_terms;  /* the work after G is computed, as so many more terms of its sum */
+  int64_t group;       /* optional: how many batches `compute` takes in the time of one */
   int64_t submatrices; /* how many pieces of G `compute` can give to different threads */
 } gs_batch_operation;
 

@@ -5,6 +5,7 @@
 #include "cpu/common/batch.h"
 #include "cpu/common/reals.h"
 #include "cpu/common/schedule.h"
+#include <stdlib.h>
 
 typedef struct eigh_call {
   const gsyrk_problem *problem;
@@ -12,17 +13,14 @@ typedef struct eigh_call {
   const gs_gram_kernels *gram;
   const gs_eigh_kernels *kernels;
   int64_t side;
+  int64_t group; /* how many batches are decomposed together */
+  bool points;   /* point_grams gives all of G, and nothing needs a batch's count */
 } eigh_call;
 
 static int64_t real_bytes(const gsyrk_problem *p) { return gs_type_size(gs_real_type(p)); }
 
-/* A thread's own scratch is that for writing, and then that for decomposing. */
-static int64_t writing_bytes(const gsyrk_problem *p) {
-  return gs_writing_values(gs_side(p)) * real_bytes(p);
-}
-
 static int64_t own_bytes(const gsyrk_problem *p) {
-  return writing_bytes(p) + gs_decomposition_values(gs_side(p)) * real_bytes(p);
+  return gs_eigh_values(gs_side(p)) * real_bytes(p);
 }
 
 /* With a solution among the results, solve has counted the undefined means. */
@@ -70,25 +68,79 @@ static gs_range wanted_vectors(const eigh_call *call, int64_t used) {
                     gs_min(r->first_vector + r->vector_count, used)};
 }
 
-static void decompose_alone(const eigh_call *call, gs_threads threads, int64_t number) {
+/* The lower triangle of a batch's G in scratch, after so many others. */
+static gs_submatrix matrix_in_slot(const eigh_call *call, gs_threads threads, int64_t slot) {
+  int64_t side = call->side, stride = gs_row_stride(side);
+  return (gs_submatrix){{0, side},
+                        {0, side},
+                        threads.workspaces->arrays.own +
+                            slot * side * stride * real_bytes(call->problem),
+                        stride};
+}
+
+/* Returns false if the batch has no matrix. The kernels write whole tiles, and so may overwrite the
+   slots that follow. */
+static bool fill_slot(const eigh_call *call, gs_threads threads, int64_t slot, gs_batch *batch) {
   gs_open_batch open;
-  if (!open_batch(call, threads, number, &open)) {
-    write_batch(call, threads.workspaces, &open.batch, NULL);
+  bool opened = open_batch(call, threads, batch->number, &open);
+  *batch = open.batch;
+  if (!opened) return false;
+  gs_submatrix gram = matrix_in_slot(call, threads, slot);
+  gs_batch_gram(&open, &gram);
+  if (gs_used_side(batch) < call->side) call->kernels->move_padding_last(batch, &gram);
+  return true;
+}
+
+static void decompose_alone(const eigh_call *call, gs_threads threads, int64_t number) {
+  gs_batch batch = {.number = number};
+  if (!fill_slot(call, threads, 0, &batch)) {
+    write_batch(call, threads.workspaces, &batch, NULL);
     return;
   }
-  int64_t side = call->side, used = gs_used_side(&open.batch);
-  char *memory = threads.workspaces->arrays.own + writing_bytes(call->problem);
-  gs_submatrix gram = {{0, side}, {0, side}, memory, gs_row_stride(side)};
-  gs_batch_gram(&open, &gram);
-  if (used < side) call->kernels->move_padding_last(&open.batch, &gram);
-  gs_spectrum spectrum =
-      call->kernels->decompose(memory, used, gram.stride, wanted_vectors(call, used));
-  write_batch(call, threads.workspaces, &open.batch, &spectrum);
+  int64_t used = gs_used_side(&batch);
+  gs_spectrum spectrum = call->kernels->decompose(threads.workspaces->arrays.own, call->side, used,
+                                                  wanted_vectors(call, used));
+  write_batch(call, threads.workspaces, &batch, &spectrum);
+}
+
+/* Returns a mask of the batches that have a matrix. */
+static uint32_t fill_slots(const eigh_call *call, gs_threads threads, gs_range numbers,
+                           gs_batch *batches) {
+  const gsyrk_problem *p = call->problem;
+  uint32_t present = (UINT32_C(1) << gs_count(numbers)) - 1;
+  for (int64_t slot = 0; slot < gs_count(numbers); slot++)
+    batches[slot] = (gs_batch){.problem = p, .number = numbers.begin + slot};
+  for (int64_t slot = 0; slot < gs_count(numbers); slot++) {
+    if (call->points) {
+      gs_submatrix first = matrix_in_slot(call, threads, slot);
+      slot = call->gram->point_grams(p, (gs_range){numbers.begin + slot, numbers.end}, first.values,
+                                     first.stride, threads.workspaces->arrays.panels) -
+             numbers.begin;
+    }
+    if (slot < gs_count(numbers) && !fill_slot(call, threads, slot, &batches[slot]))
+      present ^= UINT32_C(1) << slot;
+  }
+  return present;
+}
+
+static void decompose_group(const eigh_call *call, gs_threads threads, gs_range numbers) {
+  gs_batch batches[GS_MAX_SIMD_WIDTH];
+  gs_spectrum spectra[GS_MAX_SIMD_WIDTH];
+  uint32_t present = fill_slots(call, threads, numbers, batches);
+  call->kernels->decompose_group(threads.workspaces->arrays.own, call->side, present,
+                                 call->results->vectors || call->results->power, spectra);
+  for (int64_t slot = 0; slot < gs_count(numbers); slot++)
+    write_batch(call, threads.workspaces, &batches[slot],
+                present >> slot & 1 ? &spectra[slot] : NULL);
 }
 
 static void decompose_batches(const void *context, gs_threads threads, gs_range batches) {
-  for (int64_t number = batches.begin; number < batches.end; number++)
-    decompose_alone(context, threads, number);
+  const eigh_call *call = context;
+  for (int64_t first = batches.begin; first < batches.end; first += call->group)
+    if (call->group > 1)
+      decompose_group(call, threads, gs_subrange(batches, first, call->group));
+    else
+      decompose_alone(call, threads, first);
 }
 
 double gs_cpu_eigh_scratch_bytes(const gsyrk_problem *problem) {
@@ -102,13 +154,21 @@ gsyrk_status gs_cpu_eigh(const gs_isa *isa, gs_threads threads, const gsyrk_prob
     memset(results->info, 0, problem->batches * sizeof *results->info);
     return GSYRK_OK;
   }
-  eigh_call call = {problem, results, gs_isa_problem_kernels(isa, problem)->gram,
-                    gs_real_type(problem) == GSYRK_F64 ? isa->f64.eigh : isa->f32.eigh,
-                    gs_side(problem)};
+  eigh_call call = {.problem = problem,
+                    .results = results,
+                    .gram = gs_isa_problem_kernels(isa, problem)->gram,
+                    .kernels = gs_real_type(problem) == GSYRK_F64 ? isa->f64.eigh : isa->f32.eigh,
+                    .side = gs_side(problem)};
+  call.group = call.side <= (getenv("GL") ? atoi(getenv("GL")) : GS_MAX_EIGH_GROUP_SIDE)
+                   ? call.kernels->simd_width
+                   : 1;
+  call.points =
+      gs_suits_point_grams(problem) && !problem->base && !gs_has_ridge(problem) && !results->power;
   gs_batch_operation operation = {.problem = problem,
                                   .compute = decompose_batches,
                                   .context = &call,
                                   .own_bytes = own_bytes(problem),
+                                  .group = call.group,
                                   .extra_terms = 8.0 * (double)call.side,
                                   .submatrices = 1}; /* one thread decomposes a matrix */
   return gs_compute_batches(threads, &operation, error);

@@ -224,8 +224,7 @@ gsyrk_status gs_cpu_gram(const gs_isa *isa, gs_threads threads, const gsyrk_prob
                   call.side % call.kernels->side_multiple == 0;
   call.streamed = call.matrix_bytes >= LEAST_STREAMED_MATRIX &&
                   call.matrix_bytes * problem->batches >= LEAST_STREAMED_OUTPUT;
-  call.points = problem->form == GSYRK_OUTER && !rhs && problem->dim >= GS_MIN_POINT_DIM &&
-                problem->dim <= GS_MAX_POINT_DIM;
+  call.points = gs_suits_point_grams(problem) && !rhs;
   gs_batch_operation operation = {.problem = problem,
                                   .compute = write_batches,
                                   .finish = finish_last_copy,

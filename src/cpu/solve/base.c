@@ -26,7 +26,7 @@ gsyrk_status gs_base_cache_reserve(gs_base_cache *cache, const gsyrk_problem *pr
   int64_t row = stride * gs_type_size(real), wide_row = stride * gs_type_size(GSYRK_F64);
   int64_t matrix = gs_round_up(problem->dim, GS_MAX_SIMD_WIDTH) * row;
   int64_t factors = 2 * (matrix + row) + wide_row;
-  int64_t work = eigen ? gs_decomposition_values(problem->dim) * (int64_t)sizeof(double) : 0;
+  int64_t work = eigen ? gs_eigh_values(problem->dim) * (int64_t)sizeof(double) : 0;
   free(cache->factors.matrix);
   char *memory = cache->factors.matrix = aligned_alloc(GS_CACHE_LINE, factors + matrix + work);
   if (!memory) return GS_FAIL(error, GSYRK_NO_MEMORY, "no memory for the factors of the base");
@@ -73,7 +73,7 @@ static bool diagonalize(gs_base_cache *cache, const gsyrk_problem *p) {
     gs_set_real(factors->diagonal, real, row, wide[row * stride + row]);
     factors->trace += wide[row * stride + row];
   }
-  gs_spectrum found = cache->isa->f64.eigh->decompose(wide, dim, stride, (gs_range){0, dim});
+  gs_spectrum found = cache->isa->f64.eigh->decompose(wide, dim, dim, (gs_range){0, dim});
   if (found.outcome != GS_DECOMPOSED) return false;
   const double *values = found.values, *vectors = found.vectors;
   double least = INFINITY;
@@ -84,7 +84,7 @@ static bool diagonalize(gs_base_cache *cache, const gsyrk_problem *p) {
     factors->norm = fmax(factors->norm, values[pair]);
     for (int64_t at = 0; at < dim; at++)
       gs_set_real(factors->transform, real, at * stride + pair,
-                  vectors[pair * found.vector_step + at]);
+                  vectors[at * found.component_step + pair]);
   }
   for (int64_t row = 0; row < dim; row++) gs_set_real(factors->pivots, real, row, least);
   return true;
