@@ -7,7 +7,7 @@
 enum { F32 = 2, F64 = 3, INNER = FLOAT_TYPES };
 
 /* On both sides of the limits between the back ends' methods. */
-static const int64_t SIDES[] = {1, 2, 3, 4, 7, 8, 9, 16, 17, 32, 33, 64, 65, 100, 128, 129};
+static const int64_t SIDES[] = {1, 2, 3, 4, 7, 8, 9, 16, 17, 32, 33, 48, 49, 64, 65, 100, 128, 129};
 
 static int64_t batches_for(int64_t side) { return 2 + 150 / (side + 3); }
 

@@ -69,6 +69,21 @@ static void response_random_options(void) {
   expect_coverage(0.5, 0.05);
 }
 
+/* The smaller system may serve these, with each kind of base and ridge. */
+static void response_of_short_lists(void) {
+  for (int kind = 0; kind < 24; kind++) {
+    recipe r =
+        fitting(F32 + kind % 2, 40 + 9 * kind, 2 + kind % 7, RESPONSES[kind % COUNT(RESPONSES)]);
+    r.weights = POSITIVE;
+    r.divisor = kind % 4;
+    r.padding = 0.2;
+    r.base = kind % 3;
+    if (kind % 3 == 2) r.ridge = ONE_EACH;
+    check_solve_recipe(r);
+  }
+  expect_coverage(0.9, 0);
+}
+
 static void response_large_problems(void) {
   static const int64_t lengths[] = {9000, 0, 3, 4097, 300}, sides[] = {3, 16, 40};
   for (int at = 0; at < 2 * COUNT(sides); at++) {
@@ -154,6 +169,7 @@ const test response_tests[] = {TEST(response_graphs),
                                TEST(response_known_values),
                                TEST(response_every_side),
                                TEST(response_random_options),
+                               TEST(response_of_short_lists),
                                TEST(response_large_problems),
                                TEST(response_that_is_not_finite_flags_its_batch),
                                TEST(response_of_a_bad_index_is_not_read),

@@ -1,5 +1,6 @@
 /* The table of eigh's kernels, for one instruction set and one type of arithmetic. */
 #include "kernels/cpu/eigh/group.h"
+#include "kernels/cpu/eigh/group_results.h"
 #include "kernels/cpu/eigh/power.h"
 #include "kernels/cpu/eigh/single.h"
 
@@ -9,4 +10,5 @@ const gs_eigh_kernels KERNEL_TABLE(eigh) = {
     .decompose = decompose,
     .decompose_group = decompose_group,
     .write = write_results,
+    .write_group = write_group,
 };

@@ -15,7 +15,7 @@ typedef struct gs_spectrum {
 } gs_spectrum;
 
 /* Matrices up to this side are decomposed in groups, with one in each SIMD element. */
-enum { GS_MAX_EIGH_GROUP_SIDE = 64 };
+enum { GS_MAX_EIGH_GROUP_SIDE = 48 };
 
 /* Divide and conquer cuts a larger one into leaves of at most this side, which form groups. */
 enum { GS_LEAF_SIDE = 16 };
@@ -64,4 +64,8 @@ typedef struct gs_eigh_kernels {
      of overflows. Returns false if the power does not exist, and leaves that unwritten. */
   bool (*write)(const gs_batch *batch, const gs_spectrum *spectrum, const gsyrk_eigh_results *to,
                 void *memory, int64_t *overflows);
+  /* The same for the first `count` batches of a group at once, without a power. They must all have
+     been decomposed, and have no padding in G. Returns the count of overflows. */
+  int64_t (*write_group)(const gsyrk_problem *problem, int64_t count, const gsyrk_eigh_results *to,
+                         void *memory);
 } gs_eigh_kernels;

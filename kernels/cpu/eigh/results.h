@@ -64,6 +64,10 @@ SPECIALIZED void fix_signs_as(gsyrk_type type, matrix columns, int64_t height, i
   }
 }
 
+static void fix_signs(gsyrk_type type, matrix columns, int64_t height, int64_t width) {
+  WITH_TYPE(type, fix_signs_as, columns, height, width);
+}
+
 static void write_vectors(writer *w, const int16_t *pairs, int64_t count, matrix columns) {
   for (int64_t row = 0; row < w->side; row++) {
     real *to = row_at(columns, w->places[row]);
@@ -72,6 +76,6 @@ static void write_vectors(writer *w, const int16_t *pairs, int64_t count, matrix
       to[at] =
           row < w->used && pairs[at] < w->used ? component(w, pairs[at], row) : pairs[at] == row;
   }
-  WITH_TYPE(w->type, fix_signs_as, columns, w->side, count);
+  fix_signs(w->type, columns, w->side, count);
   write_rows(w, columns, 0, w->side, count, w->to->vectors);
 }

@@ -29,6 +29,14 @@ static void interleave_row(const gs_group *group, int64_t row, int64_t width, ve
   }
 }
 
+static inline vec divisors_of(const gs_group *group) { return load_as(GSYRK_F64, group->divisors); }
+
+static inline void interleave_b(const gs_group *group, int64_t response, int64_t side, vec *b) {
+  interleave_row(group, GS_MAX_GROUP_SIDE + response, side, b);
+  if (!group->problem->response || !group->problem->divisor) return;
+  for (int64_t at = 0; at < side; at++) b[at] /= divisors_of(group);
+}
+
 /* Fills in S and b. `unknowns` is the side of each batch's own system, and the rest is zeroed. */
 static inline void set_up_sums(const gs_group *group, int64_t side, vec_mask unknowns,
                                group_row *g) {
@@ -36,15 +44,13 @@ static inline void set_up_sums(const gs_group *group, int64_t side, vec_mask unk
   const real *base = p->base;
   int64_t fewest = side;
   for (int element = 0; element < SIMD_WIDTH; element++) fewest = gs_min(fewest, unknowns[element]);
-  vec divisors = {0};
-  for (int element = 0; p->divisor && element < SIMD_WIDTH; element++)
-    divisors[element] = (real)group->divisors[element];
+  vec divisors = divisors_of(group);
   for (int64_t element = 0; p->prior && element < gs_count(group->batches); element++) {
     const real *prior = (const real *)p->prior + (group->batches.begin + element) * side;
-    real *b = slot_of(group, element) + GS_SLOT_VALUES - GS_MAX_GROUP_SIDE;
+    real *b = slot_of(group, element) + GS_SLOT_B;
     for (int64_t at = 0; at < side; at++) b[at] += prior[at];
   }
-  interleave_row(group, GS_MAX_GROUP_SIDE, side, g[side]);
+  interleave_b(group, 0, side, g[side]);
   for (int64_t row = 0; row < side; row++) {
     vec *values = g[row];
     interleave_row(group, row, row + 1, values);
@@ -111,15 +117,27 @@ static inline vec_mask substitute_group(int64_t side, group_row *g) {
   return zeros == 0;
 }
 
-static inline void write_to_slots(const gs_group *group, int64_t side, const vec *x,
-                                  vec_mask solved) {
+static void write_to_slots(const gs_group *group, int64_t place, int64_t side, const vec *x,
+                           vec_mask solved) {
   for (int64_t at = 0; at < side; at += SIMD_WIDTH) {
     vec square[SIMD_WIDTH];
     UNROLLED for (int row = 0; row < SIMD_WIDTH; row++) square[row] = masked(solved, x[at + row]);
     transpose(square);
     UNROLLED for (int element = 0; element < SIMD_WIDTH; element++)
-        store(slot_of(group, element) + at, square[element]);
+        store(slot_of(group, element) + place + at, square[element]);
   }
+}
+
+/* Sets up and factors the systems, and solves L y = b. Returns a mask of the definite ones. */
+static vec_mask factor_slots(const gs_group *group, int64_t side, group_row *g) {
+  bool inner = group->problem->form == GSYRK_INNER;
+  vec_mask unknowns = {0};
+  for (int element = 0; element < SIMD_WIDTH; element++)
+    unknowns[element] =
+        (real_bits)(inner || group->counts[element] <= 0 ? group->counts[element] : side);
+  set_up_sums(group, side, unknowns, g);
+  finish_diagonal(group, side, unknowns, g);
+  return factor_group(side, g) & (unknowns > 0);
 }
 
 static uint32_t solve_group(const gs_group *group, void *scratch) {
@@ -127,15 +145,9 @@ static uint32_t solve_group(const gs_group *group, void *scratch) {
   bool inner = p->form == GSYRK_INNER;
   int64_t side = gs_side(p);
   group_row *g = scratch;
-  vec_mask unknowns = {0};
-  for (int element = 0; element < SIMD_WIDTH; element++)
-    unknowns[element] =
-        (real_bits)(inner || group->counts[element] <= 0 ? group->counts[element] : side);
-  set_up_sums(group, side, unknowns, g);
-  finish_diagonal(group, side, unknowns, g);
-  vec_mask solved = factor_group(side, g) & (unknowns > 0);
+  vec_mask solved = factor_slots(group, side, g);
   solved &= substitute_group(side, g);
-  write_to_slots(group, side, g[side], solved);
+  write_to_slots(group, 0, side, g[side], solved);
   uint32_t bits = 0;
   for (int element = 0; element < SIMD_WIDTH; element++) {
     bits |= (uint32_t)(solved[element] & 1) << element;

@@ -1,6 +1,7 @@
 /* Summing the products and b of a batch with a small side, in one pass over its vectors. */
 #pragma once
 
+#include "kernels/cpu/common/response_rows.h"
 #include "kernels/cpu/solve/entries.h"
 #include "kernels/cpu/solve/kernels.h"
 #include "kernels/cpu/solve/row_products.h"
@@ -16,6 +17,7 @@ typedef struct outer_panel {
   const real *vectors[GS_PANEL_TERMS]; /* in the source, or in a copy */
   const real *weights, *rhs;           /* the weights may be null */
   bool add;                            /* to the sums of earlier panels */
+  bool stores_b;                       /* b comes from rhs, and not from responses */
   /* Each term prefetches one of these vectors, from its first byte to `last_byte`. */
   int64_t later_count, last_byte;
   uintptr_t later[GS_PANEL_TERMS];
@@ -51,7 +53,7 @@ SPECIALIZED void sum_outer_tile(int height, const outer_panel *panel, int64_t to
   }
   UNROLLED for (int row = 0; row < height; row++)
       put(row_at(slot, top + row) + left, sums[row], panel->add);
-  if (last) put(row_at(slot, GS_MAX_GROUP_SIDE) + left, b, panel->add);
+  if (last && panel->stores_b) put(row_at(slot, GS_MAX_GROUP_SIDE) + left, b, panel->add);
 }
 
 static inline void sum_outer_panel(const outer_panel *panel, int64_t side, matrix slot) {
@@ -128,10 +130,41 @@ static inline bool fill_outer_panel(const gs_batch *batch, gs_range entries, out
   return true;
 }
 
+/* Sums w y x for `height` responses, from `first` on. The first tile prefetches later responses. */
+SPECIALIZED void sum_response_tile(int height, const outer_panel *panel, const response_rows *y,
+                                   int64_t first, int64_t left, matrix slot) {
+  vec sums[MOST_TILE_ROWS];
+  UNROLLED for (int row = 0; row < height; row++) sums[row] = (vec){0};
+  for (int64_t term = 0; term < panel->terms; term++) {
+    if (first == 0 && left == 0) prefetch_response(y, term);
+    vec values = load(panel->vectors[term] + left);
+    if (panel->weights) values *= panel->weights[term];
+    UNROLLED for (int row = 0; row < height; row++) sums[row] +=
+        y->rows[term][first + row] * values;
+  }
+  UNROLLED for (int row = 0; row < height; row++)
+      put(row_at(slot, GS_MAX_GROUP_SIDE + first + row) + left, sums[row], panel->add);
+}
+
+static void sum_panel_responses(const gsyrk_problem *p, gs_range entries, const outer_panel *panel,
+                                matrix slot) {
+  response_rows y;
+  find_responses(p, entries, &y);
+  for (int64_t left = 0; left < p->dim; left += SIMD_WIDTH)
+    for (int64_t first = 0, height = 8; first < p->responses; first += height) {
+      while (height > p->responses - first) height /= 2;
+      if (height == 8) sum_response_tile(8, panel, &y, first, left, slot);
+      if (height == 4) sum_response_tile(4, panel, &y, first, left, slot);
+      if (height == 2) sum_response_tile(2, panel, &y, first, left, slot);
+      if (height == 1) sum_response_tile(1, panel, &y, first, left, slot);
+    }
+}
+
 static int64_t sum_outer(const gs_batch *batch, void *slot, void *scratch) {
   const gsyrk_problem *p = batch->problem;
   outer_panel panel;
   panel.last_byte = values_read(p->dim) * gs_type_size(p->source_type) - 1;
+  panel.stores_b = !p->response;
   int64_t count = 0;
   for (int64_t entry = batch->entries.begin; entry < batch->entries.end; entry += GS_PANEL_TERMS) {
     if (!fill_outer_panel(batch, gs_subrange(batch->entries, entry, GS_PANEL_TERMS), &panel,
@@ -139,6 +172,9 @@ static int64_t sum_outer(const gs_batch *batch, void *slot, void *scratch) {
       return -1;
     panel.add = entry > batch->entries.begin;
     sum_outer_panel(&panel, p->dim, (matrix){slot, GS_MAX_GROUP_SIDE});
+    if (p->response)
+      sum_panel_responses(p, gs_subrange(batch->entries, entry, GS_PANEL_TERMS), &panel,
+                          (matrix){slot, GS_MAX_GROUP_SIDE});
     count += panel.terms;
   }
   return count;

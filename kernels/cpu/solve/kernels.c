@@ -1,6 +1,6 @@
 /* The table of solve's kernels, for one instruction set and one type of arithmetic. */
 #include "kernels/cpu/solve/full_system.h"
-#include "kernels/cpu/solve/group_cholesky.h"
+#include "kernels/cpu/solve/group_further.h"
 #include "kernels/cpu/solve/group_sums.h"
 #include "kernels/cpu/solve/many_rows.h"
 #include "kernels/cpu/solve/smaller_system.h"
@@ -15,4 +15,5 @@ const gs_solve_kernels KERNEL_TABLE(solve) = {
     .factor_base = factor_base,
     .sum_into_slot = sum_into_slot,
     .solve_group = solve_group,
+    .solve_group_further = solve_group_further,
 };

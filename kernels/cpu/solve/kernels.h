@@ -27,8 +27,14 @@ typedef struct gs_factored_base {
 /* Systems up to this side are solved in groups, with one batch in each SIMD element. */
 enum { GS_MAX_GROUP_SIDE = 16 };
 
-/* One batch's sums within a group, as reals: the lower triangle of its products, and then b. */
-enum { GS_SLOT_VALUES = (GS_MAX_GROUP_SIDE + 1) * GS_MAX_GROUP_SIDE };
+/* One batch's sums within a group, as rows of GS_MAX_GROUP_SIDE reals: the lower triangle of its
+   products, and then b for each response. The last row is for the logdet. */
+enum {
+  GS_MAX_GROUP_RESPONSES = 16,
+  GS_SLOT_B = GS_MAX_GROUP_SIDE * GS_MAX_GROUP_SIDE,
+  GS_SLOT_LOGDET = GS_SLOT_B + GS_MAX_GROUP_RESPONSES * GS_MAX_GROUP_SIDE,
+  GS_SLOT_VALUES = GS_SLOT_LOGDET + GS_MAX_GROUP_SIDE
+};
 
 /* Consecutive batches that are solved together. */
 typedef struct gs_group {
@@ -54,7 +60,7 @@ typedef struct gs_solve_kernels {
   bool (*solve_rows)(const gs_submatrix *factors, const gs_submatrix *rows, void *scratch);
   double (*log_determinant)(const gs_submatrix *factors);
   /* Solves by the smaller system; `base` is null if the problem has none. No weight may be
-     negative. Returns false if the result cannot be trusted. */
+     negative. x has a row for each response. Returns false if the result cannot be trusted. */
   bool (*solve_smaller)(const gs_batch *batch, const gs_factored_base *base, void *x, void *system,
                         void *scratch);
 
@@ -70,4 +76,8 @@ typedef struct gs_solve_kernels {
   /* Writes each solution to the start of its slot. Returns a mask with bit i set if batch i was
      solved. The solutions of the others are 0. */
   uint32_t (*solve_group)(const gs_group *group, void *scratch);
+  /* The same for a solve that is not plain, and with no padding in G. Each x replaces its b, and
+     the inverse the products. The slots of the batches that were not solved hold nothing of use. */
+  uint32_t (*solve_group_further)(const gs_group *group, const gsyrk_solve_results *wanted,
+                                  void *scratch);
 } gs_solve_kernels;

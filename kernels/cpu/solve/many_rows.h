@@ -20,19 +20,22 @@ static bool factor_full(const gs_batch *batch, const gs_submatrix *gram) {
   return factor(&f);
 }
 
+/* Minus the logarithm of the product of some reals. Only a product that would leave the range of
+   f64 takes more than one logarithm. */
+static double negated_log_of_product(const real *factors, int64_t count, int64_t step) {
+  double product = 1, sum = 0;
+  for (int64_t at = 0; at < count; at++) {
+    double factor = factors[at * step], next = product * factor;
+    bool in_range = next > 0x1p-1000 && next < 0x1p1000;
+    if (!in_range) sum -= log(product) + log(factor);
+    product = in_range ? next : 1;
+  }
+  return sum - log(product);
+}
+
 static double log_determinant(const gs_submatrix *factors) {
   cholesky f = factors_in(factors);
-  double fraction = 1;
-  int exponent = 0;
-  for (int64_t row = 0; row < f.side; row++) {
-    int of_row;
-    fraction *= 2 * frexp(f.reciprocals[row], &of_row);
-    exponent += of_row - 1;
-    if (fraction < 2) continue;
-    fraction /= 2;
-    exponent++;
-  }
-  return 0 - (log(fraction) + exponent * log(2));
+  return negated_log_of_product(f.reciprocals, f.side, 1);
 }
 
 /* Sets four vecs to sum(factors[term * term_step + row * row_step] x[term]), by panels. Even and

@@ -104,6 +104,25 @@ static void measure_columns(short_list *list) {
   list->pivots_pass = sum_of(CONVERT(low, vec)) == 0;
 }
 
+/* Sets r to w y / d. */
+static void read_response(const short_list *list, int64_t response) {
+  const gs_batch *batch = list->batch;
+  const gsyrk_problem *p = batch->problem;
+  const real *y = (const real *)p->response + response;
+  for (int64_t entry = batch->entries.begin, row = 0; entry < batch->entries.end; entry++) {
+    int64_t stored = gs_stored_index(p, entry);
+    if (stored == p->pad) continue;
+    list->rhs[row] = list->weights[row] * y[(stored - p->index_base) * p->responses];
+    row++;
+  }
+}
+
+/* A list that has just been read has its first response. */
+static void choose_response(short_list *list, int64_t response) {
+  read_response(list, response);
+  measure_columns(list);
+}
+
 /* Reads a batch. A is taken from `large`, and three vectors from `small`. */
 static short_list read_short_list(const gs_batch *batch, const gs_factored_base *base, real **large,
                                   matrix *small) {
@@ -124,6 +143,7 @@ static short_list read_short_list(const gs_batch *batch, const gs_factored_base 
   }
   real divisor = (real)batch->divisor;
   for (int64_t row = 0; divisor != 1 && row < list.count; row++) list.weights[row] /= divisor;
+  if (p->response) read_response(&list, 0);
   find_ridge(&list, small->values);
   measure_columns(&list);
   return list;

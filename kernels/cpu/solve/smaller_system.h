@@ -20,6 +20,7 @@ typedef struct smaller_system {
   const short_list *list;
   matrix transformed; /* C */
   real *scales;       /* of T's columns; null unless those are eigenvectors */
+  real *inverse_weights;
   real h;
   cholesky factors; /* of S */
   matrix scratch;
@@ -76,8 +77,8 @@ static inline real inverse_weight(real h, real weight, real square) {
   return square > 0 ? square / (negligible * h) : 1;
 }
 
-/* Sets the lower triangle of S, and z to inverse(W) r. */
-static void build_smaller_system(const smaller_system *s, real *z) {
+/* Sets the lower triangle of S, and inverse(W). */
+static void build_smaller_system(const smaller_system *s) {
   const short_list *list = s->list;
   list_prefetcher prefetcher;
   prefetch_later_list(&prefetcher, list->batch, (gs_range){0, list->batch->problem->dim},
@@ -90,7 +91,7 @@ static void build_smaller_system(const smaller_system *s, real *z) {
     real *diagonal = row_at(s->factors.rows, row) + row;
     real inverse = inverse_weight(s->h, list->weights[row], *diagonal);
     *diagonal += s->h * inverse;
-    z[row] = list->rhs[row] * inverse;
+    s->inverse_weights[row] = inverse;
   }
 }
 
@@ -127,12 +128,12 @@ static void add_inverse_times(const smaller_system *s, real *v, real *u, real *z
 
 /* One step of iterative refinement mends most results that miss the check. With a tiny ridge it
    would only magnify the rounding errors, so it needs a G whose own pivots pass. */
-static bool solve_and_check(smaller_system *s, real *x) {
+static bool solve_and_check(smaller_system given, real *x) {
+  smaller_system *s = &given;
   const short_list *list = s->list;
   real *u = take_rows(&s->scratch, 1).values, *z = take_rows(&s->scratch, 1).values;
   real *residual = take_rows(&s->scratch, 1).values;
-  build_smaller_system(s, z);
-  if (!factor(&s->factors)) return false;
+  for (int64_t row = 0; row < list->count; row++) z[row] = list->rhs[row] * s->inverse_weights[row];
   clear(x, list->side);
   if (list->b) {
     add_inverse_times(s, list->b, u, z, x);
@@ -153,7 +154,8 @@ static bool solve_smaller(const gs_batch *batch, const gs_factored_base *base, v
   matrix small = {scratch, gs_row_stride(gs_side(p))};
   short_list list = read_short_list(batch, base, &large, &small);
   if (!has_definite_h(&list)) return false;
-  if (!list.pivots_pass && !gs_smaller_system_suffices(p, batch->count)) return false;
+  if (!list.pivots_pass && (p->response || !gs_smaller_system_suffices(p, batch->count)))
+    return false;
   smaller_system s = {.list = &list, .transformed = list.vectors, .h = base ? 1 : list.ridge};
   if (base && base->eigenvalues) {
     s.scales = take_rows(&small, 1).values;
@@ -164,8 +166,14 @@ static bool solve_smaller(const gs_batch *batch, const gs_factored_base *base, v
     multiply_by_root(QUAD, &s, list.vectors, list.count, s.transformed);
   }
   s.factors = lay_out_factors(take_matrix(&large, list.count, list.count), list.count, &small);
+  s.inverse_weights = take_rows(&small, 1).values;
   s.scratch = small;
-  if (!solve_and_check(&s, x)) return false;
+  build_smaller_system(&s);
+  if (!factor(&s.factors)) return false;
+  for (int64_t response = 0; response < p->responses; response++) {
+    if (response) choose_response(&list, response);
+    if (!solve_and_check(s, (real *)x + response * small.stride)) return false;
+  }
   if (p->form == GSYRK_INNER) spread_over_padding(batch, x);
   return true;
 }

@@ -5,7 +5,6 @@
 #include "cpu/common/batch.h"
 #include "cpu/common/reals.h"
 #include "cpu/common/schedule.h"
-#include <stdlib.h>
 
 typedef struct eigh_call {
   const gsyrk_problem *problem;
@@ -123,13 +122,25 @@ static uint32_t fill_slots(const eigh_call *call, gs_threads threads, gs_range n
   return present;
 }
 
+static void write_together(const eigh_call *call, gs_workspace *workspace, gs_range numbers) {
+  gsyrk_eigh_results to = gs_eigh_results_slice(call->problem, *call->results, numbers.begin);
+  workspace->findings.overflows +=
+      call->kernels->write_group(call->problem, gs_count(numbers), &to, workspace->arrays.own);
+  memset(to.info, 0, gs_count(numbers) * sizeof *to.info);
+}
+
 static void decompose_group(const eigh_call *call, gs_threads threads, gs_range numbers) {
   gs_batch batches[GS_MAX_SIMD_WIDTH];
   gs_spectrum spectra[GS_MAX_SIMD_WIDTH];
   uint32_t present = fill_slots(call, threads, numbers, batches);
   call->kernels->decompose_group(threads.workspaces->arrays.own, call->side, present,
                                  call->results->vectors || call->results->power, spectra);
+  bool together = !call->results->power && !call->results->solution;
   for (int64_t slot = 0; slot < gs_count(numbers); slot++)
+    together &= present >> slot & 1 && spectra[slot].outcome == GS_DECOMPOSED &&
+                gs_used_side(&batches[slot]) == call->side;
+  if (together) write_together(call, threads.workspaces, numbers);
+  for (int64_t slot = 0; !together && slot < gs_count(numbers); slot++)
     write_batch(call, threads.workspaces, &batches[slot],
                 present >> slot & 1 ? &spectra[slot] : NULL);
 }
@@ -159,9 +170,7 @@ gsyrk_status gs_cpu_eigh(const gs_isa *isa, gs_threads threads, const gsyrk_prob
                     .gram = gs_isa_problem_kernels(isa, problem)->gram,
                     .kernels = gs_real_type(problem) == GSYRK_F64 ? isa->f64.eigh : isa->f32.eigh,
                     .side = gs_side(problem)};
-  call.group = call.side <= (getenv("GL") ? atoi(getenv("GL")) : GS_MAX_EIGH_GROUP_SIDE)
-                   ? call.kernels->simd_width
-                   : 1;
+  call.group = call.side <= GS_MAX_EIGH_GROUP_SIDE ? call.kernels->simd_width : 1;
   call.points =
       gs_suits_point_grams(problem) && !problem->base && !gs_has_ridge(problem) && !results->power;
   gs_batch_operation operation = {.problem = problem,

@@ -14,6 +14,7 @@ typedef struct solve_call {
   char *solutions;
   int32_t *info;
   gs_base_cache *base; /* or null */
+  bool plain;
 } solve_call;
 
 static int64_t real_bytes(const gsyrk_problem *p) { return gs_type_size(gs_real_type(p)); }
@@ -142,12 +143,28 @@ static void flag(const solve_call *call, gs_threads threads, int64_t number) {
   threads.workspaces->findings.failed_solves++;
 }
 
+/* Each further response takes a few products of a matrix with a vector there, which are slow beside
+   the full system's tiles. So the list must be the shorter, the more responses there are. */
+static bool write_responses_by_smaller(const solve_call *call, const gs_open_batch *open,
+                                       char *out) {
+  const gsyrk_problem *p = call->problem;
+  int64_t count = open->batch.count, side = p->dim;
+  if (call->results->logdet || call->results->inverse || p->responses > GS_RESPONSE_ROWS ||
+      count == 0 || !prefers_smaller(p, count) || count * (p->responses - 1) * 32 > side * side ||
+      gs_is_singular_by_count(&open->batch) || !solve_smaller(call, open))
+    return false;
+  gs_submatrix x = {{0, p->responses}, {0, side}, arrays_of(open).x, gs_row_stride(side)};
+  open->threads.workspaces->findings.overflows +=
+      open->kernels->store(&x, out, p->out_type, side, false);
+  return true;
+}
+
 static bool write_results(const solve_call *call, const gs_open_batch *open) {
+  char *out = call->solutions + open->batch.number * solution_bytes(call->problem);
+  if (call->plain) return write_solution(call, open, out);
+  if (write_responses_by_smaller(call, open, out)) return true;
   gsyrk_solve_results to =
       gs_solve_results_slice(call->problem, *call->results, open->batch.number);
-  if (gs_is_plain_solve(call->problem, &to))
-    return write_solution(call, open,
-                          call->solutions + open->batch.number * solution_bytes(call->problem));
   solve_arrays arrays = arrays_of(open);
   return gs_solve_further(call->kernels->solve, open, &to, arrays.x, arrays.system);
 }
@@ -179,7 +196,48 @@ static int64_t fill_slot(const solve_call *call, gs_threads threads, int64_t num
   open.batch.count =
       call->kernels->solve->sum_into_slot(&open.batch, slot, threads.workspaces->arrays.panels);
   *divisor = scanned ? open.batch.divisor : (double)gs_divisor(p, open.batch.count);
+  if (!call->plain && p->form == GSYRK_INNER && open.batch.count < p->length) return 0;
   return open.batch.count < 0 || gs_is_singular_by_count(&open.batch) ? 0 : open.batch.count;
+}
+
+/* These two return a mask of the batches that they have solved and written. */
+static uint32_t solve_plain_slots(const solve_call *call, gs_workspace *workspace,
+                                  const gs_group *group) {
+  const gsyrk_problem *p = call->problem;
+  uint32_t solved = call->kernels->solve->solve_group(group, workspace->arrays.panels);
+  gs_submatrix rows = {
+      {0, gs_count(group->batches)}, {0, gs_side(p)}, group->slots, GS_SLOT_VALUES};
+  workspace->findings.overflows +=
+      call->kernels->gram->store(&rows, call->solutions + group->batches.begin * solution_bytes(p),
+                                 p->out_type, gs_side(p), false);
+  return solved;
+}
+
+static uint32_t solve_further_slots(const solve_call *call, gs_workspace *workspace,
+                                    const gs_group *group) {
+  const gsyrk_problem *p = call->problem;
+  int64_t side = gs_side(p);
+  uint32_t solved =
+      call->kernels->solve->solve_group_further(group, call->results, workspace->arrays.panels);
+  for (int64_t at = 0; at < gs_count(group->batches); at++) {
+    gsyrk_solve_results to = gs_solve_results_slice(p, *call->results, group->batches.begin + at);
+    const struct {
+      void *out;
+      int64_t place, height, width;
+    } parts[] = {{to.solution, GS_SLOT_B, p->responses, side},
+                 {to.inverse, 0, side, side},
+                 {to.logdet, GS_SLOT_LOGDET, 1, 1}};
+    for (size_t part = 0; solved >> at & 1 && part < sizeof parts / sizeof *parts; part++) {
+      char *values =
+          (char *)group->slots + (at * GS_SLOT_VALUES + parts[part].place) * real_bytes(p);
+      gs_submatrix rows = {
+          {0, parts[part].height}, {0, parts[part].width}, values, GS_MAX_GROUP_SIDE};
+      if (parts[part].out)
+        workspace->findings.overflows += call->kernels->gram->store(
+            &rows, parts[part].out, p->out_type, parts[part].width, false);
+    }
+  }
+  return solved;
 }
 
 /* A batch that the group leaves out or fails to solve is then taken alone, which finds the cause.
@@ -192,10 +250,8 @@ static void solve_group(const solve_call *call, gs_threads threads, gs_range bat
   for (int64_t at = 0; at < gs_count(batches); at++)
     group.counts[at] = fill_slot(call, threads, batches.begin + at,
                                  workspace->arrays.own + at * slot_bytes, &group.divisors[at]);
-  uint32_t solved = call->kernels->solve->solve_group(&group, workspace->arrays.panels);
-  gs_submatrix rows = {{0, gs_count(batches)}, {0, gs_side(p)}, group.slots, GS_SLOT_VALUES};
-  workspace->findings.overflows += call->kernels->gram->store(
-      &rows, call->solutions + batches.begin * solution_bytes(p), p->out_type, gs_side(p), false);
+  uint32_t solved =
+      (call->plain ? solve_plain_slots : solve_further_slots)(call, workspace, &group);
   for (int64_t at = 0; at < gs_count(batches); at++) {
     if (solved >> at & 1)
       call->info[batches.begin + at] = 0;
@@ -209,7 +265,7 @@ static void solve_group(const solve_call *call, gs_threads threads, gs_range bat
 static void solve_batches(const void *context, gs_threads threads, gs_range batches) {
   const solve_call *call = context;
   int64_t width = call->kernels->solve->simd_width;
-  if (has_groups(call->problem) && gs_is_plain_solve(call->problem, call->results))
+  if (has_groups(call->problem) && call->problem->responses <= GS_MAX_GROUP_RESPONSES)
     for (int64_t first = batches.begin; first < batches.end; first += width)
       solve_group(call, threads, gs_subrange(batches, first, width));
   else
@@ -234,9 +290,10 @@ gsyrk_status gs_cpu_solve(const gs_isa *isa, gs_threads threads, gs_base_cache *
                      .kernels = gs_isa_problem_kernels(isa, problem),
                      .results = results,
                      .solutions = results->solution,
-                     .info = results->info};
-  if (problem->base && !problem->prior && !has_groups(problem) &&
-      gs_is_plain_solve(problem, results)) {
+                     .info = results->info,
+                     .plain = gs_is_plain_solve(problem, results)};
+  if (problem->base && !problem->prior && !has_groups(problem) && !results->logdet &&
+      !results->inverse) {
     GS_TRY(gs_base_cache_reserve(base, problem, error));
     call.base = base;
   }
