@@ -1,4 +1,6 @@
 /* gsyrk._native: the library's functions, called without the GIL. gsyrk/_native.pyi lists them. */
+#include "als.h"
+#include "als_arguments.h"
 #include "dlpack.h"
 #include "fields.h"
 #include "rules.h"
@@ -7,12 +9,7 @@
 static const char CONTEXT[] = "gsyrk_context";
 
 static PyObject *raise_error(gsyrk_status status) {
-  PyErr_SetString(status == GSYRK_INVALID     ? PyExc_ValueError
-                  : status == GSYRK_BAD_INDEX ? PyExc_IndexError
-                  : status == GSYRK_NO_MEMORY ? PyExc_MemoryError
-                                              : PyExc_RuntimeError,
-                  gsyrk_last_error());
-  return NULL;
+  return gs_none_or_raise(status, gsyrk_last_error());
 }
 
 /* The context is never destroyed, since a CUDA graph may refer to it at any later time. */
@@ -113,7 +110,11 @@ PyMODINIT_FUNC PyInit__native(void); /* NOLINT(bugprone-reserved-identifier) */
 
 PyMODINIT_FUNC PyInit__native(void) {
   PyObject *module = PyModule_Create(&definition);
-  if (module && (PyModule_AddStringConstant(module, "VERSION", gsyrk_version()) < 0 ||
+  if (module && (PyModule_AddFunctions(module, gs_trainer_functions) < 0 ||
+                 PyModule_AddFunctions(module, gs_server_functions) < 0 ||
+                 PyModule_AddFunctions(module, gs_ratings_functions) < 0 ||
+                 PyModule_AddIntConstant(module, "MAX_TOP", GSYRK_MAX_TOP) < 0 ||
+                 PyModule_AddStringConstant(module, "VERSION", gsyrk_version()) < 0 ||
                  PyModule_AddIntConstant(module, "MAX_GRAM_SIDE", GSYRK_MAX_GRAM_SIDE) < 0 ||
                  PyModule_AddIntConstant(module, "MAX_SOLVE_SIDE", GSYRK_MAX_SOLVE_SIDE) < 0 ||
                  PyModule_AddIntConstant(module, "MAX_EIGH_SIDE", GSYRK_MAX_EIGH_SIDE) < 0 ||

@@ -126,7 +126,8 @@ static bool is_best(const gs_als_trainer *t, const gs_als_report *report, double
   bool by_error = t->setup.settings.loss == GSYRK_LOSS_EXPLICIT;
   *figure = by_error ? report->rmse : report->recall;
   if (t->setup.facts.held_out == 0) return false;
-  if (t->progress.best_epoch == 0) return true;
+  /* Where no user can be judged, each epoch counts as the best. */
+  if (t->progress.best_epoch == 0 || isnan(*figure)) return true;
   return by_error ? *figure < t->progress.best_figure : *figure > t->progress.best_figure;
 }
 

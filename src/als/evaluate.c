@@ -37,7 +37,8 @@ static gsyrk_status judge_lists(gs_als_trainer *t, gs_list_figures *figures) {
   int64_t values = gs_als_row_count(gs_als_own_rows(t, GS_USERS)) * GS_JUDGED_ITEMS;
   GS_TRY(gs_als_download(&t->device, t->host, t->top_items,
                          gs_plain_bytes(values * (int64_t)sizeof *t->top_items)));
-  gs_judge_lists(&t->share.held_out, t->setup.settings.loss, t->host, GS_JUDGED_ITEMS, figures);
+  gs_judge_lists(&t->share.held_out, t->share.training[GS_USERS].offsets, t->setup.settings.loss,
+                 t->host, GS_JUDGED_ITEMS, figures);
   return GSYRK_OK;
 }
 

@@ -19,8 +19,8 @@ static int64_t find(const gs_als_ratings *wanted, int64_t row, int64_t item) {
   return -1;
 }
 
-void gs_judge_lists(const gs_als_ratings *wanted, gsyrk_loss loss, const int64_t *lists,
-                    int64_t top, gs_list_figures *figures) {
+void gs_judge_lists(const gs_als_ratings *wanted, const int64_t *trained, gsyrk_loss loss,
+                    const int64_t *lists, int64_t top, gs_list_figures *figures) {
   double gains[GSYRK_MAX_TOP];
   for (int64_t place = 0; place < top; place++) gains[place] = 1 / log2((double)place + 2);
   for (int64_t row = 0; row < gs_als_row_count(wanted->rows); row++) {
@@ -28,7 +28,7 @@ void gs_judge_lists(const gs_als_ratings *wanted, gsyrk_loss loss, const int64_t
     double gain = 0, best_gain = 0;
     for (int64_t at = wanted->offsets[row]; at < wanted->offsets[row + 1] && possible < top; at++)
       if (is_liked(wanted, loss, at)) best_gain += gains[possible++];
-    if (possible == 0) continue;
+    if (possible == 0 || (trained && trained[row] == trained[row + 1])) continue;
     for (int64_t place = 0; place < top; place++) {
       int64_t entry = find(wanted, row, lists[row * top + place]);
       if (entry < 0 || !is_liked(wanted, loss, entry)) continue;

@@ -11,7 +11,11 @@ typedef struct gs_list_figures {
 } gs_list_figures;
 
 /* Adds the users of `wanted`, whose lists are [users, top]. Under the implicit loss a rating of 0
-   or less is a dislike, and no item to find. Recall is hits over the smaller of `top` and the count
-   of those items. */
-void gs_judge_lists(const gs_als_ratings *wanted, gsyrk_loss loss, const int64_t *lists,
-                    int64_t top, gs_list_figures *figures);
+ * or less is a dislike, and no item to find. Recall is hits over the smaller of `top` and the count
+ * of those items.
+ *
+ * `trained` is null, or the offsets of the ratings that the users were trained on. A user with none
+ * is left out, since the model knows nothing of them.
+ */
+void gs_judge_lists(const gs_als_ratings *wanted, const int64_t *trained, gsyrk_loss loss,
+                    const int64_t *lists, int64_t top, gs_list_figures *figures);

@@ -3,6 +3,8 @@
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "core/require.h"
 
@@ -33,13 +35,48 @@ gsyrk_status gs_als_settings_check(const gs_als_settings *s, gs_error *error) {
   return GSYRK_OK;
 }
 
+/* The implicit loss's ridge for a confidence of 1. It removes the parts of the matrix whose
+   singular values are below it. The first limit is fitted to recall on real and made-up ratings.
+   The second keeps the ridge well below the largest singular value, which it estimates from the
+   rows' counts. */
+static double ridge_for_unit_confidence(const gs_als_facts *facts) {
+  double ratings = (double)facts->ratings;
+  double largest =
+      sqrt(facts->squared_counts[GS_USERS] * facts->squared_counts[GS_ITEMS]) / ratings;
+  return fmin(1.7 * pow(ratings, 0.2), largest / 4);
+}
+
+static double mean_count(const gs_als_facts *facts, gs_als_side side) {
+  return (double)facts->ratings / (double)facts->rated_rows[side];
+}
+
+static double default_ridge(const gs_als_settings *s, const gs_als_facts *facts) {
+  double of_user = mean_count(facts, GS_USERS), of_item = mean_count(facts, GS_ITEMS);
+  /* Half of the ridge that would remove noise as strong as the ratings' whole spread. */
+  if (s->loss == GSYRK_LOSS_EXPLICIT)
+    return 0.5 * facts->deviation * (1 / sqrt(of_user) + 1 / sqrt(of_item));
+  if (s->loss == GSYRK_LOSS_IMPLICIT)
+    return ridge_for_unit_confidence(facts) * s->alpha * facts->mean_magnitude;
+  /* Divided by alpha, this loss is like the implicit one with a confidence of 1 + 1 / alpha. */
+  return 0.65 * ridge_for_unit_confidence(facts) * (1 + s->alpha) /
+         sqrt((of_user + s->alpha * (double)facts->rows[GS_ITEMS]) *
+              (of_item + s->alpha * (double)facts->rows[GS_USERS]));
+}
+
+/* Two digits, so that the value that is reported is the one that was used. Ratings with no spread
+   would give 0, with which no system could be solved. */
+static double rounded_ridge(double ridge) {
+  if (!(ridge > 0)) return 1;
+  char text[32];
+  snprintf(text, sizeof text, "%.1e", fmin(ridge, 1e38));
+  return strtod(text, NULL);
+}
+
 void gs_als_fill_defaults(gs_als_settings *s, const gs_als_facts *facts) {
-  bool biases = s->loss == GSYRK_LOSS_EXPLICIT;
-  (void)facts;
   if (isnan(s->alpha)) s->alpha = s->loss == GSYRK_LOSS_IALS ? 0.1 : 1;
-  if (isnan(s->ridge)) s->ridge = biases ? 0.3 : s->loss == GSYRK_LOSS_IALS ? 0.01 : 100;
-  if (isnan(s->bias_ridge)) s->bias_ridge = 3;
-  *(biases ? &s->alpha : &s->bias_ridge) = 0;
+  if (isnan(s->ridge)) s->ridge = rounded_ridge(default_ridge(s, facts));
+  if (isnan(s->bias_ridge)) s->bias_ridge = 2;
+  *(s->loss == GSYRK_LOSS_EXPLICIT ? &s->alpha : &s->bias_ridge) = 0;
 }
 
 /* The finaliser of SplitMix64 (Steele, Lea and Flood, 2014). */
@@ -67,8 +104,8 @@ bool gs_als_is_held_out(const gs_als_settings *settings, int64_t user, int64_t i
    ALS would take long to even out the two sides. */
 static double start_variance(const gs_als_settings *s, const gs_als_facts *facts) {
   if (s->loss == GSYRK_LOSS_EXPLICIT) return facts->deviation / (double)s->dim;
-  double users = (double)facts->rated_rows[GS_USERS], items = (double)facts->rated_rows[GS_ITEMS];
-  return (sqrt((double)facts->ratings / users) + sqrt((double)facts->ratings / items)) / items;
+  return (sqrt(mean_count(facts, GS_USERS)) + sqrt(mean_count(facts, GS_ITEMS))) /
+         (double)facts->rated_rows[GS_ITEMS];
 }
 
 void gs_als_random_start(const gs_als_settings *settings, const gs_als_facts *facts, int64_t item,

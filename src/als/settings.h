@@ -30,6 +30,7 @@ typedef struct gs_als_facts {
   int64_t rows[GS_SIDES], rated_rows[GS_SIDES];
   int64_t ratings, held_out;
   double mean, deviation, mean_magnitude;
+  double squared_counts[GS_SIDES]; /* the sum over the rows of the square of their ratings' count */
 } gs_als_facts;
 
 /* Refuses settings that are wrong for any data. Messages name the settings without dashes. */

@@ -83,7 +83,7 @@ enum { SUM, SQUARES, MAGNITUDES, MOMENTS };
 
 /* What the ranks add up. */
 typedef struct totals {
-  gs_exact_sum moments[MOMENTS];
+  gs_exact_sum moments[MOMENTS], squared_counts[GS_SIDES];
   int64_t rated_rows[GS_SIDES], ratings, held_out;
 } totals;
 
@@ -109,8 +109,11 @@ static void add_moments(const gs_als_ratings *r, int threads, gs_exact_sum momen
 static void count(const gs_als_share *share, int threads, totals *t) {
   for (int side = 0; side < GS_SIDES; side++) {
     const gs_als_ratings *r = &share->training[side];
-    for (int64_t row = 0; row < gs_als_row_count(r->rows); row++)
-      t->rated_rows[side] += r->offsets[row + 1] > r->offsets[row];
+    for (int64_t row = 0; row < gs_als_row_count(r->rows); row++) {
+      double length = (double)(r->offsets[row + 1] - r->offsets[row]);
+      t->rated_rows[side] += length > 0;
+      gs_exact_add(&t->squared_counts[side], &(double){length * length}, 1);
+    }
   }
   t->ratings = gs_als_rating_count(&share->training[GS_USERS]);
   if (share->held_out.offsets) t->held_out = gs_als_rating_count(&share->held_out);
@@ -128,7 +131,10 @@ gsyrk_status gs_als_share_open(const gs_als_settings *settings, const gs_als_tea
   if (status == GSYRK_OK) count(share, threads, &t);
   GS_TRY(gs_als_team_sum(team, status, &t, sizeof t, error));
 
-  for (int side = 0; side < GS_SIDES; side++) facts->rated_rows[side] = t.rated_rows[side];
+  for (int side = 0; side < GS_SIDES; side++) {
+    facts->rated_rows[side] = t.rated_rows[side];
+    facts->squared_counts[side] = gs_exact_value(&t.squared_counts[side]);
+  }
   facts->ratings = t.ratings;
   facts->held_out = t.held_out;
   if (t.ratings == 0)

@@ -1,13 +1,14 @@
 """Gram matrices of gathered vectors, their solves and eigenvectors, and products, in batches.
 
 The functions take NumPy, PyTorch and CuPy arrays, compute where their first argument lies, and
-return arrays of its kind.
+return arrays of its kind. The class ALS trains a recommender.
 """
 
+from ._als import ALS
 from ._eigh import eigh
 from ._gemm import gemm
 from ._gram import gram, solve
 from ._native import VERSION as _VERSION
 
-__all__ = ["eigh", "gemm", "gram", "solve"]
+__all__ = ["ALS", "eigh", "gemm", "gram", "solve"]
 __version__ = _VERSION

@@ -27,14 +27,17 @@ def _note_fork() -> None:
 os.register_at_fork(after_in_child=_note_fork)
 
 
+def usable_threads(threads: int) -> int:
+    """After a fork, OpenMP would wait for ever for the parent's threads."""
+    return 1 if _forked else threads
+
+
 def run(
     operation: Operation, place: Place, threads: int, kernel: int, check: bool, fields: object
 ) -> Counts:
     """Runs the operation on an idle context with these settings, or else on a new one."""
-    if _forked:  # OpenMP would wait for ever for the parent's threads
-        threads = 1
     gpu = place.gpu
-    config = gpu >= 0, max(gpu, 0), threads if gpu < 0 else 0, kernel
+    config = gpu >= 0, max(gpu, 0), usable_threads(threads) if gpu < 0 else 0, kernel
     idle = _idle[config, check]
     try:
         context = idle.pop()

@@ -26,3 +26,48 @@ def gram(context: object, stream: int, check: bool, fields: dict[str, object], /
 def solve(context: object, stream: int, check: bool, fields: dict[str, object], /) -> _Counts: ...
 def eigh(context: object, stream: int, check: bool, fields: dict[str, object], /) -> _Counts: ...
 def gemm(context: object, stream: int, check: bool, fields: dict[str, object], /) -> _Counts: ...
+
+# ALS. An array, a trainer and a server are each an address, and 0 stands for no array.
+_Config = tuple[bool, int, int]  # whether it is a GPU, its ordinal, and the threads
+_Ratings = tuple[int, int, int, int]  # the count of rows; their offsets, indices and values
+_Settings = tuple[int, int, int, int, float, float, float, float, int, int]  # gs_als_settings
+
+MAX_TOP: int
+
+def check_settings(settings: _Settings, /) -> None: ...
+def transpose(ratings: _Ratings, out: _Ratings, threads: int, /) -> None: ...
+def judge(wanted: _Ratings, loss: int, lists: int, top: int, /) -> tuple[float, float]: ...
+
+# Returns the trainer, alpha, ridge, bias_ridge, the mean, and whether the ratings are streamed.
+def open_trainer(
+    settings: _Settings,
+    config: _Config,
+    by_user: _Ratings,
+    by_item: _Ratings,
+    memory: int,
+    stop_flag: int,
+    /,
+) -> tuple[int, float, float, float, float, bool]: ...
+def close_trainer(trainer: int, /) -> None: ...
+
+# None after a stop; else the loss, recall, NDCG, RMSE, the best epoch, and if patience is over.
+def epoch(trainer: int, /) -> tuple[float, float, float, float, int, bool] | None: ...
+def transfer(
+    trainer: int, writes: bool, best: bool, side: int, biases: bool, values: int, /
+) -> None: ...
+def open_server(config: _Config, items: int, dim: int, factors: int, biases: int, /) -> int: ...
+def close_server(server: int, /) -> None: ...
+def top(
+    server: int,
+    excluded: _Ratings,
+    factors: int,
+    biases: int,
+    mean: float,
+    top: int,
+    items: int,
+    scores: int,
+    /,
+) -> None: ...
+def half_step(
+    server: int, ratings: _Ratings, factors: int, biases: int, mean: float, settings: _Settings, /
+) -> None: ...

@@ -1,0 +1,5 @@
+"""Recommenders by alternating least squares."""
+
+from .estimator import ALS
+
+__all__ = ["ALS"]
