@@ -7,7 +7,7 @@
 namespace gs {
 namespace {
 
-constexpr int OWN = GS_SELECTION_STEP / GS_WARP, IN_FLIGHT = GS_SELECTION_STEPS;
+constexpr int OWN = int{GS_SELECTION_STEP} / GS_WARP, IN_FLIGHT = GS_SELECTION_STEPS;
 // Rounding both rows and the result to f16 moves a cosine by at most 3 * 2^-11. The rest is for the
 // two sums' errors.
 constexpr float MARGIN = 0x1p-9f;
