@@ -117,7 +117,7 @@ static gsyrk_status rank_items(server *s, const users *host, gsyrk_ranking r, vo
   r.offsets = u.ratings.offsets;
   r.entries = r.offsets ? gs_als_rating_count(&host->ratings) : 0;
   r.indices = u.ratings.indices;
-  GS_TRY(gs_als_top(&s->device.queue, &r, false, u.top_items, u.top_scores));
+  GS_TRY(gs_als_top(&s->device.queue, &r, u.top_items, u.top_scores));
   GS_TRY(gs_als_device_wait(&s->device));
   int64_t values = r.users * r.top;
   GS_TRY(
