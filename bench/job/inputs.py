@@ -1,11 +1,13 @@
-"""Writes the inputs of the job benchmark: inputs.py KIND PATH [VECTORS BATCHES]."""
+"""Writes the inputs of the job benchmark: inputs.py KIND PATH [NUMBER...]."""
 
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import h5py
 import numpy as np
+import scipy.sparse
 
 DIM, LENGTH = 64, 32
 DATA = os.environ.get("GSYRK_DATA")
@@ -70,11 +72,41 @@ def ratings(file: h5py.File) -> None:
         file[f"{side}/indices"] = rng.integers(0, vectors, entries, np.int32)
 
 
+def both_orders(file: h5py.File, seed: int, source_bytes: int) -> None:
+    """A source of random width and type, and its transpose. The one list costs nothing."""
+    rng = np.random.default_rng(seed)
+    dim, kind = int(3 * 2 ** rng.uniform(0, 10.4)), np.dtype(rng.choice(["u1", "f2", "f4", "f8"]))
+    vectors = source_bytes // kind.itemsize // dim
+    for name, shape in ("source", (vectors, dim)), ("turned", (dim, vectors)):
+        file[name] = np.ones(shape, kind)
+    file["indices"] = [[0, vectors - 1]]
+    print(f"{vectors} x {dim} {kind.name}")
+
+
+def both_layouts(file: h5py.File, entries: int) -> None:
+    """A random matrix of the Netflix prize's shape, as CSR and as CSC."""
+    rng = np.random.default_rng(0)
+    shape = 480_189, 17_770
+    ends = np.linspace(0, entries, shape[0] + 1).astype(np.int64)
+    columns = rng.integers(0, shape[1], entries, np.int32)
+    by_rows = scipy.sparse.csr_matrix((np.ones(entries, np.float32), columns, ends), shape)
+    for matrix in by_rows, by_rows.tocsc():
+        for name in "indptr", "indices", "data":
+            file[f"{matrix.format}/{name}"] = getattr(matrix, name)
+        file[matrix.format].attrs.update(shape=shape, format=matrix.format)
+    file["source"] = rng.random((shape[1], 8), np.float32)
+
+
 def main() -> None:
     kind, path, *sizes = sys.argv[1:]
     with h5py.File(path, "w") as file:
-        if kind == "random":
-            random_lists(file, *map(int, sizes))
+        if sizes:
+            sized: dict[str, Callable[..., None]] = {
+                "random": random_lists,
+                "orders": both_orders,
+                "layouts": both_layouts,
+            }
+            sized[kind](file, *map(int, sizes))
         elif kind == "ratings":
             ratings(file)
         else:

@@ -16,7 +16,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,7 @@ class Run:
     seconds: float
     peak_bytes: int
     stdout: str
+    processor_seconds: float
 
     @property
     def report(self) -> dict[str, Any]:
@@ -61,7 +62,9 @@ def execute(*command: object) -> Run:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"failed: {' '.join(map(str, command))}")
-    return Run(time.monotonic() - began, usage.ru_maxrss * 1024, stdout)
+    return Run(
+        time.monotonic() - began, usage.ru_maxrss * 1024, stdout, usage.ru_utime + usage.ru_stime
+    )
 
 
 class Bench:
@@ -243,9 +246,71 @@ def half_step(bench: Bench) -> list[Figure]:
     return figures
 
 
+def best_runs(bench: Bench, label: str, job: list[object], variants: list[str]) -> list[Run]:
+    """The fastest run of each variant, with its least processor time, when they take turns."""
+    job = [PROGRAM, *job, "-o", bench.output, "--device", bench.options.device, "--json", "--quiet"]
+    turns = [
+        [bench.timed(f"{label}, {more}, run {n + 1}", *job, *more.split()) for more in variants]
+        for n in range(bench.options.repeats)
+    ]
+    return [
+        replace(
+            min(runs, key=lambda run: run.seconds),
+            processor_seconds=min(run.processor_seconds for run in runs),
+        )
+        for runs in zip(*turns, strict=True)
+    ]
+
+
+def transposed(bench: Bench) -> list[Figure]:
+    """Jobs that do nothing but read a source, as it is and through .T."""
+    path, figures = bench.folder / "orders.h5", []
+    for seed in range(bench.options.seed, bench.options.seed + 6):
+        made = execute(
+            sys.executable, HERE / "inputs.py", "orders", path, seed, bench.output_bytes // 16
+        )
+        shape = made.stdout.strip()
+        job: list[object] = ["gram", path, "--form=inner"]
+        plain, turned = best_runs(bench, shape, job, ["--source=source", "--source=turned.T"])
+        reading = turned.report["seconds"]["read"] / plain.report["seconds"]["read"]
+        figures += [
+            Figure(f"{shape}: time with .T / plain", turned.seconds / plain.seconds, at_most=2),
+            Figure("    processor time", turned.processor_seconds / plain.processor_seconds),
+            Figure("    the reading alone", reading),
+            Figure("    more memory, MB", (turned.peak_bytes - plain.peak_bytes) / 1e6),
+        ]
+    return figures
+
+
+def regrouped(bench: Bench) -> list[Figure]:
+    """The rows of a matrix of 10^8 entries, with vectors so short that reading sets the time."""
+    path = bench.folder / "layouts.h5"
+    execute(sys.executable, HERE / "inputs.py", "layouts", path, 10**8)
+    variants = [f"--indices={name} --weights={name}/data" for name in ("csr", "csc")]
+    csr, csc = best_runs(bench, "rows", ["gram", path], variants)
+    return [
+        Figure("rows of a CSR matrix, s", csr.seconds),
+        Figure("rows of a CSC matrix, s", csc.seconds),
+        Figure("processor time, CSC / CSR", csc.processor_seconds / csr.processor_seconds),
+        Figure("its peak memory, MB", csc.peak_bytes / 1e6, at_most=1074),
+    ]
+
+
 PARTS: dict[str, Callable[[Bench], list[Figure]]] = {
     part.__name__: part
-    for part in (disk, torch, packed, scale, staging, balance, uneven, planning, half_step)
+    for part in (
+        disk,
+        torch,
+        packed,
+        scale,
+        staging,
+        balance,
+        uneven,
+        planning,
+        half_step,
+        transposed,
+        regrouped,
+    )
 }
 
 
@@ -257,7 +322,8 @@ def main() -> None:
     parser.add_argument("--ranks", type=int, help="run under mpirun")
     parser.add_argument("--parts", nargs="+", default=list(PARTS), choices=PARTS)
     parser.add_argument("--baseline", type=Path, help="half_step: the bin folder of release 0.1")
-    parser.add_argument("--repeats", type=int, default=3, help="half_step: the least time counts")
+    parser.add_argument("--repeats", type=int, default=3, help="where the least time counts")
+    parser.add_argument("--seed", type=int, default=100, help="transposed: of the first shape")
     parser.add_argument("--json", type=Path, help="also write the results here")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=options.folder, prefix="gsyrk-bench-") as folder:

@@ -14,6 +14,9 @@ enum {
   SMALL_REGION_BYTES = 256 << 10, /* stays in the processor's cache until it is converted */
   LARGE_REGION_BYTES = 4 << 20,   /* where each call of the reader has a high fixed cost */
   MAX_CHUNKS_IN_REGION = 1024,    /* HDF5 allocates kilobytes for each chunk of a read */
+  TRANSPOSED_RUN_BYTES = 4 << 10,
+  MAX_TRANSPOSED_RUNS = 2048, /* in a region */
+  MAX_TRANSPOSED_READ_BYTES = 64 << 20,
   MAX_CACHED_CHUNKS = 1 << 16,
   MAX_CACHED_BYTES = 128 << 20,
   MAX_BYTES_PER_READ = 256 << 20
@@ -103,9 +106,10 @@ static gsyrk_status set_up_cache(gs_array *array, gs_error *error) {
 static int64_t region_bytes(const gs_array *array) {
   const gs_storage *storage = &array->storage;
   bool chunked = storage->chunk[0] > 0;
-  bool costly_calls =
-      storage->virtual_sources || ((chunked || storage->transposed) && !array->cache);
-  int64_t bytes = costly_calls ? LARGE_REGION_BYTES : SMALL_REGION_BYTES;
+  int64_t bytes = storage->virtual_sources || (chunked && !array->cache) ? LARGE_REGION_BYTES
+                                                                         : SMALL_REGION_BYTES;
+  if (storage->transposed && !array->cache)
+    bytes = gs_max(bytes, gs_min(array->columns, MAX_TRANSPOSED_RUNS) * TRANSPOSED_RUN_BYTES);
   return chunked ? gs_min(bytes, MAX_CHUNKS_IN_REGION * storage->chunk_bytes) : bytes;
 }
 
@@ -140,6 +144,11 @@ gsyrk_status gs_array_prepare(gs_array *array, gs_file_set *files, gs_error *err
 int64_t gs_array_rows_per_read(const gs_array *array, int64_t row_bytes, int64_t bytes) {
   row_bytes = gs_max(row_bytes, 1);
   int64_t rows = bytes / row_bytes, chunk = gs_array_chunk_extent(array, GS_ROWS);
+  /* Each thread's rows lie in short runs, one for each column, and each run takes a system call. */
+  if (array->storage.transposed && array->storage.is_thread_safe && array->shape.axes == 2) {
+    int64_t run = TRANSPOSED_RUN_BYTES / gs_stored_size(array->encoding.stored);
+    rows = gs_max(rows, gs_min(run * GS_MAX_READ_THREADS, MAX_TRANSPOSED_READ_BYTES / row_bytes));
+  }
   if (rows >= chunk) return rows / chunk * chunk;
   /* Chunks that do not fit the cache may be decoded again for each read, so make fewer reads. */
   if (array->has_tall_chunks) rows = gs_min(chunk, gs_max(rows, MAX_BYTES_PER_READ / row_bytes));

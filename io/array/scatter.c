@@ -13,10 +13,11 @@
 
 enum {
   STEP_IN_MEMORY = 1 << 15, /* a step's entries stay in the processor's cache */
-  STEPS_IN_BUCKET = 4,
+  STEP_IN_FILE = 1 << 20,   /* long enough to give each bucket kilobytes to write */
+  MIN_BUCKET_BITS = 17,     /* a bucket that the processor's cache holds is sorted fastest */
+  WANTED_BUCKETS = 1024,    /* beyond this many, buckets grow as far as the memory allows */
   WIDEST_VALUE = 8,
-  /* The memory for each entry of a bucket: three buffers, and the caller's step. */
-  BYTES_PER_ENTRY = 48
+  BYTES_PER_ENTRY = 64 /* of the buffers here and the caller's, which hold a bucket or a step */
 };
 
 struct gs_scatter {
@@ -27,10 +28,10 @@ struct gs_scatter {
 
   int file;
   int bucket_bits; /* a place's bucket is place >> bucket_bits */
-  int64_t buckets;
+  int64_t buckets, step;
   int64_t *filled;   /* for each bucket, the entries that it has */
   int64_t *run_ends; /* for each bucket, where its entries end when a step is sorted by bucket */
-  uint32_t *places;  /* these three buffers each hold a bucket */
+  uint32_t *places;  /* these three buffers each hold a bucket or a step */
   char *unsorted, *sorted;
 };
 
@@ -44,7 +45,7 @@ int64_t gs_scatter_entry_bytes(const gs_scatter_shape *shape) {
 static gs_scatter *create(const gs_scatter_shape *shape) {
   gs_scatter *s = malloc(sizeof *s);
   if (!s) return NULL;
-  *s = (gs_scatter){.shape = *shape, .file = -1};
+  *s = (gs_scatter){.shape = *shape, .file = -1, .step = STEP_IN_MEMORY};
   for (int a = 0; a < shape->arrays; a++)
     s->start[a + 1] = s->start[a] + (shape->length + 1) * shape->value_bytes[a];
   return s;
@@ -75,26 +76,27 @@ gs_scatter *gs_scatter_in_file(const gs_scatter_shape *shape, int64_t memory_byt
                                int64_t reserved_bytes) {
   gs_scatter *s = create(shape);
   if (!s) return NULL;
-  while (bucket_length(s) < STEPS_IN_BUCKET ||
-         2 * bucket_length(s) * BYTES_PER_ENTRY <= memory_bytes)
+  int64_t most = gs_max(memory_bytes / BYTES_PER_ENTRY, 1);
+  while (2 * bucket_length(s) <= most &&
+         (s->bucket_bits < MIN_BUCKET_BITS || bucket_length(s) * WANTED_BUCKETS < shape->length))
     s->bucket_bits++;
+  s->step = gs_min(most, STEP_IN_FILE);
+  size_t buffered = (size_t)gs_max(s->step, bucket_length(s));
   s->buckets = gs_ceil_div(shape->length, bucket_length(s));
   s->file = gs_temporary_file(
       (double)shape->length * (double)(gs_scatter_entry_bytes(shape) + (int64_t)sizeof *s->places),
       reserved_bytes);
   s->filled = calloc((size_t)s->buckets + 1, sizeof *s->filled);
   s->run_ends = calloc((size_t)s->buckets + 1, sizeof *s->run_ends);
-  s->places = calloc((size_t)bucket_length(s), sizeof *s->places);
-  s->unsorted = calloc((size_t)bucket_length(s), WIDEST_VALUE);
-  s->sorted = calloc((size_t)bucket_length(s), WIDEST_VALUE);
+  s->places = calloc(buffered, sizeof *s->places);
+  s->unsorted = calloc(buffered, WIDEST_VALUE);
+  s->sorted = calloc(buffered, WIDEST_VALUE);
   if (s->file >= 0 && s->filled && s->run_ends && s->places && s->unsorted && s->sorted) return s;
   gs_scatter_free(s);
   return NULL;
 }
 
-int64_t gs_scatter_step(const gs_scatter *s) {
-  return s->memory ? STEP_IN_MEMORY : bucket_length(s) / STEPS_IN_BUCKET;
-}
+int64_t gs_scatter_step(const gs_scatter *s) { return s->step; }
 
 /* These two are for the places of a whole array, and for those within a bucket. */
 static inline void scatter_wide(char *restrict to, const int64_t *places, const char *restrict from,

@@ -3,10 +3,9 @@
 #include "io/array/transpose.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "io/array/message.h"
-#include "io/array/specialise.h"
+#include "io/array/transpose_matrix.h"
 #include "kernels/problem.h"
 
 enum {
@@ -44,25 +43,14 @@ static gs_box box_of(const transposer *t, stored_box b) {
   return (gs_box){{b.page, b.row, b.column}, {b.pages, b.rows, b.columns}};
 }
 
-/* Rows are taken in groups that fill one cache line of the destination at a time. */
-static inline void transpose_matrix(char *restrict to, int64_t to_stride, const char *restrict from,
-                                    int64_t rows, int64_t columns, int64_t size) {
-  int64_t group = CACHE_LINE_BYTES / size;
-  for (int64_t top = 0; top < rows; top += group)
-    for (int64_t column = 0; column < columns; column++)
-      for (int64_t row = top; row < gs_min(top + group, rows); row++)
-        memcpy(to + (column * to_stride + row) * size, from + (row * columns + column) * size,
-               (size_t)size);
-}
-
 /* Transposes `tile`, whose values are at `from`, into its place among those of `whole`. */
 static void place_tile(char *values, stored_box whole, const char *from, stored_box tile,
                        int64_t size) {
   for (int64_t page = 0; page < tile.pages; page++) {
     int64_t line = (tile.page + page - whole.page) * whole.columns + tile.column - whole.column;
-    GS_WITH_CONSTANT(transpose_matrix, size,
-                     values + (line * whole.rows + tile.row - whole.row) * size, whole.rows,
-                     from + page * tile.rows * tile.columns * size, tile.rows, tile.columns)
+    gs_transpose_matrix(values + (line * whole.rows + tile.row - whole.row) * size, whole.rows,
+                        from + page * tile.rows * tile.columns * size, tile.rows, tile.columns,
+                        size);
   }
 }
 

@@ -1,7 +1,6 @@
 """An output that release 0.1 began from a misread input keeps that reading, and says so."""
 
 import json
-import os
 import shutil
 
 import h5py
@@ -89,7 +88,7 @@ def test_two_readings_of_a_streamed_input_never_share_a_file():
 
 
 def test_no_warning_where_the_reading_is_the_same():
-    os.rename("ugrid-stopped.h5.partial", "out.h5.partial")
+    shutil.move("ugrid-stopped.h5.partial", "out.h5.partial")
     result = run(JOBS["ugrid"][0], "out.h5", "--index-base=0")
     assert 0 < result.report["computed"] < 500
     assert not warns(result)

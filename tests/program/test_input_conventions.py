@@ -141,7 +141,7 @@ def test_na_is_noted_where_nothing_marks_the_file(ranks):
     assert "/pages holds -2147483648" in result.summary
 
 
-# Each case is what netCDF4-python 1.7 gives: a type, attributes, stored values, and the values read.
+# A type, attributes, stored values, and what netCDF4-python reads them as.
 N = np.nan
 NETCDF = [
     ("f4", {"valid_range": [0, 99]}, [-9999, 0, 99, 100], [N, 0, 99, N]),

@@ -65,6 +65,15 @@ def test_pages(seed):
     assert_array_equal(reads("in.h5 --a a.T --b b.T", ranks=1 + seed % 2, verb="gemm").c, a @ b)
 
 
+@pytest.mark.parametrize(
+    ("kind", "side"), [("u1", 3), ("u1", 7), ("i1", 9), ("u1", 83), ("f2", 2), ("i2", 5), ("f4", 3)]
+)
+def test_each_height_of_a_simd_block(kind, side):
+    a = np.random.default_rng(side).integers(0, 100, (2, 37, side)).astype(kind)
+    save("in.h5", a=a.swapaxes(1, 2), b=np.eye(side, dtype="f4"))
+    assert_array_equal(reads("in.h5 --a a.T", verb="gemm").c, a)
+
+
 def test_a_virtual_dataset():
     save("parts.h5", top=SOURCE.T[:2], bottom=SOURCE.T[2:])
     with h5py.File("in.h5", "w") as file:
