@@ -12,10 +12,10 @@
 #include "kernels/problem.h"
 
 enum {
-  STEP_IN_MEMORY = 1 << 15, /* a step's entries stay in the processor's cache */
-  STEP_IN_FILE = 1 << 20,   /* long enough to give each bucket kilobytes to write */
-  MIN_BUCKET_BITS = 17,     /* a bucket that the processor's cache holds is sorted fastest */
-  WANTED_BUCKETS = 1024,    /* beyond this many, buckets grow as far as the memory allows */
+  STEP_IN_MEMORY = 1 << 15,    /* a step's entries stay in the processor's cache */
+  STEP_IN_FILE = 1 << 20,      /* long enough to give each bucket kilobytes to write */
+  MIN_BUCKET_LENGTH = 1 << 17, /* a bucket that the processor's cache holds is sorted fastest */
+  WANTED_BUCKETS = 1024, /* beyond about this many, buckets grow as far as the memory allows */
   WIDEST_VALUE = 8,
   BYTES_PER_ENTRY = 64 /* of the buffers here and the caller's, which hold a bucket or a step */
 };
@@ -72,14 +72,17 @@ static void free_buffers(gs_scatter *s) {
   s->unsorted = s->sorted = NULL;
 }
 
+static int choose_bucket_bits(int64_t length, int64_t most) {
+  int64_t wanted = gs_min(gs_max(length / WANTED_BUCKETS, MIN_BUCKET_LENGTH), most);
+  return 63 - __builtin_clzll((uint64_t)wanted);
+}
+
 gs_scatter *gs_scatter_in_file(const gs_scatter_shape *shape, int64_t memory_bytes,
                                int64_t reserved_bytes) {
   gs_scatter *s = create(shape);
   if (!s) return NULL;
   int64_t most = gs_max(memory_bytes / BYTES_PER_ENTRY, 1);
-  while (2 * bucket_length(s) <= most &&
-         (s->bucket_bits < MIN_BUCKET_BITS || bucket_length(s) * WANTED_BUCKETS < shape->length))
-    s->bucket_bits++;
+  s->bucket_bits = choose_bucket_bits(shape->length, most);
   s->step = gs_min(most, STEP_IN_FILE);
   size_t buffered = (size_t)gs_max(s->step, bucket_length(s));
   s->buckets = gs_ceil_div(shape->length, bucket_length(s));
