@@ -57,9 +57,9 @@ SPECIALISED void transpose_block(matrices m, int64_t row, int64_t column, int he
 #pragma GCC unroll 16
     for (int r = 0; r < height; r++) block[r] = next[r];
   }
-  int64_t run = (int64_t)height * size;
+  int64_t run = (int64_t)height * size, width = VECTOR_BYTES / size;
 #pragma GCC unroll 16
-  for (int c = 0; c < VECTOR_BYTES / size; c++)
+  for (int c = 0; c < width; c++)
     memcpy(m.to + ((column + c) * m.to_stride + row) * size, (char *)block + c * run, (size_t)run);
 }
 
