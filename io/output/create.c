@@ -12,6 +12,7 @@
 
 #include "io/output/global_heap.h"
 #include "io/output/matlab.h"
+#include "io/output/record.h"
 #include "io/output/system.h"
 
 /* Large datasets start on a stripe boundary of a parallel file system. */
@@ -46,21 +47,11 @@ gsyrk_status gs_output_check_size_limit(const char *path, int64_t bytes, gs_erro
   return gs_cannot("write", path, error);
 }
 
-static const char *const *record_string(const gs_record *record, const gs_record_field *field) {
-  return (const char *const *)((const char *)record + field->offset);
-}
-
 static gsyrk_status write_attributes(hid_t file, const gs_contents *contents, gs_error *error) {
-  const gs_record *record = &contents->record;
-  GS_TRY(gs_attribute_write(file, ".", "format_version", H5T_NATIVE_INT, 0,
-                            &(int){GS_FORMAT_VERSION}, error));
-  for (const gs_record_field *f = gs_record_fields; f < gs_record_fields + GS_RECORD_FIELDS; f++)
-    GS_TRY(gs_strings_write(file, f->owner, f->name, 0, record_string(record, f), error));
+  GS_TRY(gs_record_write(file, &contents->record, error));
   const char *names[GS_MAX_OUTPUTS];
   for (int d = 0; d < contents->dataset_count; d++) names[d] = contents->datasets[d].name;
   GS_TRY(gs_strings_write(file, GS_JOB_GROUP, "datasets", contents->dataset_count, names, error));
-  GS_TRY(gs_strings_write(file, GS_JOB_GROUP, "arguments", record->argument_count,
-                          (const char *const *)record->arguments, error));
   return gs_attribute_write(file, GS_JOB_GROUP, "checksum", H5T_NATIVE_UINT64, 0,
                             &(uint64_t){gs_contents_checksum(contents)}, error);
 }
@@ -112,19 +103,13 @@ static gsyrk_status create_ledger(hid_t file, int64_t blocks, gs_error *error) {
 
 static gsyrk_status write_objects(hid_t file, bool matlab, const gs_contents *contents,
                                   gs_error *error) {
-  hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
-  H5Pset_obj_track_times(creation, false);
-  hid_t group = H5Gcreate2(file, GS_JOB_GROUP, H5P_DEFAULT, creation, H5P_DEFAULT);
-  gsyrk_status status = group < 0 ? gs_hdf5_failed(error) : GSYRK_OK;
-  H5Gclose(group);
-  H5Pclose(creation);
-  GS_TRY(status);
-  if (matlab) GS_TRY(gs_matlab_set_class(file, GS_JOB_GROUP, "struct", error));
   GS_TRY(write_attributes(file, contents, error));
+  if (matlab) GS_TRY(gs_matlab_set_class(file, GS_JOB_GROUP, "struct", error));
   GS_TRY(create_array(file, GS_BLOCKS_DATASET, H5T_NATIVE_INT64, 1,
                       &(int64_t){contents->blocks + 1}, contents->firsts, error));
   GS_TRY(create_ledger(file, contents->blocks, error));
   GS_TRY(create_array(file, GS_TRAILER_DATASET, H5T_NATIVE_INT64, 1, &(int64_t){2}, NULL, error));
+  if (contents->extras.write) GS_TRY(contents->extras.write(contents->extras.state, file, error));
   for (const gs_dataset *d = contents->datasets; d < contents->datasets + contents->dataset_count;
        d++)
     GS_TRY(create_array(file, d->name, gs_h5_type(d->type), d->rank, d->shape, NULL, error));
@@ -134,7 +119,7 @@ static gsyrk_status write_objects(hid_t file, bool matlab, const gs_contents *co
 /* An upper bound on the size of HDF5's object headers. Reserved in one piece, they all lie before
  * the results, and so survive a truncation. The global heap does too, as it is written first. */
 static hsize_t metadata_bytes(const gs_contents *contents) {
-  return 3072 + 512 * (hsize_t)contents->dataset_count +
+  return 3072 + 512 * (hsize_t)(contents->dataset_count + contents->extras.count) +
          sizeof(gs_heap_id) * (hsize_t)contents->record.argument_count;
 }
 

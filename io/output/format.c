@@ -48,12 +48,17 @@ static uint64_t hash_string(const char *text, uint64_t seed) {
   return text ? XXH3_64bits_withSeed(text, strlen(text), seed) : seed;
 }
 
-uint64_t gs_contents_checksum(const gs_contents *contents) {
-  const gs_record *record = &contents->record;
-  uint64_t hash = XXH3_64bits(contents->firsts, (size_t)(contents->blocks + 1) * sizeof(int64_t));
+uint64_t gs_record_checksum(const gs_record *record, uint64_t seed) {
+  uint64_t hash = seed;
   for (int f = 0; f < GS_RECORD_FIELDS; f++)
     hash = hash_string(*(char *const *)((const char *)record + gs_record_fields[f].offset), hash);
   for (int a = 0; a < record->argument_count; a++) hash = hash_string(record->arguments[a], hash);
+  return hash;
+}
+
+uint64_t gs_contents_checksum(const gs_contents *contents) {
+  uint64_t hash = XXH3_64bits(contents->firsts, (size_t)(contents->blocks + 1) * sizeof(int64_t));
+  hash = gs_record_checksum(&contents->record, hash);
   for (int d = 0; d < contents->dataset_count; d++)
     hash = hash_string(contents->datasets[d].name, hash);
   return hash;

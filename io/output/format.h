@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "gsyrk.h"
+#include "core/error.h"
 
 enum {
   GS_FORMAT_VERSION = 2, /* of new files; files of format 1 are read and continued too */
@@ -44,13 +44,21 @@ typedef struct gs_record_field {
 enum { GS_RECORD_FIELDS = 7 };
 extern const gs_record_field gs_record_fields[GS_RECORD_FIELDS];
 
+/* Further datasets, which are written whole when the file is created. `file` is an hid_t. */
+typedef struct gs_extras {
+  gsyrk_status (*write)(const void *state, int64_t file, gs_error *error); /* null for none */
+  const void *state;
+  int count; /* at most */
+} gs_extras;
+
 /* Everything that is fixed when a file is created. */
 typedef struct gs_contents {
   gs_record record;
   gs_dataset datasets[GS_MAX_OUTPUTS];
   int dataset_count;
   int64_t blocks;
-  int64_t *firsts; /* [blocks + 1]: block b holds the batches from firsts[b] to firsts[b + 1] */
+  int64_t *firsts;  /* [blocks + 1]: block b holds the batches from firsts[b] to firsts[b + 1] */
+  gs_extras extras; /* only for gs_output_create */
 } gs_contents;
 
 /* Where the datasets of an existing file begin, in bytes. */
@@ -109,6 +117,9 @@ int64_t gs_block_batches(const gs_contents *contents, int64_t block);
 
 /* The checksum of one block, whose values in each dataset are at `results`. */
 uint64_t gs_checksum(const gs_dataset *datasets, int count, void *const *results, int64_t batches);
+
+/* The record's strings, chained from `seed`. */
+uint64_t gs_record_checksum(const gs_record *record, uint64_t seed);
 
 /* The checksum of the record, the datasets' names and the blocks. Format 2 stores it. */
 uint64_t gs_contents_checksum(const gs_contents *contents);

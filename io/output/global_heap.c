@@ -45,25 +45,37 @@ hid_t gs_heap_id_type(void) {
   return id_type;
 }
 
-/* Returns the string's characters, or null unless the objects fill the collection exactly and just
- * one of them has the id's index. All objects are checked, because HDF5 parses them all when a user
- * reads any one. Some may be the user's own, added after the file was created. */
-static const char *find_string(const char *objects, uint64_t bytes, gs_heap_id id) {
-  const char *found = NULL;
+/* A part of the heap, in memory. */
+typedef struct collection {
+  char *objects;
+  uint64_t bytes;
+  uint32_t *places; /* for each index, where its characters begin in `objects`; 0 if it has none */
+} collection;
+
+/* False unless the objects fill the collection exactly, and each has an index of its own. All
+ * objects are checked, because HDF5 parses them all when a user reads any one. Some may be the
+ * user's own, added after the file was created. */
+static bool find_objects(const collection *c) {
   object_header object;
-  for (uint64_t at = 0; at + sizeof object <= bytes;) {
-    memcpy(&object, objects + at, sizeof object);
-    if (object.references || object.reserved) return NULL;
-    if (object.index == FREE_SPACE_INDEX) return object.bytes == bytes - at ? found : NULL;
+  for (uint64_t at = 0; at + sizeof object <= c->bytes;) {
+    memcpy(&object, c->objects + at, sizeof object);
+    if (object.references || object.reserved) return false;
+    if (object.index == FREE_SPACE_INDEX) return object.bytes == c->bytes - at;
     at += sizeof object;
-    if (object.bytes > bytes - at) return NULL;
-    if (object.index == id.index) {
-      if (found || object.bytes != id.length) return NULL;
-      found = objects + at;
-    }
+    if (object.bytes > c->bytes - at || c->places[object.index]) return false;
+    c->places[object.index] = (uint32_t)at;
     at += (object.bytes + OBJECT_ALIGNMENT - 1) / OBJECT_ALIGNMENT * OBJECT_ALIGNMENT;
   }
-  return found;
+  return true;
+}
+
+/* Returns the string's characters, or null unless it is there with the id's length. */
+static const char *find_string(const collection *c, gs_heap_id id) {
+  if (id.index > UINT16_MAX || !c->places[id.index]) return NULL;
+  const char *characters = c->objects + c->places[id.index];
+  object_header object;
+  memcpy(&object, characters - sizeof object, sizeof object);
+  return object.bytes == id.length ? characters : NULL;
 }
 
 /* HDF5's addresses count from the end of the user block. */
@@ -75,23 +87,61 @@ static int64_t file_offset(hid_t file, uint64_t address) {
   return (int64_t)(user_block + address);
 }
 
-char *gs_heap_read_string(hid_t file, gs_heap_id id) {
+/* False if it is damaged. Free the collection either way. */
+static bool load(hid_t file, uint64_t address, collection *c) {
+  *c = (collection){0};
   void *handle = NULL;
-  if (H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0) return NULL;
+  if (H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0) return false;
   int descriptor = *(int *)handle;
-  int64_t offset = file_offset(file, id.collection);
+  int64_t offset = file_offset(file, address);
   collection_header header;
   if (!gs_read_at(descriptor, offset, sizeof header, &header) ||
       memcmp(header.signature, "GCOL\1\0\0\0", sizeof header.signature) != 0 ||
       header.bytes <= sizeof header || header.bytes > MAX_COLLECTION_BYTES ||
       header.bytes % OBJECT_ALIGNMENT != 0)
-    return NULL;
-  uint64_t bytes = header.bytes - sizeof header;
-  char *objects = malloc(bytes);
-  bool read =
-      objects && gs_read_at(descriptor, offset + (int64_t)sizeof header, (int64_t)bytes, objects);
-  const char *found = read ? find_string(objects, bytes, id) : NULL;
+    return false;
+  c->bytes = header.bytes - sizeof header;
+  c->objects = malloc(c->bytes);
+  c->places = calloc(UINT16_MAX + 1, sizeof *c->places);
+  return c->objects && c->places &&
+         gs_read_at(descriptor, offset + (int64_t)sizeof header, (int64_t)c->bytes, c->objects) &&
+         find_objects(c);
+}
+
+static void unload(collection *c) {
+  free(c->objects);
+  free(c->places);
+}
+
+char *gs_heap_read_string(hid_t file, gs_heap_id id) {
+  collection c;
+  const char *found = load(file, id.collection, &c) ? find_string(&c, id) : NULL;
   char *string = found ? strndup(found, id.length) : NULL;
-  free(objects);
+  unload(&c);
   return string;
+}
+
+static int compare_collections(const void *one, const void *other) {
+  uint64_t a = ((const gs_heap_id *)one)->collection, b = ((const gs_heap_id *)other)->collection;
+  return (a > b) - (a < b);
+}
+
+bool gs_heap_is_sound(hid_t file, hid_t dataset) {
+  hid_t space = H5Dget_space(dataset);
+  size_t count = (size_t)H5Sget_simple_extent_npoints(space);
+  H5Sclose(space);
+  gs_heap_id *ids = calloc(count + 1, sizeof *ids);
+  bool sound = ids && count < SIZE_MAX &&
+               H5Dread(dataset, gs_heap_id_type(), H5S_ALL, H5S_ALL, H5P_DEFAULT, ids) >= 0;
+  if (sound) qsort(ids, count, sizeof *ids, compare_collections);
+  for (size_t at = 0; sound && at < count;) {
+    collection c;
+    uint64_t address = ids[at].collection;
+    sound = load(file, address, &c);
+    for (; sound && at < count && ids[at].collection == address; at++)
+      sound = find_string(&c, ids[at]) != NULL;
+    unload(&c);
+  }
+  free(ids);
+  return sound;
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <hdf5.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* What an attribute stores in place of each string. */
@@ -22,3 +23,6 @@ hid_t gs_heap_id_type(void);
 /* Reads a string from a file that is open with the sec2 driver. The caller frees it. Returns null
  * if the structure of its collection is damaged; damage to the characters is not found here. */
 char *gs_heap_read_string(hid_t file, gs_heap_id id);
+
+/* Whether HDF5 can safely read a dataset of such strings, in such a file. */
+bool gs_heap_is_sound(hid_t file, hid_t dataset);

@@ -107,6 +107,24 @@ int gs_strings_read(hid_t file, const char *owner, const char *name, int most, c
   return read ? (int)count : 0;
 }
 
+gsyrk_status gs_dataset_create(hid_t file, const char *name, hid_t type, int rank,
+                               const int64_t *shape, hid_t *dataset, gs_error *error) {
+  hid_t space = H5Screate_simple(rank, (const hsize_t *)shape, NULL);
+  hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+  H5Pset_obj_track_times(creation, false);
+  errno = 0;
+  *dataset = H5Dcreate2(file, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+  gsyrk_status status = *dataset < 0 ? gs_hdf5_failed(error) : GSYRK_OK;
+  H5Pclose(creation);
+  H5Sclose(space);
+  return status;
+}
+
+gsyrk_status gs_dataset_close(hid_t dataset, gsyrk_status status, gs_error *error) {
+  errno = 0;
+  return H5Dclose(dataset) < 0 && status == GSYRK_OK ? gs_hdf5_failed(error) : status;
+}
+
 static gsyrk_status transfer(hid_t dataset, hid_t type, int64_t first, int64_t count, void *into,
                              const void *from, gs_error *error) {
   hsize_t start[H5S_MAX_RANK] = {(hsize_t)first};

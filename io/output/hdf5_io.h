@@ -26,6 +26,14 @@ bool gs_attribute_read(hid_t file, const char *owner, const char *name, hid_t ty
  * damaged, or holds anything else. The file's driver must be sec2. The caller frees each string. */
 int gs_strings_read(hid_t file, const char *owner, const char *name, int most, char **strings);
 
+/* Creates a contiguous dataset whose values are all about to be written. */
+gsyrk_status gs_dataset_create(hid_t file, const char *name, hid_t type, int rank,
+                               const int64_t *shape, hid_t *dataset, gs_error *error);
+
+/* Closes a dataset, which may write what HDF5 has buffered. Returns `status` if that is a failure.
+ */
+gsyrk_status gs_dataset_close(hid_t dataset, gsyrk_status status, gs_error *error);
+
 /* These transfer `count` rows of a dataset, which are the entries of its first axis. */
 gsyrk_status gs_rows_read(hid_t dataset, hid_t type, int64_t first, int64_t count, void *rows,
                           gs_error *error);

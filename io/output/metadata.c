@@ -9,12 +9,12 @@
 #include <unistd.h>
 
 #include "io/output/matlab.h"
+#include "io/output/record.h"
 #include "io/output/system.h"
 #include "io/output/trial_read.h"
 #include "kernels/problem.h"
 
 enum {
-  MAX_ARGUMENTS = 1024,
   MARKS_PER_READ = 512,
   MAX_METADATA_AFTER_DATA = 1 << 16 /* bytes; in format 1, some can follow the last dataset */
 };
@@ -45,8 +45,11 @@ static int read_format(hid_t file) {
   return gs_attribute_read(file, ".", "format_version", H5T_NATIVE_INT, &format) ? format : 0;
 }
 
-static char **record_string(gs_record *record, const gs_record_field *field) {
-  return (char **)((char *)record + field->offset);
+static bool is_model(hid_t file) {
+  char *command = NULL;
+  bool model = gs_strings_read(file, ".", "command", 1, &command) && strcmp(command, "als") == 0;
+  free(command);
+  return model;
 }
 
 static gsyrk_status read_record(parser *in, gs_error *error) {
@@ -57,16 +60,10 @@ static gsyrk_status read_record(parser *in, gs_error *error) {
   if (format < 1 || format > GS_FORMAT_VERSION)
     return GS_FAIL(error, GSYRK_INVALID, "%s has format %d, and gsyrk %s reads formats 1 to %d",
                    gs_shown(in->path).text, format, GS_VERSION, GS_FORMAT_VERSION);
-  gs_record *record = &in->contents->record;
-  for (const gs_record_field *f = gs_record_fields; f < gs_record_fields + GS_RECORD_FIELDS; f++)
-    if (f->since <= format &&
-        !gs_strings_read(in->file, f->owner, f->name, 1, record_string(record, f)))
-      return damaged(in, f->name, error);
-  record->arguments = calloc(MAX_ARGUMENTS, sizeof *record->arguments);
-  if (!record->arguments) return GS_FAIL(error, GSYRK_NO_MEMORY, "out of memory");
-  record->argument_count =
-      gs_strings_read(in->file, GS_JOB_GROUP, "arguments", MAX_ARGUMENTS, record->arguments);
-  return record->argument_count ? GSYRK_OK : damaged(in, "arguments", error);
+  if (is_model(in->file))
+    return GS_FAIL(error, GS_IS_MODEL, "%s is a model of gsyrk als", gs_shown(in->path).text);
+  const char *missing = gs_record_read(in->file, format, &in->contents->record);
+  return missing ? damaged(in, missing, error) : GSYRK_OK;
 }
 
 /* Returns the dataset's rank, or 0 unless it has this type. */
@@ -267,11 +264,8 @@ gsyrk_status gs_metadata_read(const char *path, gs_metadata *metadata, gs_error 
 
 void gs_metadata_free(gs_metadata *metadata) {
   gs_contents *contents = &metadata->contents;
-  gs_record *record = &contents->record;
-  for (int f = 0; f < GS_RECORD_FIELDS; f++) free(*record_string(record, &gs_record_fields[f]));
-  for (int a = 0; a < record->argument_count; a++) free(record->arguments[a]);
+  gs_stored_record_free(&contents->record);
   for (int d = 0; d < contents->dataset_count; d++) free((char *)contents->datasets[d].name);
-  free(record->arguments);
   free(contents->firsts);
 }
 

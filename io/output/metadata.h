@@ -10,6 +10,10 @@ typedef struct gs_metadata {
   gs_layout layout;
 } gs_metadata;
 
+/* The status for a file that is a model of als, which has no ledger: see io/model. The error says
+ * what the file is. */
+#define GS_IS_MODEL ((gsyrk_status)102)
+
 /* Fails with GSYRK_INVALID unless the file is an output of a known format with sound metadata. It
  * may have lost results from its end. Free the metadata even after a failure. */
 gsyrk_status gs_metadata_read(const char *path, gs_metadata *metadata, gs_error *error);

@@ -59,7 +59,7 @@ static gsyrk_status check_regrouping(const gs_sparse_lists *sparse, gs_error *er
                    layout, lists, word, word, gs_sparse_list_axis(matrix) ? "tocsc" : "tocsr");
 }
 
-gsyrk_status gs_sparse_lists_open(gs_array_set *set, gs_sparse_lists *sparse, gs_error *error) {
+gsyrk_status gs_sparse_members_open(gs_array_set *set, gs_sparse_lists *sparse, gs_error *error) {
   gs_sparse_matrix *matrix = &sparse->matrix;
   if (matrix->layout >= GS_BSR)
     return GS_REFUSE(error, matrix->name.label,
@@ -70,8 +70,12 @@ gsyrk_status gs_sparse_lists_open(gs_array_set *set, gs_sparse_lists *sparse, gs
                      "its stored shape is not two numbers of rows and columns; save it again");
   GS_TRY(open_member(set, sparse->offsets, &matrix->offsets, error));
   GS_TRY(open_member(set, sparse->indices, &matrix->indices, error));
-  GS_TRY(
-      check_offsets(matrix, &set->arrays[sparse->offsets], &set->arrays[sparse->indices], error));
+  return check_offsets(matrix, &set->arrays[sparse->offsets], &set->arrays[sparse->indices], error);
+}
+
+gsyrk_status gs_sparse_lists_open(gs_array_set *set, gs_sparse_lists *sparse, gs_error *error) {
+  const gs_sparse_matrix *matrix = &sparse->matrix;
+  GS_TRY(gs_sparse_members_open(set, sparse, error));
   if (!gs_sparse_is_stored_by_lists(matrix)) GS_TRY(check_regrouping(sparse, error));
   int axis = gs_sparse_list_axis(matrix);
   sparse->lists = (int64_t)matrix->shape[axis];

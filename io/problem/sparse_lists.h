@@ -26,6 +26,10 @@ typedef struct gs_sparse_lists {
 /* Opens the offsets and the indices, gives them their views, and checks them against the shape. */
 gsyrk_status gs_sparse_lists_open(gs_array_set *set, gs_sparse_lists *sparse, gs_error *error);
 
+/* The same for a caller that reads the entries as they are stored. It leaves `lists` and `vectors`
+ * unset, and has no limit on their number. */
+gsyrk_status gs_sparse_members_open(gs_array_set *set, gs_sparse_lists *sparse, gs_error *error);
+
 /* Groups the entries by list, which reads all indices unless they are stored that way. Call it once
  * the arrays are prepared. `value_roles` has the bit 1 << role for each role whose array has a
  * value for every stored entry; those that are open are kept in step with the indices. */

@@ -5,9 +5,10 @@
 #include <string.h>
 
 #include "cli/handlers.h"
+#include "ops/als.h"
 
-/* Bits for the commands that take an option. JOBS stands for all operations. */
-enum { JOBS = 1, STATUS = 2, VERIFY = 4, DEVICES = 8, ALL = 15 };
+/* Bits for the commands that take an option. PASSES stands for the table of operations. */
+enum { PASSES = 1, ALS = 2, JOBS = PASSES | ALS, STATUS = 4, VERIFY = 8, DEVICES = 16, ALL = 31 };
 
 enum { MAX_COMMANDS = 16 };
 
@@ -25,7 +26,7 @@ static const struct {
     {JOBS | DEVICES,
      {"device", GS_REPEATED, GS_CHOICE, "auto|cuda|cpu", .default_text = "auto",
       .help = "auto takes GPUs if every rank has one", .heading = "Running"}},
-    {JOBS,
+    {PASSES,
      {"kernel", GS_REPEATED, GS_CHOICE, "auto|cublas", .default_text = "auto",
       .help = "cublas: gather, then cuBLAS, as a cross-check"}},
     {JOBS | DEVICES,
@@ -34,7 +35,7 @@ static const struct {
     {JOBS,
      {"device-memory", GS_REPEATED, GS_SIZE, "SIZE",
       .help = "for each rank, as 512M or 20G [what is free]"}},
-    {JOBS,
+    {PASSES,
      {"batches", GS_SETS_RESULT, GS_RANGE, "START:STOP",
       .help = "only these batches, into an OUTPUT of their own"}},
     {JOBS,
@@ -97,8 +98,10 @@ static void add_command(unsigned bit, gs_command command) {
 const gs_command *gs_commands(void) {
   if (command_count > 0) return commands;
   for (const gs_operation *const *op = gs_operations; *op; op++)
-    add_command(JOBS, (gs_command){(*op)->name, "INPUT", (*op)->help, .needs_mpi = true,
-                                   .run = gs_job_command, .operation = *op});
+    add_command(PASSES, (gs_command){(*op)->name, "INPUT", (*op)->help, .needs_mpi = true,
+                                     .run = gs_job_command, .operation = *op});
+  add_command(ALS, (gs_command){"als", "INPUT", gs_als_operation.help, .needs_mpi = true,
+                                .run = gs_als_command, .operation = &gs_als_operation});
   add_command(STATUS, (gs_command){"status", "OUTPUT",
                                    "Show how far a job has got, and how to continue it.",
                                    .run = gs_status_command});

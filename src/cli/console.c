@@ -2,6 +2,7 @@
 #include "cli/console.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,6 +33,13 @@ json_t *gs_json_text(const char *text) {
   string = json_string(escaped);
   free(escaped);
   return string;
+}
+
+json_t *gs_json_numbers(const double *numbers, int64_t count) {
+  json_t *array = json_array();
+  for (int64_t at = 0; at < count; at++)
+    json_array_append_new(array, isfinite(numbers[at]) ? json_real(numbers[at]) : json_null());
+  return array;
 }
 
 /* The line goes out in one write, so that a launcher cannot mix it with other lines. */

@@ -25,6 +25,9 @@ void gs_report_fields(json_t *fields);
 /* Makes a JSON string of any bytes. Text that is not valid UTF-8 is escaped. */
 json_t *gs_json_text(const char *text);
 
+/* Makes a JSON array of numbers, with null for any that is not finite. */
+json_t *gs_json_numbers(const double *numbers, int64_t count);
+
 /* Formats a size, as "1.5 GB". */
 gs_text gs_bytes_text(double bytes);
 

@@ -143,3 +143,14 @@ char *gs_continuing_command(const gs_record *record, const char *output) {
   free(here);
   return text;
 }
+
+gsyrk_status gs_show_how_to_continue(const gs_record *record, const char *output, bool running,
+                                     gs_error *error) {
+  char *command = gs_continuing_command(record, output);
+  if (!command) return GS_FAIL(error, GSYRK_NO_MEMORY, "out of memory");
+  gs_print_answer("%s, on any number of ranks:\n  %s\n",
+                  running ? "If it stops, continue it" : "Continue it", command);
+  gs_report_fields(json_pack("{so}", "continue", gs_json_text(command)));
+  free(command);
+  return GSYRK_OK;
+}

@@ -12,5 +12,9 @@ void gs_record_free(gs_record *record);
 /* The shell command that continues a job, safe to paste and to show. The caller frees it. */
 char *gs_continuing_command(const gs_record *record, const char *output);
 
+/* Prints that command as status does, and adds it to the JSON report. */
+gsyrk_status gs_show_how_to_continue(const gs_record *record, const char *output, bool running,
+                                     gs_error *error);
+
 /* The path from the root, without resolving links. The caller frees it. */
 char *gs_absolute_path(const char *path);

@@ -1,6 +1,5 @@
 /* gsyrk status: how far a job has got. It takes no lock, so it never disturbs the job. */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "cli/console.h"
 #include "cli/handlers.h"
@@ -47,12 +46,7 @@ static gsyrk_status show(gs_reader *reader, const gs_names *names, const char *p
            "those whose checksums hold",
            totals.pending_batches);
   if (finished) return GSYRK_OK;
-  char *command = gs_continuing_command(&file->record, names->finished);
-  if (!command) return GS_FAIL(error, GSYRK_NO_MEMORY, "out of memory");
-  gs_print_answer("%s, on any number of ranks:\n  %s\n",
-                  running ? "If it stops, continue it" : "Continue it", command);
-  gs_report_fields(json_pack("{so}", "continue", gs_json_text(command)));
-  free(command);
+  GS_TRY(gs_show_how_to_continue(&file->record, names->finished, running, error));
   return GS_STOPPED;
 }
 
@@ -62,7 +56,9 @@ gsyrk_status gs_status_command(gs_settings *settings, gs_error *error) {
   bool running = gs_lock_is_held(&names);
   const char *path = NULL;
   gs_reader *reader = NULL;
-  GS_TRY(open_output(settings->file, &names, &path, &reader, error));
+  gsyrk_status status = open_output(settings->file, &names, &path, &reader, error);
+  if (status == GS_IS_MODEL) return gs_model_status(settings->file, &names, running, error);
+  GS_TRY(status);
   if (!reader && !running) return gs_no_output(settings->file, error);
   gs_report_fields(json_pack("{sb}", "running", running));
   if (!reader) {
@@ -70,7 +66,7 @@ gsyrk_status gs_status_command(gs_settings *settings, gs_error *error) {
     gs_report_fields(json_pack("{sb sn si}", "finished", false, "batches", "done", 0));
     return GS_STOPPED;
   }
-  gsyrk_status status = show(reader, &names, path, running, error);
+  status = show(reader, &names, path, running, error);
   gs_reader_close(reader);
   return status;
 }

@@ -145,8 +145,10 @@ gsyrk_status gs_verify_command(gs_settings *settings, gs_error *error) {
   if (status == GSYRK_OK) status = gs_verify_checksums(&check, error);
   if (status == GSYRK_OK && samples) status = check_samples(&check, settings, error);
   if (status == GSYRK_OK) status = report_and_repair(&check, repair, error);
-  if (status == GS_STOPPED) gs_print_summary("stopped before everything was verified");
   gs_verification_close(&check);
+  if (status == GS_IS_MODEL)
+    status = gs_model_verify(absolute ? absolute : settings->file, settings, error);
+  if (status == GS_STOPPED) gs_print_summary("stopped before everything was verified");
   free(absolute);
   return status;
 }

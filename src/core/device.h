@@ -20,6 +20,11 @@ typedef struct gs_group_id {
   char bytes[128];
 } gs_group_id;
 
+/* A part of an array, in bytes. It may be empty. */
+typedef struct gs_piece {
+  int64_t offset, bytes;
+} gs_piece;
+
 /* A library call takes no more scratch memory than this, beyond a few batches' worth, twice the
    size of its own indices, and a real for each batch whose divisor is a sum. A solve or eigh takes
    up to twice as much. */
@@ -65,6 +70,8 @@ typedef struct gs_device_ops {
   gsyrk_status (*stream_create)(void **stream, gs_error *error);
   void (*stream_destroy)(void *stream);
   gsyrk_status (*stream_wait)(void *stream, gs_error *error);
+  /* Makes later work on `stream` wait for the work that is now on `earlier`. The host does not. */
+  gsyrk_status (*stream_follow)(void *stream, void *earlier, gs_error *error);
   /* Enqueues a copy in any direction. It overlaps other work if the host's side is pinned. */
   gsyrk_status (*copy)(void *to, const void *from, int64_t bytes, void *stream, gs_error *error);
 
@@ -79,6 +86,9 @@ typedef struct gs_device_ops {
   /* Enqueues a broadcast, in place, of device memory. */
   gsyrk_status (*group_broadcast)(gs_group *group, void *memory, int64_t bytes, int root,
                                   void *stream, gs_error *error);
+  /* Enqueues an all-gather, in place, of uneven pieces: rank r has pieces[r] of `memory`. */
+  gsyrk_status (*group_gather)(gs_group *group, void *memory, const gs_piece *pieces, void *stream,
+                               gs_error *error);
   /* stream_wait for a stream that holds broadcasts: it notices a failed or stalled peer. */
   gsyrk_status (*group_wait)(gs_group *group, void *stream, gs_error *error);
   /* Destroys the communicator without waiting for the peers, and cancels its pending broadcasts. */

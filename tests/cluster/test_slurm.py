@@ -7,6 +7,8 @@ import subprocess
 import time
 from pathlib import Path
 
+import h5py
+import numpy as np
 import pytest
 from cluster import ROOT, Input, Job, ranks, run, signal_all, wait_for
 
@@ -79,7 +81,11 @@ def computed_by_last_run(job):
 
 
 def test_every_script_is_tested():
-    assert {script.stem for script in (ROOT / "jobs").iterdir()} == {*SHAPES, "array"}
+    assert {script.stem for script in (ROOT / "jobs").iterdir()} == {
+        *SHAPES,
+        "array",
+        "recommender",
+    }
 
 
 def test_mpirun_starts_without_the_component_that_takes_its_signal(tmp_path):
@@ -123,6 +129,20 @@ def test_gpu_script_does_not_settle_for_the_cpu(small):
     assert job.wait() != {"0:0"}
     assert "cuda" in job.log().lower()
     assert not Path(OUTPUT).exists()
+
+
+def test_recommender_trains_on_two_nodes_and_lists_what_was_not_rated(monkeypatch):
+    with h5py.File(INPUT, "w") as file:  # user u has rated items u and u + 1, of 9
+        rated = (np.arange(18) + 1) // 2 % 9
+        file.create_group("ratings").update(indptr=range(0, 19, 2), indices=rated, data=[1.0] * 18)
+    monkeypatch.setenv("DEVICE", "cpu")
+    monkeypatch.setenv("TOP", "7")
+    two = "--nodes=2", "--ntasks-per-node=1", "--cpus-per-task=1"
+    job = Job("recommender", INPUT, "my model.h5", OUTPUT, "--dim", "3", sbatch=two)
+    assert job.wait() == {"0:0"}, job.log()
+    assert "on 2 ranks" in job.log()
+    with h5py.File(OUTPUT) as file:
+        assert (np.sort(np.hstack([file["items"], rated.reshape(9, 2)])) == range(9)).all()
 
 
 def test_array_covers_each_batch_once_and_one_task_can_be_run_again(small):

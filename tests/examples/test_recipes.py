@@ -5,7 +5,6 @@ import subprocess
 import sys
 import textwrap
 
-import als
 import gsyrk
 import gwr
 import h5py
@@ -33,20 +32,6 @@ def result_of(page, part, dataset):
 def save(path, arrays):
     with h5py.File(path, "w") as file:
         file.update(arrays)
-
-
-def test_als(tmp_path):
-    ratings = als.make_ratings()
-    y = np.random.default_rng(0).random((ratings.shape[1], 8), np.float32)
-    users = {f"users/{name}": getattr(ratings, name) for name in ("data", "indices", "indptr")}
-    terms = {"confidence": ratings.data + 1, "ridges": 0.1 * np.diff(ratings.indptr)}
-    save("ratings.h5", users | terms)
-    save("y.h5", {"solution": y})
-    save("yty.h5", {"base": y.T @ y})
-    for part, model in ("confidence", als.Implicit(0.1)), ("ridges", als.Explicit(0.1)):
-        solution = result_of("recipes.md", part, "solution")
-        np.testing.assert_allclose(solution, model.step(ratings, y), rtol=0, atol=1e-5)
-        (tmp_path / "x.h5").unlink()
 
 
 def test_lle(tmp_path):

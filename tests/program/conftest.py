@@ -3,7 +3,7 @@
 import pytest
 
 pytest.register_assert_rewrite("launch", "reading", "reference", "solutions", "jobs", "products")
-pytest.register_assert_rewrite("spectra")
+pytest.register_assert_rewrite("spectra", "models")
 
 import launch  # noqa: E402
 

@@ -69,6 +69,16 @@ static gsyrk_status stream_wait(void *stream, gs_error *error) {
   return gs_cuda_check(cudaStreamSynchronize(stream), "finish its work", error);
 }
 
+/* An event that is destroyed lasts until the work that waits for it has begun. */
+static gsyrk_status stream_follow(void *stream, void *earlier, gs_error *error) {
+  cudaEvent_t event = NULL;
+  cudaError_t result = cudaEventCreateWithFlags(&event, cudaEventDisableTiming);
+  if (result == cudaSuccess) result = cudaEventRecord(event, earlier);
+  if (result == cudaSuccess) result = cudaStreamWaitEvent(stream, event, 0);
+  if (event) (void)cudaEventDestroy(event);
+  return gs_cuda_check(result, "order two streams", error);
+}
+
 static gsyrk_status copy(void *to, const void *from, int64_t bytes, void *stream, gs_error *error) {
   return gs_cuda_check(cudaMemcpyAsync(to, from, (size_t)bytes, cudaMemcpyDefault, stream),
                        "copy memory", error);
@@ -90,12 +100,14 @@ const gs_device_ops gs_cuda_device = {
     .stream_create = stream_create,
     .stream_destroy = stream_destroy,
     .stream_wait = stream_wait,
+    .stream_follow = stream_follow,
     .copy = copy,
     .group_load = gs_nccl_load,
 #ifdef GS_NCCL_LIBRARIES
     .group_id = gs_nccl_id,
     .group_join = gs_nccl_join,
     .group_broadcast = gs_nccl_broadcast,
+    .group_gather = gs_nccl_gather,
     .group_wait = gs_nccl_wait,
     .group_leave = gs_nccl_leave,
 #endif

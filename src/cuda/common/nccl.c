@@ -12,6 +12,7 @@ _Static_assert(sizeof(gs_group_id) == sizeof(ncclUniqueId), "an id is passed as 
 
 struct gs_group {
   ncclComm_t communicator;
+  int ranks;
   double patience;
 };
 
@@ -21,6 +22,8 @@ static struct {
   __typeof__(ncclCommGetAsyncError) *poll;
   __typeof__(ncclCommAbort) *abort;
   __typeof__(ncclBroadcast) *broadcast;
+  __typeof__(ncclGroupStart) *begin_calls;
+  __typeof__(ncclGroupEnd) *end_calls;
   __typeof__(ncclGetErrorString) *describe;
   __typeof__(ncclGetLastError) *last_warning;
 } nccl;
@@ -30,6 +33,7 @@ gsyrk_status gs_nccl_load(gs_error *error) {
       {"ncclGetUniqueId", &nccl.get_id},        {"ncclCommInitRankConfig", &nccl.init},
       {"ncclCommGetAsyncError", &nccl.poll},    {"ncclCommAbort", &nccl.abort},
       {"ncclBroadcast", &nccl.broadcast},       {"ncclGetErrorString", &nccl.describe},
+      {"ncclGroupStart", &nccl.begin_calls},    {"ncclGroupEnd", &nccl.end_calls},
       {"ncclGetLastError", &nccl.last_warning}, {0}};
   return gs_load_library("libnccl.so.2", GS_NCCL_LIBRARIES, symbols, error);
 }
@@ -75,6 +79,7 @@ gsyrk_status gs_nccl_join(const gs_group_id *id, int rank, int ranks, double pat
   *group = NULL;
   gs_group *made = calloc(1, sizeof *made);
   if (!made) return GS_FAIL(error, GSYRK_NO_MEMORY, "no memory for an NCCL group");
+  made->ranks = ranks;
   made->patience = patience;
   ncclUniqueId unique;
   memcpy(&unique, id, sizeof unique);
@@ -96,6 +101,24 @@ gsyrk_status gs_nccl_broadcast(gs_group *group, void *memory, int64_t bytes, int
       nccl.broadcast(memory, memory, (size_t)bytes, ncclUint8, root, group->communicator, stream),
       "broadcast", error));
   return poll_until_done(group, NULL, "broadcast", error);
+}
+
+/* ncclAllGather takes only equal pieces. Broadcasts that are grouped run as one kernel. */
+gsyrk_status gs_nccl_gather(gs_group *group, void *memory, const gs_piece *pieces, void *stream,
+                            gs_error *error) {
+  GS_TRY(check(nccl.begin_calls(), "gather", error));
+  gsyrk_status status = GSYRK_OK;
+  for (int root = 0; root < group->ranks && status == GSYRK_OK; root++) {
+    char *piece = (char *)memory + pieces[root].offset;
+    if (pieces[root].bytes > 0)
+      status = check(nccl.broadcast(piece, piece, (size_t)pieces[root].bytes, ncclUint8, root,
+                                    group->communicator, stream),
+                     "gather", error);
+  }
+  ncclResult_t ended = nccl.end_calls();
+  GS_TRY(status);
+  GS_TRY(check(ended, "gather", error));
+  return poll_until_done(group, NULL, "gather", error);
 }
 
 gsyrk_status gs_nccl_wait(gs_group *group, void *stream, gs_error *error) {

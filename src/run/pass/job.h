@@ -18,7 +18,7 @@
 #include "io/problem/array_set.h"
 #include "io/problem/notes.h"
 
-enum { GS_MAX_OPERANDS = 3, GS_NO_PART = -1 };
+enum { GS_MAX_OPERANDS = 3, GS_MAX_COPIED = 2, GS_NO_PART = -1 };
 
 enum { GS_OPERAND_READ_BYTES = 8 << 20 }; /* about this much of an operand is read at a time */
 
@@ -42,6 +42,12 @@ typedef struct gs_job_part {
   gsyrk_type type;
   bool streamed; /* too large to read twice, so it is hashed as its block is computed */
 } gs_job_part;
+
+/* An input that goes into the output as it is, such as ids. */
+typedef struct gs_copied_input {
+  const char *name; /* null if the job has no such input */
+  uint64_t hash;
+} gs_copied_input;
 
 /* Where the rows of an operand are. The stride counts elements. */
 typedef struct gs_operand_rows {
@@ -118,7 +124,9 @@ struct gs_job {
   gs_job_part parts[GS_MAX_PARTS];
   gs_dataset datasets[GS_MAX_OUTPUTS]; /* gs_plan_begin sets each one's shape[0] */
   int operand_count, dataset_count;
-  gs_index_counts index_counts[2]; /* for each array of indices */
+  gs_index_counts index_counts[2];       /* for each array of indices */
+  gs_copied_input copied[GS_MAX_COPIED]; /* set on rank 0 */
+  gs_extras extras;                      /* writes them */
 
   /* Estimates for planning. */
   double batch_flops, entry_flops;

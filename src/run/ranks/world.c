@@ -13,8 +13,6 @@
 #include "run/ranks/signals.h"
 #include "run/ranks/watchdog.h"
 
-#define LARGEST_MESSAGE (INT64_C(1) << 30) /* MPI counts bytes in an int */
-
 gs_world_info gs_world;
 
 /* The number in the first of these environment variables that is set, or -1. */
@@ -98,9 +96,14 @@ void gs_request_wait(MPI_Request *request) {
 }
 
 void gs_allreduce(void *values, int64_t count, MPI_Datatype type, MPI_Op operation) {
-  MPI_Request request;
-  MPI_Iallreduce(MPI_IN_PLACE, values, (int)count, type, operation, MPI_COMM_WORLD, &request);
-  gs_request_wait(&request);
+  int size = 1;
+  MPI_Type_size(type, &size);
+  for (int64_t at = 0, step = GS_LARGEST_MESSAGE / size; at < count; at += step) {
+    MPI_Request request;
+    MPI_Iallreduce(MPI_IN_PLACE, (char *)values + at * size, (int)gs_min(step, count - at), type,
+                   operation, MPI_COMM_WORLD, &request);
+    gs_request_wait(&request);
+  }
 }
 
 int64_t gs_allreduce_max(int64_t value) {
@@ -108,9 +111,10 @@ int64_t gs_allreduce_max(int64_t value) {
   return value;
 }
 
-void gs_broadcast(void *data, int64_t bytes, MPI_Comm ranks) {
-  for (int64_t at = 0; at < bytes; at += LARGEST_MESSAGE)
-    MPI_Bcast((char *)data + at, (int)gs_min(LARGEST_MESSAGE, bytes - at), MPI_BYTE, 0, ranks);
+void gs_broadcast_from(int root, void *data, int64_t bytes, MPI_Comm ranks) {
+  for (int64_t at = 0; at < bytes; at += GS_LARGEST_MESSAGE)
+    MPI_Bcast((char *)data + at, (int)gs_min(GS_LARGEST_MESSAGE, bytes - at), MPI_BYTE, root,
+              ranks);
 }
 
 gsyrk_status gs_first_failure(gsyrk_status status, gs_error *error) {

@@ -15,6 +15,8 @@
 #define GS_STOPPED ((gsyrk_status)100)   /* by a signal or the time limit */
 #define GS_OTHER_JOB ((gsyrk_status)101) /* an output is not this job's; the error says why */
 
+#define GS_LARGEST_MESSAGE (INT64_C(1) << 30) /* in bytes, which MPI counts in an int */
+
 typedef struct gs_world_info {
   int rank, ranks;
   int node_rank, node_ranks, nodes;
@@ -49,14 +51,19 @@ static inline gsyrk_status gs_agree(gsyrk_status status, gs_error *error) {
   return agreed != GSYRK_OK ? agreed : status;
 }
 
-/* MPI_Allreduce in place over all ranks, which sleeps while it waits. Collective. */
+/* MPI_Allreduce of any size, in place over all ranks, which sleeps while it waits. Collective. */
 void gs_allreduce(void *values, int64_t count, MPI_Datatype type, MPI_Op operation);
 
 /* The largest of all ranks' values; for a bool, whether it is true on any rank. Collective. */
 int64_t gs_allreduce_max(int64_t value);
 
-/* MPI_Bcast of any size, from the first of `ranks`. Collective over those. */
-void gs_broadcast(void *data, int64_t bytes, MPI_Comm ranks);
+/* MPI_Bcast of any size. Collective over `ranks`. */
+void gs_broadcast_from(int root, void *data, int64_t bytes, MPI_Comm ranks);
+
+/* The same from the first of `ranks`. */
+static inline void gs_broadcast(void *data, int64_t bytes, MPI_Comm ranks) {
+  gs_broadcast_from(0, data, bytes, ranks);
+}
 
 /* MPI_Test and MPI_Wait for a collective over all ranks. Its completion resets the watchdog. */
 bool gs_request_test(MPI_Request *request);

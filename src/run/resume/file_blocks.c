@@ -14,7 +14,7 @@ gs_block_source gs_source_from_files(gs_file_source *files) {
   return (gs_block_source){.state = files, .get = get};
 }
 
-static gs_device_tag device_tag(const gs_placement *placement) {
+gs_device_tag gs_device_tag_of(const gs_placement *placement) {
   gs_device_tag tag = {"cpu"};
   if (placement->device)
     snprintf(tag.text, sizeof tag.text, "%s sm_%d",
@@ -28,7 +28,7 @@ static gs_writer *writer_of(void *state) { return ((gs_file_sink *)state)->write
 static gsyrk_status put(void *state, const gs_slot *slot, gs_error *error) {
   const gs_file_sink *file = state;
   gs_mark mark = slot->mark;
-  mark.device = device_tag(file->placement);
+  mark.device = gs_device_tag_of(file->placement);
   return gs_writer_put(file->writer, slot->index, slot->results, &mark, error);
 }
 

@@ -13,6 +13,9 @@ typedef struct gs_file_source {
  */
 gs_block_source gs_source_from_files(gs_file_source *files);
 
+/* How a file records the kind of device that this rank computes on. */
+gs_device_tag gs_device_tag_of(const gs_placement *placement);
+
 typedef struct gs_file_sink {
   gs_writer *writer;
   const gs_placement *placement; /* each mark records the kind of device */

@@ -23,7 +23,7 @@ gsyrk_status gs_job_output_name(gs_job_output *output, const char *given, gs_err
 gsyrk_status gs_job_output_lock(gs_job_output *output, gs_error *error);
 
 /* Makes the file at `path` the current one, or sets output->path to null if there is no such file.
- * Returns GS_OTHER_JOB if the file is not an output of gsyrk. */
+ * Returns GS_OTHER_JOB if the file is not an output of gsyrk, or else GS_IS_MODEL. */
 gsyrk_status gs_job_output_open(gs_job_output *output, const char *path, gs_error *error);
 
 /* Opens another reader of the current file, which the caller closes even after a failure. On rank 0

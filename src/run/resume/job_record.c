@@ -31,6 +31,10 @@ static json_t *describe_inputs(const gs_job *job, const gs_input_hashes *hashes)
       json_object_set_new(inputs, part->name,
                           describe(part->array, hashes->has_parts && !part->streamed,
                                    hashes->parts[part - job->parts]));
+  for (const gs_copied_input *c = job->copied; c < job->copied + GS_MAX_COPIED; c++)
+    if (c->name)
+      json_object_set_new(inputs, c->name,
+                          json_pack("{so}", "hash", json_sprintf("%016" PRIx64, c->hash)));
   return inputs;
 }
 
@@ -57,12 +61,12 @@ static gs_text shown_value(const json_t *value) {
 
 static void compare_value(const char *prefix, const char *name, const json_t *before,
                           const json_t *now, gs_error *differences) {
-  if ((before || now) && !json_equal(before, now))
+  if ((before || now) && !json_is_null(now) && !json_equal(before, now))
     APPEND(differences, "%s%s was %s and is now %s", prefix, gs_shown(name).text,
            shown_value(before).text, shown_value(now).text);
 }
 
-static void compare_options(const char *stored, const char *wanted, gs_error *differences) {
+void gs_compare_options(const char *stored, const char *wanted, gs_error *differences) {
   json_t *before = json_loads(stored, 0, NULL);
   json_t *now = json_loads(wanted, 0, NULL);
   json_t *names = json_copy(now);
@@ -101,7 +105,7 @@ static void compare_input(const gs_job *job, const char *name, const json_t *bef
   if (!before || !now) {
     gs_error opening;
     gs_error_set(&opening, "--%s was ", gs_shown(name).text);
-    if (!strstr(differences->text, opening.text)) /* unless compare_options has reported it */
+    if (!strstr(differences->text, opening.text)) /* unless gs_compare_options has reported it */
       APPEND(differences, "%s%s", opening.text, before ? "an array" : "not an array");
     return;
   }
@@ -165,9 +169,9 @@ gsyrk_status gs_record_compare(const gs_contents *stored, const gs_record *wante
     return GS_FAIL(error, GS_OTHER_JOB, "the command was %s", gs_shown(record->command).text);
   gs_error differences = {""};
   gs_error hints = {""};
-  compare_options(record->options, wanted->options, &differences);
+  gs_compare_options(record->options, wanted->options, &differences);
   compare_inputs(record->inputs, job, hashes, &differences, &hints);
-  compare_options(record->reading, wanted->reading, &hints);
+  gs_compare_options(record->reading, wanted->reading, &hints);
   if (!differences.text[0] && !same_datasets(stored, job))
     APPEND(&differences, "the lists of --%s give results of another shape",
            job->offsets == GS_NO_PART ? "indices" : job->parts[job->offsets].name);

@@ -134,7 +134,7 @@ static gsyrk_status find_output_to_continue(runner *run, gs_error *error) {
     gsyrk_status status = gs_job_output_open(output, paths[p], error);
     if (!output->path) continue;
     if (status == GSYRK_OK) status = prepare(run, error);
-    if (status != GS_OTHER_JOB) return status;
+    if (status != GS_OTHER_JOB && status != GS_IS_MODEL) return status;
     if (!run->options->force)
       return GS_FAIL(error, GSYRK_INVALID, "%s. Choose another output, or replace it with --force",
                      error->text);
@@ -150,6 +150,7 @@ static gsyrk_status create_file(runner *run, gs_contents contents, gs_error *err
   char *inputs = gs_record_inputs(run->job, &run->hashes);
   if (!inputs) return GS_FAIL(error, GSYRK_NO_MEMORY, "out of memory");
   contents.record.inputs = inputs;
+  contents.extras = run->job->extras;
   run->output.identity = gs_contents_checksum(&contents);
   gsyrk_status status = gs_output_create(&run->output.names, &contents, error);
   free(inputs);

@@ -1,4 +1,4 @@
-/* NCCL's broadcast, through files in the working folder. */
+/* NCCL's collectives, through files in the working folder. */
 #include <unistd.h>
 
 #include "tests/program/mock/mock.h"
@@ -65,31 +65,60 @@ gsyrk_status mock_group_join(const gs_group_id *id, int rank, int ranks, double 
   return GSYRK_OK;
 }
 
-static gsyrk_status broadcast(mock_task *task, gs_error *error) {
-  gs_group *group = task->owner;
+static gsyrk_status send_piece(mock_task *task, gs_error *error) {
+  (void)error;
+  const gs_group *group = task->owner;
   void *memory = mock_resolve(GS_DEVICE_MEMORY, task->to, task->bytes);
-  int64_t round = ++group->broadcasts;
+  for (int peer = 0; peer < group->ranks; peer++)
+    if (peer != group->rank) send_to(group, task->round, peer, memory, task->bytes);
+  return GSYRK_OK;
+}
+
+static gsyrk_status receive_piece(mock_task *task, gs_error *error) {
+  const gs_group *group = task->owner;
+  void *memory = mock_resolve(GS_DEVICE_MEMORY, task->to, task->bytes);
   if (mock_is_faulty("stall")) return await(group, -2, group->rank, error);
-  if (group->rank == task->root) {
-    for (int peer = 0; peer < group->ranks; peer++)
-      if (peer != task->root) send_to(group, round, peer, memory, task->bytes);
-    return GSYRK_OK;
-  }
-  GS_TRY(await(group, round, group->rank, error));
-  FILE *file = fopen(message_file(group, round, group->rank).text, "r");
+  GS_TRY(await(group, task->round, group->rank, error));
+  FILE *file = fopen(message_file(group, task->round, group->rank).text, "r");
   mock_require(file && fread(memory, 1, (size_t)task->bytes, file) == (size_t)task->bytes &&
                    fgetc(file) == EOF && fclose(file) == 0,
                "all ranks broadcast the same size");
-  unlink(message_file(group, round, group->rank).text);
+  unlink(message_file(group, task->round, group->rank).text);
   return GSYRK_OK;
+}
+
+static gsyrk_status send_unless_stalled(mock_task *task, gs_error *error) {
+  const gs_group *group = task->owner;
+  return mock_is_faulty("stall") ? await(group, -2, group->rank, error) : send_piece(task, error);
 }
 
 gsyrk_status mock_group_broadcast(gs_group *group, void *memory, int64_t bytes, int root,
                                   void *stream, gs_error *error) {
   MOCK_STEP("group_broadcast");
   group->stream = stream;
-  return mock_enqueue(stream, (mock_task){broadcast, group, memory, .bytes = bytes, .root = root},
+  return mock_enqueue(stream,
+                      (mock_task){root == group->rank ? send_unless_stalled : receive_piece, group,
+                                  memory, .bytes = bytes, .round = ++group->broadcasts},
                       error);
+}
+
+/* A piece leaves as early as the streams allow, and arrives as late. */
+gsyrk_status mock_group_gather(gs_group *group, void *memory, const gs_piece *pieces, void *stream,
+                               gs_error *error) {
+  MOCK_STEP("group_gather");
+  group->stream = stream;
+  void *followed = mock_take_followed(stream);
+  for (int root = 0; root < group->ranks; root++) {
+    mock_task task = {root == group->rank ? send_piece : receive_piece, group,
+                      (char *)memory + pieces[root].offset, .bytes = pieces[root].bytes,
+                      .round = ++group->broadcasts};
+    if (task.bytes == 0) continue;
+    if (root != group->rank)
+      GS_TRY(mock_enqueue(stream, task, error));
+    else
+      GS_TRY(followed ? mock_enqueue(followed, task, error) : send_piece(&task, error));
+  }
+  return GSYRK_OK;
 }
 
 gsyrk_status mock_group_wait(gs_group *group, void *stream, gs_error *error) {

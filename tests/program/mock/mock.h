@@ -52,7 +52,7 @@ typedef struct mock_task {
   void *to, *second;
   const void *from;
   int64_t bytes;
-  int root; /* of a broadcast */
+  int64_t round; /* of a broadcast */
   gsyrk_problem problem;
   gsyrk_solve_results solved;
   gsyrk_eigh_results decomposed;
@@ -80,6 +80,9 @@ mock_task *mock_first_task(void *stream);
 
 extern const gs_als_ops mock_als;
 
+/* The stream that this one was told to follow since the last call, or null. */
+void *mock_take_followed(void *stream);
+
 /* The NCCL functions of gs_device_ops. */
 gsyrk_status mock_group_load(gs_error *error);
 gsyrk_status mock_group_id(gs_group_id *id, gs_error *error);
@@ -87,5 +90,7 @@ gsyrk_status mock_group_join(const gs_group_id *id, int rank, int ranks, double 
                              gs_group **group, gs_error *error);
 gsyrk_status mock_group_broadcast(gs_group *group, void *memory, int64_t bytes, int root,
                                   void *stream, gs_error *error);
+gsyrk_status mock_group_gather(gs_group *group, void *memory, const gs_piece *pieces, void *stream,
+                               gs_error *error);
 gsyrk_status mock_group_wait(gs_group *group, void *stream, gs_error *error);
 void mock_group_leave(gs_group *group);

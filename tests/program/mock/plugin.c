@@ -8,6 +8,7 @@
 
 typedef struct queue {
   mock_task *first;
+  void *followed;
 } queue;
 
 static _Thread_local int selected = -1;
@@ -92,6 +93,18 @@ gsyrk_status mock_stream_wait(void *stream, gs_error *error) {
   return status;
 }
 
+static gsyrk_status stream_follow(void *stream, void *earlier, gs_error *error) {
+  MOCK_STEP("stream_follow");
+  ((queue *)stream)->followed = earlier;
+  return GSYRK_OK;
+}
+
+void *mock_take_followed(void *stream) {
+  void *followed = ((queue *)stream)->followed;
+  ((queue *)stream)->followed = NULL;
+  return followed;
+}
+
 static gsyrk_status perform_copy(mock_task *task, gs_error *error) {
   MOCK_STEP("copy");
   bool up = mock_is_on_device(task->to);
@@ -162,6 +175,7 @@ static gsyrk_status gram(gs_engine *engine, void *stream, const gsyrk_problem *p
 static gsyrk_status perform_solve(mock_task *task, gs_error *error) {
   MOCK_STEP("solve");
   gsyrk_problem p = resolved(task->problem);
+  if (mock_is_faulty("indefinite")) p.ridge = -1e9;
   gsyrk_solve_results r = task->solved;
   int64_t lines = p.batches * gs_side(&p);
   r.solution = on_device(r.solution, lines * p.responses, p.out_type);
@@ -251,11 +265,13 @@ static const gs_device_ops device = {.count = count_cards,
                                      .stream_create = stream_create,
                                      .stream_destroy = stream_destroy,
                                      .stream_wait = mock_stream_wait,
+                                     .stream_follow = stream_follow,
                                      .copy = copy,
                                      .group_load = mock_group_load,
                                      .group_id = mock_group_id,
                                      .group_join = mock_group_join,
                                      .group_broadcast = mock_group_broadcast,
+                                     .group_gather = mock_group_gather,
                                      .group_wait = mock_group_wait,
                                      .group_leave = mock_group_leave};
 
