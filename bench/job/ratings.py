@@ -55,7 +55,7 @@ def write(file: h5py.File, scale: float) -> None:
     group.attrs.update({"encoding-type": "csr_matrix", "shape": (parts * users, ITEMS)})
     group["indptr"] = offsets = np.concatenate(lengths).cumsum()
     for name, pieces in ("indices", indices), ("data", values):
-        dataset = group.create_dataset(name, offsets[-1], pieces[0].dtype)
+        dataset = group.create_dataset(name, (offsets[-1],), pieces[0].dtype)
         for first, piece in zip(offsets[:-1:users], pieces, strict=True):
             dataset[first : first + len(piece)] = piece
     for name, size in ("user_ids", parts * users), ("item_ids", ITEMS):
