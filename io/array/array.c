@@ -135,7 +135,9 @@ gsyrk_status gs_array_prepare(gs_array *array, gs_file_set *files, gs_error *err
   }
   if (array->storage.chunk[0]) GS_TRY(set_up_cache(array, error));
   int64_t size = gs_stored_size(encoding->stored);
-  array->region_values = region_bytes(array) / size;
+  /* A small region would hold only a column or two of tall chunks, and so runs of that length. */
+  bool is_tall = array->has_tall_chunks && array->cache;
+  array->region_values = (is_tall ? LARGE_REGION_BYTES : region_bytes(array)) / size;
   int64_t threads = array->storage.is_thread_safe ? GS_MAX_READ_THREADS : 1;
   array->scratch = malloc((size_t)(threads * array->region_values * size));
   return array->scratch ? GSYRK_OK : GS_OUT_OF_MEMORY(error);

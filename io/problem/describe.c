@@ -100,7 +100,7 @@ void gs_note_storage(const gs_array *array, bool needs_values, gs_input_notes *n
     gs_note(
         notes,
         "%s has chunks too tall to hold in memory, so they are %s; save it with chunks of fewer "
-        "rows",
+        "rows, or uncompressed",
         label,
         array->cache ? "kept in TMPDIR, or without room there decompressed repeatedly"
                      : "decompressed repeatedly");
