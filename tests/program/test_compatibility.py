@@ -32,6 +32,9 @@ REPORT = {
     "broadcast": str,
     "staged": bool,
     "seconds": dict.fromkeys(["read", "broadcast", "compute", "write", "total"], float),
+    "steps": dict.fromkeys(
+        ["start", "plan", "check", "place", "broadcast", "open", "compute", "finish"], float
+    ),
 }
 DRY_RUN = {
     **dict.fromkeys(["batches", "ranks", "output_bytes", "blocks", "ledger_bytes"], int),

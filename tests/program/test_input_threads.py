@@ -74,3 +74,12 @@ def test_the_start_of_each_row_is_read_however_far_apart_the_rows_are(width, dim
     with h5py.File("in.h5", "w", userblock_size=1024) as file:
         file["source"], file["indices"] = source, indices
     assert_array_equal(reads(f"in.h5 --dim {dim}").gram, clean(source[:, :dim], indices))
+
+
+@pytest.mark.parametrize("dim", [20, 301])
+def test_threads_share_a_transposed_source(dim):
+    rng = np.random.default_rng(dim)
+    source = rng.integers(0, 9, (500_000 // dim, dim)).astype("f4")
+    reads(f"{save('in.h5', source=source, indices=[[0, 1]], stored=source.T)} --form inner")
+    job = ["gram", "in.h5", "-o", "out.h5", "--source=stored.T", "--form=inner", "--device=cpu"]
+    assert "with nothing to compute" in launch.gsyrk(*job, "--threads", 16).stderr
