@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/descriptor.h"
+#include "core/pages.h"
 
 enum {
   HALF_BYTES = 16 << 20, /* of the staging memory */
@@ -60,7 +61,7 @@ gsyrk_status gs_als_device_allocate(const gs_als_device *device, const gs_scratc
   *memory = NULL;
   if (device->gpu)
     GS_TRY(device->gpu->allocate(GS_DEVICE_MEMORY, bytes, memory, error));
-  else if (!(*memory = aligned_alloc(GS_SCRATCH_ALIGNMENT, bytes)))
+  else if (!(*memory = gs_allocate_pages(bytes)))
     return GS_FAIL(error, GSYRK_NO_MEMORY, "no memory for %" PRId64 " bytes", bytes);
   gs_als_lay_out(arrays, count, *memory);
   return GSYRK_OK;

@@ -16,15 +16,22 @@ typedef struct step {
   float *ridges;                 /* [rows] */
   float *base;                   /* [block, block] */
   float *prior, *solution;       /* [rows, block] */
+  float *slice;                  /* [others, block], or null to read the columns where they are */
   int32_t *info;                 /* [rows] */
 } step;
 
-enum { SCRATCH_ARRAYS = 8 };
+enum { SCRATCH_ARRAYS = 9 };
 
 static bool is_exact(const gsyrk_als *p) { return p->block == p->dim; }
 
 int32_t gs_als_default_block(const gs_als_ops *ops, int64_t dim) {
   return dim <= ops->exact_dim ? (int32_t)dim : ops->block;
+}
+
+/* Some columns of long rows fall into few of a CPU's cache sets, and lie on many pages. A copy pays
+   where each row is gathered several times. */
+static bool copies_slices(const gs_als_queue *queue, const gsyrk_als *p) {
+  return !queue->backend->device && !is_exact(p) && p->entries / 4 >= p->others;
 }
 
 static void list_scratch(step *s, bool needs_fit, gs_scratch_array arrays[SCRATCH_ARRAYS]) {
@@ -39,6 +46,7 @@ static void list_scratch(step *s, bool needs_fit, gs_scratch_array arrays[SCRATC
       {&s->base, gs_als_gram_weight(p) != 0 ? size * p->block * p->block : 0},
       {&s->prior, blocks ? rows * p->block : 0},
       {&s->solution, blocks || p->stride != p->dim ? rows * p->block : 0},
+      {&s->slice, s->queue && copies_slices(s->queue, p) ? size * p->others * p->block : 0},
       {&s->info, rows}};
   for (int at = 0; at < SCRATCH_ARRAYS; at++) arrays[at] = all[at];
 }
@@ -57,18 +65,26 @@ static gs_entry_pass scoring(const gsyrk_als *p, float *scores) {
   return pass;
 }
 
-/* Solves the systems of the columns from `first` on, with the prior if there is one. */
-static gsyrk_status solve(const step *s, int64_t first, int64_t columns, float *solution) {
+/* Some columns of the other side's factors. */
+typedef struct slice {
+  int64_t first, columns;
+  const float *values;
+  int64_t stride;
+} slice;
+
+/* Solves the systems of those columns, with the prior if there is one. */
+static gsyrk_status solve(const step *s, slice y, float *solution) {
   const gsyrk_als *p = s->p;
+  int64_t first = y.first, columns = y.columns;
   const gs_als_queue *q = s->queue;
   if (s->base)
     GS_TRY(gs_als_scale(q, columns, columns, gs_als_gram_weight(p),
                         p->other_gram + first * p->dim + first, p->dim, s->base, columns));
   gsyrk_problem given = {.size = sizeof given,
-                         .source = gs_element_at(p->other_factors, first, GSYRK_F32),
+                         .source = y.values,
                          .vectors = p->others,
                          .dim = columns,
-                         .source_stride = p->stride,
+                         .source_stride = y.stride,
                          .indices = p->indices,
                          .batches = p->rows,
                          .length = p->length,
@@ -111,7 +127,8 @@ static gsyrk_status prepare(const step *s) {
 
 static gsyrk_status solve_exactly(const step *s, bool needs_scores) {
   const gsyrk_als *p = s->p;
-  GS_TRY(solve(s, 0, p->dim, s->solution ? s->solution : p->factors));
+  GS_TRY(solve(s, (slice){0, p->dim, p->other_factors, p->stride},
+               s->solution ? s->solution : p->factors));
   if (s->solution)
     GS_TRY(gs_als_scale(s->queue, p->rows, p->dim, 1, s->solution, p->dim, p->factors, p->stride));
   gs_entry_pass pass = scoring(p, s->scores);
@@ -134,7 +151,12 @@ static gsyrk_status solve_block(const step *s, int64_t first, bool needs_scores)
                                      .scale = -gs_als_gram_weight(p),
                                      .ridges = s->ridges,
                                      .first = first}));
-  GS_TRY(solve(s, first, columns, s->solution));
+  slice y = {first, columns, gs_element_at(p->other_factors, first, GSYRK_F32), p->stride};
+  if (s->slice) {
+    GS_TRY(gs_als_scale(s->queue, p->others, columns, 1, y.values, y.stride, s->slice, columns));
+    y = (slice){first, columns, s->slice, columns};
+  }
+  GS_TRY(solve(s, y, s->solution));
   float *x = p->factors + first;
   GS_TRY(GS_ENQUEUE(
       s->queue, combine,
@@ -145,9 +167,9 @@ static gsyrk_status solve_block(const step *s, int64_t first, bool needs_scores)
                     &(gs_entry_pass){.als = *p,
                                      .columns = columns,
                                      .left = s->solution,
-                                     .right = gs_element_at(p->other_factors, first, GSYRK_F32),
+                                     .right = y.values,
                                      .left_stride = columns,
-                                     .right_stride = p->stride,
+                                     .right_stride = y.stride,
                                      .old_scores = s->scores,
                                      .scores = s->scores,
                                      .rhs = last ? NULL : s->rhs});

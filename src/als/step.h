@@ -18,5 +18,6 @@ gsyrk_status gs_als_step(const gs_als_queue *queue, const gsyrk_als *als, gs_row
 
 gsyrk_status gs_als_loss(const gs_als_queue *queue, const gsyrk_als *als, gs_row_losses losses);
 
-/* The most scratch memory that those two take, besides that of a solve. */
+/* The most scratch memory that those two take, besides that of a solve, and on the CPU a copy
+   of one block of the other side. */
 int64_t gs_als_step_bytes(const gsyrk_als *als);

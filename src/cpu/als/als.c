@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "core/descriptor.h"
+#include "core/pages.h"
 #include "cpu/engine.h"
 #include "cpu/gemm/gemm.h"
 
@@ -25,7 +26,7 @@ static gsyrk_status allocate(gs_engine *engine, void *stream, int64_t bytes, voi
   engine->spare = NULL;
   if (capacity_of(allocation) < bytes) {
     free(allocation);
-    allocation = aligned_alloc(GS_CACHE_LINE, gs_round_up(bytes, GS_CACHE_LINE) + GS_CACHE_LINE);
+    allocation = gs_allocate_pages(GS_CACHE_LINE + bytes);
     if (!allocation)
       return GS_FAIL(error, GSYRK_NO_MEMORY, "no memory for %" PRId64 " bytes of scratch", bytes);
     *allocation = bytes;
