@@ -46,27 +46,39 @@ SPECIALIZED quad dot_four_short_vectors(const float *left, const float *const ri
 }
 
 /* The entry may be another row's, so its index is not known to be good. */
-SPECIALIZED void prefetch_vector(const gs_entry_pass *pass, int64_t entry) {
+SPECIALIZED void prefetch_vector(const gs_entry_pass *pass, int64_t columns, int64_t entry) {
   uintptr_t index = (uint32_t)pass->als.indices[gs_min(entry, pass->als.entries - 1)];
   uintptr_t first = (uintptr_t)pass->right + index * (uintptr_t)pass->right_stride * sizeof(float);
-  for (int64_t at = 0; at < pass->columns * (int64_t)sizeof(float); at += GS_CACHE_LINE)
+  for (int64_t at = 0; at < columns * (int64_t)sizeof(float); at += GS_CACHE_LINE)
     prefetch(first + (uintptr_t)at);
 }
 
-static void find_products(const gs_entry_pass *pass, int64_t row, gs_range entries,
-                          quad *products) {
+SPECIALIZED void find_products_as(int64_t columns, const gs_entry_pass *pass, int64_t row,
+                                  gs_range entries, quad *products) {
   const float *left = pass->left + row * pass->left_stride;
-  int64_t columns = pass->columns, ahead = QUAD + PREFETCHED_VALUES / gs_max(columns, 32);
+  int64_t ahead = QUAD + PREFETCHED_VALUES / gs_max(columns, 32);
   for (int64_t first = entries.begin; first < entries.end; first += QUAD) {
     const float *right[QUAD];
     UNROLLED for (int k = 0; k < QUAD; k++) {
       right[k] =
           pass->right + pass->als.indices[gs_min(first + k, entries.end - 1)] * pass->right_stride;
-      prefetch_vector(pass, first + k + ahead);
+      prefetch_vector(pass, columns, first + k + ahead);
     }
     *products++ = columns >= SIMD_WIDTH ? dot_four_vectors(left, right, columns)
                                         : dot_four_short_vectors(left, right, columns);
   }
+}
+
+/* With the usual widths of a block as constants, the row stays in registers. */
+static void find_products(const gs_entry_pass *given, int64_t row, gs_range entries,
+                          quad *products) {
+  const gs_entry_pass pass = *given;
+  if (pass.columns == 32)
+    find_products_as(32, &pass, row, entries, products);
+  else if (pass.columns == 64)
+    find_products_as(64, &pass, row, entries, products);
+  else
+    find_products_as(pass.columns, &pass, row, entries, products);
 }
 
 /* Each output has a loop of its own, and the loss is a constant, so that the loops vectorise. */

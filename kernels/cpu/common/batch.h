@@ -12,6 +12,8 @@ typedef struct gs_batch {
   /* Null, or two arrays of reals whose sum is the centre. One would lose the last digits of a
      centre that is far from the origin. */
   void *center_high, *center_low;
+  /* Null, or [dim] sums to which `multiply` adds b, from the panels that it gathers for G. */
+  double *rhs_sums;
 } gs_batch;
 
 /* Some rows and columns of a batch's matrix, on or below the diagonal, held as reals. */

@@ -4,6 +4,7 @@
 #include "kernels/cpu/gram/point_parts.h"
 #include "kernels/cpu/gram/tiles.h"
 #include "kernels/cpu/gram/tiny.h"
+#include "kernels/cpu/gram/vector_sum.h"
 
 static void apply_weights(const real *panel, int64_t terms, int64_t width, const real *weights,
                           real *weighted) {
@@ -12,6 +13,22 @@ static void apply_weights(const real *panel, int64_t terms, int64_t width, const
       int64_t at = strip * STRIP + term * SIMD_WIDTH;
       store(weighted + at, weights[term] * load(panel + at));
     }
+}
+
+/* The factors of the `kept` entries that are not padding: where they lie, or else copied. */
+static inline const real *factors_of(const gsyrk_problem *p, gs_range entries, int64_t kept,
+                                     const real *all, real copy[GS_PANEL_TERMS]) {
+  if (kept == gs_count(entries)) return all + entries.begin;
+  gather_factors(p, entries, all, copy);
+  return copy;
+}
+
+static void add_to_rhs(const gs_batch *batch, gs_range entries, const panel_pair *pair) {
+  const gsyrk_problem *p = batch->problem;
+  real copy[GS_PANEL_TERMS];
+  for (int64_t term = 0; !p->rhs && term < pair->terms; term++) copy[term] = (real)p->rhs_value;
+  add_strips(pair->columns, pair->terms, (gs_range){0, p->dim},
+             p->rhs ? factors_of(p, entries, pair->terms, p->rhs, copy) : copy, batch->rhs_sums);
 }
 
 /* On the diagonal, and without weights, one panel serves for both the rows and the columns. */
@@ -27,8 +44,8 @@ static panel_pair gather_pair(const gs_batch *batch, gs_range terms, const gs_su
     pair.rows = second;
   }
   if (p->weights) {
-    real weights[GS_PANEL_TERMS] = {0};
-    gather_factors(p, terms, p->weights, weights);
+    real copy[GS_PANEL_TERMS];
+    const real *weights = factors_of(p, terms, pair.terms, p->weights, copy);
     apply_weights(pair.rows, pair.terms, gs_count(submatrix->rows), weights, second);
     pair.rows = second;
   }
@@ -70,6 +87,7 @@ static void multiply(const gs_batch *batch, gs_range terms, const gs_submatrix *
   do { /* at least once: an empty sum is zero */
     panel = gs_subrange(terms, panel.end, GS_PANEL_TERMS);
     panel_pair pair = gather_pair(batch, panel, submatrix, panels);
+    if (batch->rhs_sums) add_to_rhs(batch, panel, &pair);
     pair.first = panel.begin == terms.begin;
     traffic.lines_per_tile = gs_min(lines, pair.terms);
     prefetch_next_panel(&traffic.prefetcher, batch, panel, submatrix, tiles);

@@ -16,6 +16,14 @@ static inline vec sum_strip(const real *strip, int64_t terms, const real *factor
   return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
+static inline void add_strips(const real *panel, int64_t terms, gs_range dims, const real *factors,
+                              double *sums) {
+  for (int64_t at = dims.begin; at < dims.end; at += SIMD_WIDTH, panel += STRIP) {
+    vec sum = sum_strip(panel, terms, factors);
+    for (int element = 0; element < SIMD_WIDTH; element++) sums[at + element] += sum[element];
+  }
+}
+
 static void sum_panel(const gs_batch *batch, gs_range entries, gs_range dims, const real *factors,
                       real *panel, double *sums) {
   const gsyrk_problem *p = batch->problem;
@@ -25,10 +33,7 @@ static void sum_panel(const gs_batch *batch, gs_range entries, gs_range dims, co
   list_prefetcher prefetcher;
   start_prefetching(&prefetcher, p, next, dims, 1);
   prefetch_step(&prefetcher);
-  for (int64_t at = dims.begin; at < dims.end; at += SIMD_WIDTH, panel += STRIP) {
-    vec sum = sum_strip(panel, terms, factors);
-    for (int element = 0; element < SIMD_WIDTH; element++) sums[at + element] += sum[element];
-  }
+  add_strips(panel, terms, dims, factors, sums);
 }
 
 static void sum_vectors(const gs_batch *batch, gs_range entries, const void *factors,

@@ -218,14 +218,33 @@ void gs_batch_gram(const gs_open_batch *open, const gs_submatrix *gram) {
   if (ridge != 0) open->kernels->add_ridge(&open->batch, gram, ridge);
 }
 
+static void finish_rhs(const gs_batch *batch, double *totals, void *rhs) {
+  const gsyrk_problem *p = batch->problem;
+  gsyrk_type real = gs_real_type(p);
+  if (p->prior)
+    gs_add_to_totals(totals, gs_element_at(p->prior, batch->number * p->dim, real), real, p->dim);
+  gs_round_totals(rhs, totals, real, p->dim);
+}
+
 void gs_batch_rhs(const gs_open_batch *open, void *rhs) {
   const gsyrk_problem *p = open->batch.problem;
-  gsyrk_type real = gs_real_type(p);
-  double *totals = sum_vectors(open, p->rhs, p->rhs_value);
-  if (p->prior)
-    gs_add_to_totals(totals, gs_element_at(p->prior, open->batch.number * p->dim, real), real,
-                     p->dim);
-  gs_round_totals(rhs, totals, real, p->dim);
+  finish_rhs(&open->batch, sum_vectors(open, p->rhs, p->rhs_value), rhs);
+}
+
+/* Short vectors have kernels without panels, and a larger G or a longer sum takes several calls. */
+void gs_batch_system(const gs_open_batch *open, const gs_submatrix *gram, void *rhs) {
+  int64_t dim = open->batch.problem->dim;
+  if (dim <= GS_MAX_SIMD_WIDTH || dim > GS_SUBMATRIX_SIDE ||
+      gs_count(open->batch.entries) > GS_PART_TERMS) {
+    gs_batch_gram(open, gram);
+    gs_batch_rhs(open, rhs);
+    return;
+  }
+  gs_open_batch both = *open;
+  double *totals = both.batch.rhs_sums = arrays_of(open)->vector_totals;
+  memset(totals, 0, gs_round_up(dim, GS_MAX_SIMD_WIDTH) * sizeof *totals);
+  gs_batch_gram(&both, gram);
+  finish_rhs(&open->batch, totals, rhs);
 }
 
 void gs_batch_responses(const gs_open_batch *open, const gs_submatrix *b) {

@@ -43,16 +43,17 @@ static solve_arrays arrays_of(const gs_open_batch *open) {
       arrays->own, arrays->own + GS_RESPONSE_ROWS * row_bytes(open->batch.problem), arrays->panels};
 }
 
-static gs_submatrix compute_gram(const gs_open_batch *open, int64_t side) {
-  gs_submatrix gram = {{0, side}, {0, side}, arrays_of(open).system, gs_row_stride(side)};
-  gs_batch_gram(open, &gram);
-  return gram;
+static gs_submatrix gram_of(const gs_open_batch *open, int64_t side) {
+  return (gs_submatrix){{0, side}, {0, side}, arrays_of(open).system, gs_row_stride(side)};
 }
 
 static bool solve_full(const solve_call *call, const gs_open_batch *open, int64_t side) {
   solve_arrays arrays = arrays_of(open);
-  gs_submatrix gram = compute_gram(open, side);
-  if (call->problem->form == GSYRK_OUTER) gs_batch_rhs(open, arrays.x);
+  gs_submatrix gram = gram_of(open, side);
+  if (call->problem->form == GSYRK_OUTER)
+    gs_batch_system(open, &gram, arrays.x);
+  else
+    gs_batch_gram(open, &gram);
   return call->kernels->solve->solve_full(&open->batch, &gram, arrays.x, arrays.scratch);
 }
 
@@ -60,7 +61,8 @@ static bool solve_full(const solve_call *call, const gs_open_batch *open, int64_
 static bool met_nonfinite(const gs_open_batch *open, int64_t side) {
   gsyrk_type real = gs_real_type(open->batch.problem);
   if (!gs_are_finite(arrays_of(open).x, real, side)) return true;
-  gs_submatrix gram = compute_gram(open, side);
+  gs_submatrix gram = gram_of(open, side);
+  gs_batch_gram(open, &gram);
   return !gs_is_triangle_finite(&gram, real);
 }
 
