@@ -12,7 +12,8 @@ static const int64_t SIDES[] = {2, 3, 4, 8, 15, 21, 32, 42, 64, 70, 128, 150};
 /* Where an element of a lower triangle lies. */
 typedef struct place {
   int64_t row, column, side;
-  double epsilon; /* the machine's */
+  double epsilon;        /* the machine's */
+  const double *cosines; /* of a turn in 4 * side steps */
 } place;
 
 static double tridiagonal(place at, double diagonal, double below) {
@@ -51,7 +52,7 @@ static double graded(place at) {
 }
 
 static double graded_upwards(place at) {
-  return graded((place){at.side - 1 - at.row, at.side - 1 - at.column, at.side, at.epsilon});
+  return graded((place){at.side - 1 - at.row, at.side - 1 - at.column, at.side, at.epsilon, NULL});
 }
 
 static double graded_tridiagonal(place at) {
@@ -66,11 +67,11 @@ static double tiny_off_diagonal(place at) {
 
 /* Two, or a few, eigenvalues in a basis of cosines, each repeated or spread by a few roundings. */
 static double with_spectrum(place at, int distinct, double spread) {
-  double sum = 0, step = acos(-1) / (double)at.side;
-  for (int64_t k = 0; k < at.side; k++)
-    sum += ((double)(k % distinct) - 1 + spread * (double)k) * (k ? 2 : 1) *
-           cos(step * (double)k * ((double)at.row + 0.5)) *
-           cos(step * (double)k * ((double)at.column + 0.5));
+  double sum = 0;
+  for (int k = 0, turn = 4 * (int)at.side; k < at.side; k++)
+    sum += (k % distinct - 1 + spread * k) * (k ? 2 : 1) *
+           at.cosines[k * (2 * (int)at.row + 1) % turn] *
+           at.cosines[k * (2 * (int)at.column + 1) % turn];
   return sum / (double)at.side;
 }
 
@@ -86,9 +87,13 @@ static trial of_matrix(int type, int64_t side, int64_t choice, double (*element)
   r.padding = r.vectors = 1;
   trial t = trial_make(r);
   place at = {.side = side, .epsilon = type == F64 ? 0x1p-52 : 0x1p-23};
+  double *cosines = allocate(4 * side, sizeof *cosines);
+  for (int64_t k = 0; k < 4 * side; k++) cosines[k] = cos(acos(0) * (double)k / (double)side);
+  at.cosines = cosines;
   for (at.row = 0; at.row < side; at.row++)
     for (at.column = 0; at.column <= at.row; at.column++)
       set_value(t.base, float_types[type], at.row * side + at.column, scale * element(at));
+  free(cosines);
   return t;
 }
 

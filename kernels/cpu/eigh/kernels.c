@@ -1,8 +1,8 @@
 /* The table of eigh's kernels, for one instruction set and one type of arithmetic. */
 #include "kernels/cpu/eigh/group.h"
 #include "kernels/cpu/eigh/group_results.h"
-#include "kernels/cpu/eigh/power.h"
 #include "kernels/cpu/eigh/single.h"
+#include "kernels/cpu/eigh/write.h"
 
 const gs_eigh_kernels KERNEL_TABLE(eigh) = {
     .simd_width = SIMD_WIDTH,

@@ -1,4 +1,4 @@
-/* Writing a batch's eigenvalues in order, and its eigenvectors with their signs fixed. */
+/* The places of a batch's padding, and writing its eigenvectors with their signs fixed. */
 #pragma once
 
 #include "kernels/cpu/common/store.h"

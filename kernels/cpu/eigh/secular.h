@@ -16,12 +16,12 @@ typedef struct secular {
 } secular;
 
 /* Some terms of f, and their derivative. */
-typedef struct terms {
+typedef struct partial_sum {
   vec sum, slope;
-} terms;
+} partial_sum;
 
 SPECIALIZED void add_term(const secular *s, int64_t pole, vec origins, vec offsets, vec_mask wanted,
-                          terms *to) {
+                          partial_sum *to) {
   vec ratio = masked(wanted, s->z[pole] * reciprocal_of((s->poles[pole] - origins) - offsets));
   to->sum += s->z[pole] * ratio;
   to->slope += ratio * ratio;
@@ -29,11 +29,11 @@ SPECIALIZED void add_term(const secular *s, int64_t pole, vec origins, vec offse
 
 /* For the roots from `first` on: the terms of the poles before each one's own two, and after them.
    The far poles come first, since their terms are the smallest. */
-SPECIALIZED void sum_terms(const secular *s, int64_t first, vec origins, vec offsets, terms *before,
-                           terms *after) {
+SPECIALIZED void sum_terms(const secular *s, int64_t first, vec origins, vec offsets,
+                           partial_sum *before, partial_sum *after) {
   vec_mask roots = element_numbers() + (real_bits)first, all = ~(vec_mask){0};
   int64_t end = gs_min(first + SIMD_WIDTH + 1, s->count);
-  *before = *after = (terms){0};
+  *before = *after = (partial_sum){0};
   for (int64_t pole = 0; pole < first; pole++) add_term(s, pole, origins, offsets, all, before);
   for (int64_t pole = first; pole < end - 1; pole++)
     add_term(s, pole, origins, offsets, roots > (real_bits)pole, before);
@@ -68,7 +68,7 @@ SPECIALIZED vec root_of_model(const search *r, vec f, vec near_slope, vec far_sl
 
 /* One step of Li's "fixed weight" method, or of his "middle way" where that is slow. A step that
    leaves the bracket is replaced by bisection, of the exponent. */
-SPECIALIZED void improve_roots(search *r, terms before, terms after, bool bisects) {
+SPECIALIZED void improve_roots(search *r, partial_sum before, partial_sum after, bool bisects) {
   vec sign = blend(r->mirrored, splat(-1), splat(1));
   vec to_near = 1 / r->x, to_far = 1 / (r->gap - r->x);
   vec near = r->near_weight * to_near, far = r->far_weight * to_far;
@@ -102,7 +102,7 @@ static bool find_some_roots(const secular *s, int64_t first, real beyond) {
   search r = {.found = ~first_elements(s->count - first),
               .gap = blend(has_second, right - left, splat(beyond))};
   r.x = r.high = r.gap / 2;
-  terms before, after;
+  partial_sum before, after;
   sum_terms(s, first, left, r.x, &before, &after);
   r.mirrored =
       has_second & (1 + before.sum + after.sum + (right_z * right_z - left_z * left_z) / r.x < 0);

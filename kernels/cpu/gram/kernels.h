@@ -54,7 +54,7 @@ typedef struct gs_gram_kernels {
   void (*sum_vectors)(const gs_batch *batch, gs_range entries, const void *factors, double constant,
                       void *panels, double *sums);
   /* Sets a row of `sums` for each of some responses, whose numbers are its rows, to the sum of
-     w y x / d over at most GS_PART_TERMS entries. */
+     w y x over at most GS_PART_TERMS entries. */
   void (*sum_responses)(const gs_batch *batch, gs_range entries, const gs_submatrix *sums,
                         void *panels);
   /* Sets the submatrix to the sum over at most GS_PART_TERMS terms: entries in the outer form, and

@@ -130,36 +130,6 @@ static inline bool fill_outer_panel(const gs_batch *batch, gs_range entries, out
   return true;
 }
 
-/* Sums w y x for `height` responses, from `first` on. The first tile prefetches later responses. */
-SPECIALIZED void sum_response_tile(int height, const outer_panel *panel, const response_rows *y,
-                                   int64_t first, int64_t left, matrix slot) {
-  vec sums[MOST_TILE_ROWS];
-  UNROLLED for (int row = 0; row < height; row++) sums[row] = (vec){0};
-  for (int64_t term = 0; term < panel->terms; term++) {
-    if (first == 0 && left == 0) prefetch_response(y, term);
-    vec values = load(panel->vectors[term] + left);
-    if (panel->weights) values *= panel->weights[term];
-    UNROLLED for (int row = 0; row < height; row++) sums[row] +=
-        y->rows[term][first + row] * values;
-  }
-  UNROLLED for (int row = 0; row < height; row++)
-      put(row_at(slot, GS_MAX_GROUP_SIDE + first + row) + left, sums[row], panel->add);
-}
-
-static void sum_panel_responses(const gsyrk_problem *p, gs_range entries, const outer_panel *panel,
-                                matrix slot) {
-  response_rows y;
-  find_responses(p, entries, &y);
-  for (int64_t left = 0; left < p->dim; left += SIMD_WIDTH)
-    for (int64_t first = 0, height = 8; first < p->responses; first += height) {
-      while (height > p->responses - first) height /= 2;
-      if (height == 8) sum_response_tile(8, panel, &y, first, left, slot);
-      if (height == 4) sum_response_tile(4, panel, &y, first, left, slot);
-      if (height == 2) sum_response_tile(2, panel, &y, first, left, slot);
-      if (height == 1) sum_response_tile(1, panel, &y, first, left, slot);
-    }
-}
-
 static int64_t sum_outer(const gs_batch *batch, void *slot, void *scratch) {
   const gsyrk_problem *p = batch->problem;
   outer_panel panel;
@@ -171,10 +141,12 @@ static int64_t sum_outer(const gs_batch *batch, void *slot, void *scratch) {
                           (matrix){scratch, GS_MAX_GROUP_SIDE}))
       return -1;
     panel.add = entry > batch->entries.begin;
+    response_rows y;
+    if (p->response) find_responses(p, gs_subrange(batch->entries, entry, GS_PANEL_TERMS), &y);
     sum_outer_panel(&panel, p->dim, (matrix){slot, GS_MAX_GROUP_SIDE});
-    if (p->response)
-      sum_panel_responses(p, gs_subrange(batch->entries, entry, GS_PANEL_TERMS), &panel,
-                          (matrix){slot, GS_MAX_GROUP_SIDE});
+    for (int64_t left = 0; p->response && left < p->dim; left += SIMD_WIDTH)
+      sum_response_columns(&y, panel.vectors, panel.weights, (gs_range){0, p->responses}, left,
+                           panel.add, (real *)slot + GS_SLOT_B + left, GS_MAX_GROUP_SIDE);
     count += panel.terms;
   }
   return count;

@@ -109,6 +109,7 @@ static void read_response(const short_list *list, int64_t response) {
   const gs_batch *batch = list->batch;
   const gsyrk_problem *p = batch->problem;
   const real *y = (const real *)p->response + response;
+  clear(list->rhs, round_up_to_quad(list->count));
   for (int64_t entry = batch->entries.begin, row = 0; entry < batch->entries.end; entry++) {
     int64_t stored = gs_stored_index(p, entry);
     if (stored == p->pad) continue;
@@ -117,10 +118,19 @@ static void read_response(const short_list *list, int64_t response) {
   }
 }
 
-/* A list that has just been read has its first response. */
+/* Sets r and rhs_scale for a later response. A list that has just been read has the first. */
 static void choose_response(short_list *list, int64_t response) {
   read_response(list, response);
-  measure_columns(list);
+  vec squares = {0};
+  for (int64_t at = 0; at < list->side; at += SIMD_WIDTH) {
+    vec sizes[QUAD] = {0}; /* they hide the latency; the rows that fill the last quad are 0 */
+    for (int64_t top = 0; top < list->count; top += QUAD)
+      UNROLLED for (int row = 0; row < QUAD; row++) sizes[row] +=
+          magnitude_of(list->rhs[top + row] * load(row_at(list->vectors, top + row) + at));
+    vec size = (sizes[0] + sizes[1]) + (sizes[2] + sizes[3]);
+    squares += size * size;
+  }
+  list->rhs_scale = (real)sqrt(sum_of(squares));
 }
 
 /* Reads a batch. A is taken from `large`, and three vectors from `small`. */

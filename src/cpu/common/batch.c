@@ -253,4 +253,7 @@ void gs_batch_responses(const gs_open_batch *open, const gs_submatrix *b) {
     open->kernels->sum_responses(batch, batch->entries, b, arrays_of(open)->panels);
   else
     multiply_in_parts((submatrix_sum){open, b, b->stride, true}, batch->entries);
+  /* Rows that begin after the columns do not lie on the diagonal, and so are divided whole. */
+  gs_submatrix whole = {{1, 1 + gs_count(b->rows)}, b->columns, b->values, b->stride};
+  if (batch->divisor != 1) open->kernels->divide(&whole, batch->divisor);
 }
