@@ -38,7 +38,8 @@ def race(batches: int, *methods: Callable[[], Any]) -> tuple[list[float], list[A
 def draw_lists(options: argparse.Namespace, cost: int) -> Iterator[tuple[Array, Array]]:
     """Sources and indices: log-uniform sides, and lists of a half to four times the side."""
     random = np.random.default_rng(options.seed)
-    logs = random.uniform(*np.log(options.range), options.shapes)
+    low, high = np.log(options.range)
+    logs = random.uniform(low, high, options.shapes)
     values = random.standard_normal((options.source_kib << 10) // 4, np.float32)
     for side in options.sides or sorted(np.exp(logs).round().astype(int)):
         length = options.length or max(round(side * 2 ** random.uniform(-1, 2)), 8)

@@ -59,7 +59,7 @@ static void reflect_vectors(const conquest *c, matrix reflections) {
       for (int64_t at = 0; at < width; at++)
         row_at(strip, row)[at] = row_at(c->vectors, row)[c->order[left + at]];
     }
-    reflect_strip(reflections, side, overlaps, c->strip, width);
+    reflect_strip(reflections, side, overlaps, strip, width);
     for (int64_t row = 0; row < side; row++)
       memcpy(row_at(c->spare, row) + left, row_at(strip, row), width * sizeof(real));
   }

@@ -123,8 +123,7 @@ static void find_overlaps(matrix reflections, int64_t side, real *overlaps) {
 }
 
 SPECIALIZED void reflect_strip_of(int vecs, matrix reflections, int64_t side, const real *overlaps,
-                                  real *values) {
-  matrix strip = {values, STRIP_WIDTH};
+                                  matrix strip) {
   for (int64_t top = 0; top < side; top += TILE_ROWS) {
     matrix some = rows_from(reflections, top);
     gs_range components = {0, gs_min(top + TILE_ROWS, side) - 1};
@@ -148,7 +147,7 @@ SPECIALIZED void reflect_strip_of(int vecs, matrix reflections, int64_t side, co
 }
 
 /* Turns eigenvectors of the tridiagonal form, the columns of a strip, into those of the matrix. */
-static void reflect_strip(matrix reflections, int64_t side, const real *overlaps, real *strip,
+static void reflect_strip(matrix reflections, int64_t side, const real *overlaps, matrix strip,
                           int64_t width) {
   WITH_VECS(width, reflect_strip_of, reflections, side, overlaps, strip);
 }
