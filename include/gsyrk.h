@@ -136,9 +136,9 @@ typedef struct gsyrk_config {
   int32_t ordinal;     /* CUDA: which GPU, as cudaSetDevice counts them */
   int32_t threads;     /* CPU: how many each call may use, up to 4096; 0 is OpenMP's default */
   gsyrk_kernel kernel; /* the fastest by default */
-  /* CUDA: the bytes of scratch memory in which a solve may keep its matrices. What exceeds 256 MiB
-     is for a transformed copy of the source, if there is a base. 0 means 1,280 MiB. Less costs
-     speed, and changes no result. */
+  /* CUDA: the bytes of scratch memory in which a solve or eigh may keep its matrices. What exceeds
+     256 MiB is for a transformed copy of the source, if there is a base, and for eigh past side
+     256. 0 means 1,280 MiB. Less costs speed, and changes no result. */
   int64_t solve_scratch;
 } gsyrk_config;
 
@@ -447,8 +447,9 @@ GSYRK_API gsyrk_status gsyrk_als_loss(gsyrk_context *context, const gsyrk_als *a
 
 /* Writes each user's items and their scores, both [users, top]: the best first, and the lower index
  * first in a tie. An item whose score is NaN or -Inf is left out. Where too few remain, the rest
- * are -1, with scores of -Inf. The scores round as in gsyrk_gemm, and are never all held at once.
- * Waiting is as for gsyrk_gram; a bad index is reported as there, and leaves nothing out.
+ * are -1, with scores of -Inf. A user's list does not depend on the other users. The scores are
+ * never all held at once. Waiting is as for gsyrk_gram; a bad index is reported as there, and
+ * leaves nothing out.
  */
 GSYRK_API gsyrk_status gsyrk_top(gsyrk_context *context, const gsyrk_ranking *ranking,
                                  int64_t *items, float *scores);

@@ -4,8 +4,9 @@
 
 #include "core/descriptor.h"
 
-/* Fewer items would make for more users, whose factors then take more room than their scores. */
-enum { ITEM_MULTIPLE = 16, MOST_USERS = 16384, SCRATCH_ARRAYS = 5 };
+enum { ITEM_MULTIPLE = 16, SCRATCH_ARRAYS = 5 };
+/* In a chunk of few items, more users' factors would take more room than their scores. */
+enum { MOST_USERS = 16384 };
 
 /* One side's rows of a chunk, as gemm reads them. */
 typedef struct operand {

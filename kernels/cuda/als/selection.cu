@@ -13,7 +13,11 @@ constexpr int OWN = int{GS_SELECTION_STEP} / GS_WARP, IN_FLIGHT = GS_SELECTION_S
 constexpr float MARGIN = 0x1p-9f;
 constexpr uint16_t LEFT_OUT = 0xfc00; // -Inf, which no cosine is
 
-using Cosines = Pack<Half, OWN>;
+// What a lane reads of its items in one step.
+struct Items {
+  Pack<Half, OWN> cosines;
+  Pack<float, OWN> norms;
+};
 
 // A user's row of a chunk. Items count from the chunk's first.
 template <bool Aligned>
@@ -24,7 +28,7 @@ struct UserScores {
   float norm, offset;
   int items;
 
-  // Leaves out the excluded items, and those that fill up the last lane's.
+  // Leaves out the excluded items, and the places after the last item that a lane still loads.
   DEVICE void exclude(gs_findings *findings) const {
     const gsyrk_ranking &r = chunk.ranking;
     if (lane() < (-items & (OWN - 1))) cosines[items + lane()] = {LEFT_OUT};
@@ -40,57 +44,60 @@ struct UserScores {
     __syncwarp();
   }
 
-  // Calls visit(the lane's first item, its cosines) for every `stride` items from `start` on. All
-  // lanes make each call, though that item may be past the last.
+  // Calls visit(the lane's first item, its Items, whether all loaded steps are now done) for every
+  // `stride` items from `start` on. All lanes make each call, though that item may be past the
+  // last.
   template <class Visit>
   DEVICE void scan(int start, int stride, Visit visit) const {
     auto load = [&](int first) {
-      return first < items ? pack_at<Half, OWN>(cosines + first) : Cosines{};
+      if (first >= items) return Items{};
+      return Items{pack_at<Half, OWN>(cosines + first),
+                   *reinterpret_cast<const Pack<float, OWN> *>(chunk.item_norms + first)};
     };
     int first = start + lane() * OWN;
-    Cosines ahead[IN_FLIGHT];
+    Items ahead[IN_FLIGHT];
 #pragma unroll
     for (int n = 0; n < IN_FLIGHT; n++) ahead[n] = load(first + n * stride);
 #pragma unroll 1
     for (; start < items; start += IN_FLIGHT * stride)
 #pragma unroll
       for (int n = 0; n < IN_FLIGHT; n++, first += stride) {
-        Cosines own = ahead[n];
+        visit(first, ahead[n], n == IN_FLIGHT - 1);
         ahead[n] = load(first + IN_FLIGHT * stride);
-        visit(first, own);
       }
   }
 
-  // The scores with cosines that are larger by `margin`. NaN means that there is no bound.
-  DEVICE void bound(int first, Cosines own, float margin, float (&bounds)[OWN]) const {
+  // Bounds on the scores, with cosines that are larger by `margin`; NaN where there is none. The
+  // steps that are the same for all items are left to `finished`, since they keep the order.
+  DEVICE void bound(int first, const Items &own, float margin, float (&bounds)[OWN]) const {
     const float *biases = chunk.ranking.item_biases;
-    auto norms = *reinterpret_cast<const Pack<float, OWN> *>(chunk.item_norms + first);
 #pragma unroll
-    for (int i = 0; i < OWN; i++)
-      bounds[i] = __fmul_rn(norms.at[i], fmaf(widen(own.at[i]), norm, margin * norm));
-    if (biases)
+    for (int i = 0; i < OWN; i++) bounds[i] = own.norms.at[i] * (widen(own.cosines.at[i]) + margin);
+    if (biases && first < items)
 #pragma unroll
       for (int i = 0; i < OWN; i++)
-        bounds[i] += biases[chunk.first_item + min(first + i, items - 1)];
-#pragma unroll
-    for (float &value : bounds) value += offset;
+        bounds[i] = fmaf(bounds[i], norm, biases[chunk.first_item + min(first + i, items - 1)]);
+  }
+  DEVICE float finished(float bound) const {
+    return fmaf(bound, chunk.ranking.item_biases ? 1 : norm, offset);
   }
 
-  // A score that `top` items reach. Each candidate stands for a group of items, by the best of
-  // their lower bounds, which needs no branch and only one sort.
+  // A score that `top` items reach. The items are divided into as many groups as the array has
+  // places, and the groups' best lower bounds are sorted. That needs no branch for each item.
   DEVICE float score_reached(Candidates groups) const {
 #pragma unroll 1
     for (int start = 0; start < groups.capacity; start += GS_SELECTION_STEP) {
       float best[OWN], bounds[OWN];
       for (float &value : best) value = -INFINITY;
-      scan(start, groups.capacity, [&](int first, Cosines own) {
+      scan(start, groups.capacity, [&](int first, const Items &own, bool) {
         if (first >= items) return;
         bound(first, own, -MARGIN, bounds);
 #pragma unroll
         for (int i = 0; i < OWN; i++) best[i] = fmaxf(best[i], bounds[i]);
       });
 #pragma unroll
-      for (int i = 0; i < OWN; i++) groups.keys[start + i * GS_WARP + lane()] = key_of(best[i], 0);
+      for (int i = 0; i < OWN; i++)
+        groups.keys[start + i * GS_WARP + lane()] = key_of(fmaxf(finished(best[i]), -INFINITY), 0);
     }
     groups.count = groups.capacity;
     groups.keep_best();
@@ -113,7 +120,7 @@ struct UserScores {
   // in order, so one that only equals the threshold has lost.
   DEVICE void offer_all(Candidates &candidates, float floor) const {
     int *waiting = reinterpret_cast<int *>(candidates.keys + candidates.capacity);
-    int count = 0, steps = 0;
+    int count = 0;
     auto offer_waiting = [&](int least) {
       __syncwarp();
 #pragma unroll 1
@@ -122,29 +129,31 @@ struct UserScores {
         offer(candidates, waiting + (count -= taken), taken);
       }
     };
-    scan(0, GS_SELECTION_STEP, [&](int first, Cosines own) {
-      float bounds[OWN], bar = fmaxf(floor, score_of(candidates.threshold));
-      uint32_t passing = 0;
-      if (first < items) {
-        bound(first, own, MARGIN, bounds);
+    float bar = fmaxf(floor, score_of(candidates.threshold));
+    scan(0, GS_SELECTION_STEP, [&](int first, const Items &own, bool is_last) {
+      float bounds[OWN], best = -INFINITY;
+      bound(first, own, MARGIN, bounds);
 #pragma unroll
-        for (int i = 0; i < OWN; i++) passing |= !(bounds[i] <= bar) << i;
-      }
-      for (; any_lane(passing); passing &= passing - 1) {
-        int item = first + __ffs(passing) - 1;
-        bool waits = passing && cosines[item].bits != LEFT_OUT;
-        uint32_t all = lanes_where(waits);
-        if (waits) waiting[count + __popc(all & ((1u << lane()) - 1))] = item;
-        count += __popc(all);
-      }
-      if (++steps % IN_FLIGHT == 0) offer_waiting(GS_WARP);
+      for (float value : bounds) best = ptx::max_or_nan(best, value);
+      if (any_lane(first < items && !(finished(best) <= bar)))
+#pragma unroll
+        for (int i = 0; i < OWN; i++) {
+          bool waits =
+              first < items && !(finished(bounds[i]) <= bar) && own.cosines.at[i].bits != LEFT_OUT;
+          uint32_t all = lanes_where(waits);
+          if (waits) waiting[count + __popc(all & ((1u << lane()) - 1))] = first + i;
+          count += __popc(all);
+        }
+      if (!is_last || count < GS_WARP) return;
+      offer_waiting(GS_WARP);
+      bar = fmaxf(floor, score_of(candidates.threshold));
     });
     offer_waiting(1);
   }
 };
 
 template <bool Aligned>
-__global__ void __launch_bounds__(GS_WARP, 16)
+__global__ void __launch_bounds__(GS_WARP, 12)
     selection(const __grid_constant__ gs_selection_args args) {
   extern __shared__ uint4 shared[];
   const gs_top_selection &chunk = args.selection;
@@ -161,6 +170,7 @@ __global__ void __launch_bounds__(GS_WARP, 16)
   row.exclude(args.findings);
 
   Candidates candidates{reinterpret_cast<Key *>(shared), args.candidates, top, top};
+  // An item must exceed the floor, and may equal the score that is reached.
   float floor = chunk.first_item ? -INFINITY : nextafterf(row.score_reached(candidates), -INFINITY);
   for (int at = lane(); at < top; at += GS_WARP)
     candidates.keys[at] = chunk.first_item && items[at] >= 0 ? key_of(scores[at], items[at]) : 0;
@@ -172,8 +182,8 @@ __global__ void __launch_bounds__(GS_WARP, 16)
     items[at] = item_of(candidates.keys[at]), scores[at] = score_of(candidates.keys[at]);
 }
 
-// A row is divided by no less than the least norm, and one past the most gets no bounds. Between
-// the two, no product of norms leaves the range of f32.
+// No product of two norms may leave the range of f32. So a tiny norm is raised, and a huge one
+// becomes NaN, which has all of the row's scores computed.
 __global__ void __launch_bounds__(GS_BLOCK_WARPS *GS_WARP)
     normalization(const __grid_constant__ gs_normalization n) {
   constexpr float LEAST_NORM = 0x1p-55f, MOST_NORM = 0x1p60f;

@@ -246,6 +246,12 @@ DEVICE float approximate_inverse(float x) {
   return x;
 }
 
+// Like fmaxf, but NaN if either value is.
+DEVICE float max_or_nan(float a, float b) {
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+
 DEVICE float widen(Half x) {
   float wide;
   asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));
