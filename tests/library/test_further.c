@@ -96,6 +96,29 @@ static void further_extreme_scales(void) {
   expect_coverage(1, 0);
 }
 
+/* G is a base whose diagonal is huge and tiny in turn, so the pivots' logarithms nearly cancel. */
+static void further_logdet_of_uneven_rows(void) {
+  for (int at = 0; at < 8; at++) {
+    recipe r = inverting(F64, at % 2 ? 2 : 34, 1, 1);
+    r.batches = 1;
+    r.base = true;
+    trial t = trial_make(r);
+    t.problem.ridge = 0;
+    for (int64_t value = 0; value < t.problem.vectors * r.dim; value++)
+      set_value(t.source, GSYRK_F64, value, 0);
+    double *base = t.base, product = 1.1 + at / 10.0;
+    for (int64_t value = 0; value < r.dim * r.dim; value++) base[value] = 0;
+    for (int64_t line = 0; line < r.dim; line++)
+      base[line * (r.dim + 1)] = ldexp(line ? 1 : product, line % 2 ? -990 : 990);
+    outcome result = target_run(&t.problem, t.how);
+    double logdet = get_value(result.logdet, GSYRK_F64, 0);
+    expect(fabs(logdet - log(product)) <= 1e-14, &t, "logdet is %.17g, not log %g", logdet,
+           product);
+    outcome_free(&result);
+    trial_free(&t);
+  }
+}
+
 /* G is subnormal in f32, so its inverse is infinite, though b and x are 0. */
 static void further_infinite_inverse_is_flagged(void) {
   trial t = two_vectors(F32, 0x1.4p-64, 0);
@@ -163,6 +186,7 @@ const test further_tests[] = {TEST(further_graphs),
                               TEST(further_random_options),
                               TEST(further_large_problems),
                               TEST(further_extreme_scales),
+                              TEST(further_logdet_of_uneven_rows),
                               TEST(further_infinite_inverse_is_flagged),
                               TEST(further_results_give_no_second_chance),
                               TEST(further_bits),

@@ -15,12 +15,32 @@ struct ColumnGroup {
   DEVICE int first_line() const { return of_inverse ? first : 0; }
 };
 
+// The logarithm of a product. Exponents are added exactly, since the logarithms of large and small
+// factors would each be rounded by more than their sum may be.
+struct LogOfProduct {
+  double of_fractions = 0;
+  int exponent = 0;
+
+  template <class Real>
+  DEVICE void multiply(Real factor) {
+    int own;
+    of_fractions += log(frexp(factor, &own));
+    exponent += own;
+  }
+
+  template <int Width>
+  DEVICE double of_lanes() const {
+    return sum_of_lanes<Width>(of_fractions) + sum_of_lanes<Width>(exponent) * M_LN2;
+  }
+};
+
 template <class Real>
 struct Columns {
   const gs_gram_call &call;
   const gsyrk_solve_results &output;
   int64_t batch;
   int side;
+  int overflowed = 0; // of the thread's written values; they count only if the batch is solved
 
   DEVICE int responses() const { return call.p.response ? call.p.responses : 0; }
 
@@ -48,10 +68,10 @@ struct Columns {
   // Writes a group's solutions, x(column, line), by `threads` threads. Returns whether the thread's
   // own are finite.
   template <class X>
-  DEVICE bool write(ColumnGroup group, int thread, int threads, X x) const {
+  DEVICE bool write(ColumnGroup group, int thread, int threads, X x) {
     bool finite = true;
     void *array = group.of_inverse ? output.inverse : output.solution;
-    with_output<Real>(array, call.p.out_type, [&](auto *to) {
+    with_output<Real>(array, call.p.out_type, [&]<class Out>(Out *to) {
       to += batch * (group.of_inverse ? side : responses()) * side;
 #pragma unroll 1
       for (int n = 0; n < group.count; n++) {
@@ -60,13 +80,20 @@ struct Columns {
         for (int line = (group.of_inverse ? column : 0) + thread; line < side; line += threads) {
           Real value = x(n, line);
           finite &= isfinite(value);
-          write_value(call, to + column * side + line, value);
-          if (group.of_inverse && line > column)
-            write_value(call, to + line * side + column, value);
+          bool mirrors = group.of_inverse && line > column;
+          Out rounded = Rounded<Out>::of(value, value, call.p.out_type).at(0);
+          to[column * side + line] = rounded;
+          if (mirrors) to[line * side + column] = rounded;
+          if (sizeof(Out) < sizeof(Real) && overflows(value, call.p.out_type))
+            overflowed += 1 + mirrors;
         }
       }
     });
     return finite;
+  }
+
+  DEVICE void count_overflows() const {
+    if (overflowed) add_to_counter(&call.findings->overflows, overflowed);
   }
 
   // One thread calls it.

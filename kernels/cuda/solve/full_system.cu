@@ -68,7 +68,7 @@ DEVICE bool are_finite(const char *tiles, int bytes) {
 
 // Solves and writes all columns, and the logdet, after the factorisation. All threads call it.
 template <class Real>
-DEVICE void solve_columns(const Columns<Real> &columns, int place, const TileSystem<Real> &system,
+DEVICE void solve_columns(Columns<Real> &columns, int place, const TileSystem<Real> &system,
                           Outcome &found) {
   ColumnTiles<Real> tiles{system};
   columns.each_group(GS_TILE, [&](ColumnGroup group) {
@@ -87,10 +87,10 @@ DEVICE void solve_columns(const Columns<Real> &columns, int place, const TileSys
     found.finite_x = __syncthreads_and(finite);
   });
   if (!columns.output.logdet || threadIdx.x >= GS_WARP) return;
-  double sum = 0;
-  for (int row = lane(); row < system.side; row += GS_WARP) sum -= 2 * log(system.diagonal(row));
-  sum = sum_of_lanes(sum);
-  if (lane() == 0) columns.write_logdet(sum);
+  LogOfProduct roots; // of the pivots' inverses
+  for (int row = lane(); row < system.side; row += GS_WARP) roots.multiply(system.diagonal(row));
+  double logdet = -2 * roots.of_lanes<GS_WARP>();
+  if (lane() == 0) columns.write_logdet(logdet);
 }
 
 // The list is not empty. NaN or Inf in G or b always spoils a pivot or x, so a matrix that is
@@ -139,6 +139,7 @@ DEVICE void solve_batch(const gs_full_system_args &args, int batch, int place) {
   else if (!call.p.response)
     for (int row = threadIdx.x; row < side; row += blockDim.x)
       write_solution(call, args.output, batch, row, status, system.vector[row]);
+  if (status == SolveStatus::OK) columns.count_overflows();
   if (threadIdx.x == 0) write_info(call, args.output, batch, status);
   __syncthreads(); // the next matrix overwrites the tiles
 }

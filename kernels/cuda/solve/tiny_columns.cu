@@ -20,8 +20,8 @@ struct LaneColumns {
 
   static DEVICE int column(int n) { return n * Lanes + System::own(); }
 
-  // These three sum the responses along with G. Each of IN_FLIGHT lanes passes one entry's vector,
-  // or -1.
+  // These three sum the responses along with G. Each of IN_FLIGHT lanes passes `load` the index of
+  // one entry's vector, or -1 for padding.
   DEVICE void load(const gsyrk_problem &p, int64_t vector, Real weight) {
     int64_t start = vector >= 0 && p.response ? vector * p.responses : -1;
 #pragma unroll
@@ -86,13 +86,14 @@ struct LaneColumns {
 
 template <class Real, int Side, int Lanes>
 DEVICE Real logdet_of(const TinySystem<Real, Side, Lanes> &system) {
-  double sum = 0;
+  LogOfProduct logdet;
 #pragma unroll
   for (int n = 0; n < system.ROWS; n++)
-    sum += system.line(n) < system.side ? log(system.pivots[n]) : 0;
-  return sum_of_lanes<Lanes>(sum);
+    if (system.line(n) < system.side) logdet.multiply(system.pivots[n]);
+  return logdet.of_lanes<Lanes>();
 }
 
+// A lane has registers for its rows of G, for its columns, and for one more column of L.
 template <class Real, int Side, int Lanes>
 __global__ void
 __launch_bounds__(GS_BLOCK_WARPS *GS_WARP,
@@ -146,6 +147,7 @@ __launch_bounds__(GS_BLOCK_WARPS *GS_WARP,
   if (!writes) return;
   if (System::own() == 0) write_info(call, args.output, batch, status);
   if (status != SolveStatus::OK) return columns.write_unsolved(status, System::own(), Lanes);
+  columns.count_overflows();
   if (System::own() == 0) columns.write_logdet(logdet);
   if (p.response) return;
 #pragma unroll
