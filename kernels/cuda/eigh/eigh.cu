@@ -58,7 +58,8 @@ template <class Group, class Real>
 DEVICE bool write_power(const Group &group, const gs_eigh_args &args, const List &list, int present,
                         Real unit, Real norm, bool is_wanted) {
   const gs_gram_call &call = args.call;
-  int count = 0; // or at least as many as show that G is not singular by its count
+  // Past side + 1 entries, an outer-form G is not singular by count, so the counting stops.
+  int count = 0;
   for (int64_t at = group.rank;
        at < list.length && (call.p.form == GSYRK_INNER || count < group.side + 2); at += group.size)
     count += list.entry(call, at) >= 0;
@@ -69,6 +70,26 @@ DEVICE bool write_power(const Group &group, const gs_eigh_args &args, const List
     exists &= !gs_singular_by_count(&call.p, count, ridge_of<Real>(call.p, list.batch, 1));
   power.write(is_wanted && exists);
   return exists;
+}
+
+// Whether a batch has a bad index, or weights that give it no mean or no divisor. Only a group that
+// `asks` reads its list.
+template <class Group>
+DEVICE bool lacks_matrix(const Group &group, const gs_gram_call &call, const List &list,
+                         bool asks) {
+  using Real = typename Group::Real;
+  if (!group.any_group(asks)) return false;
+  double total = 0, rest = 0;
+  bool bad = list.bad, has_entry = false;
+#pragma unroll 1
+  for (int64_t at = group.rank; asks && at < list.length; at += group.size) {
+    int64_t entry = list.entry(call, at);
+    bad |= entry == OUT_OF_RANGE, has_entry |= entry >= 0;
+    if (entry >= 0) add_compensated(total, rest += list.weight<Real>(call.p, at));
+  }
+  bool has_weight = group.sum(total) != 0, is_empty = !group.any(has_entry);
+  bool lacks_mean = call.p.centering == GSYRK_CENTER_MEAN && !is_empty && !has_weight;
+  return group.any(bad) || lacks_mean || lacks_divisor<Real>(call, list.batch);
 }
 
 // Makes the results NaN that `info` says are missing.
@@ -86,7 +107,8 @@ DEVICE void write_missing(const Group &group, const gs_eigh_args &args, int64_t 
   fill(results.solution, args.call.p.responses);
 }
 
-// Adds the solve's flag, and counts a failure unless the solve has. One thread calls it.
+// Adds the flag that the solve has left in info. A batch that the solve has flagged is counted
+// already. One thread calls it.
 DEVICE void write_info(const gs_eigh_args &args, int64_t batch, int info, bool is_nonfinite) {
   int32_t &written = args.results.info[batch];
   bool lacks_solution = args.results.solution && written;
@@ -135,10 +157,10 @@ __global__ void __launch_bounds__(Instance == GS_EIGH_BY_LANES ? GS_WARP
   if (results.power && !write_power(group, args, list, present, unit, norm, writes && is_good) &&
       is_good)
     info = GSYRK_NO_POWER;
-  if (is_finite || group.rank != 0) list.length = 0;
-  bool no_matrix = any_lane(!is_finite) && has_no_matrix<Real, 1>(call, list);
+  // With no rows, gram has not read the list.
+  bool no_matrix = lacks_matrix(group, call, list, !is_finite || side == 0);
   if (!writes) return;
-  if (group.rank == 0) write_info(args, batch, info, !is_finite && !no_matrix && !list.bad);
+  if (group.rank == 0) write_info(args, batch, info, !is_finite && !no_matrix);
   if (info) write_missing(group, args, batch, info);
   if (!is_good) return;
   with_output<Real>(results.values, call.p.out_type, [&]<class Out>(Out *values) {

@@ -29,7 +29,7 @@ struct ExtremeVector {
     if (group.rank == 0) {
       // The computed eigenvalue may lie inside the spectrum by a rounding error.
       Real margin = FIRST_MARGIN * fmax(norm, Real(1));
-      while (!factor(sign, value, margin, column) || !iterate()) margin *= 2;
+      while (!(factor(sign, value, margin, column) && iterate()) && isfinite(margin)) margin *= 2;
       restore_signs(sign);
     }
     group.sync();
@@ -50,8 +50,8 @@ private:
   // For each row: the inverse of its pivot, and its component.
   DEVICE Pair<Real> *steps() const { return group.work(2); }
 
-  // Returns whether the shifted matrix is positive definite. The start is 0 where the vector of the
-  // eigenvalue in row `own` must be, because of padding.
+  // Returns whether the shifted matrix is positive definite. It also sets the start: ones in the
+  // rows that are not padding, or a unit vector if `own`, the eigenvalue's row, is padding.
   DEVICE bool factor(Real sign, Real value, Real margin, int own) const {
     Real inverse = 0;
     bool good = true;

@@ -18,11 +18,12 @@ struct Group {
   static constexpr bool IN_WARP = Instance == GS_EIGH_BY_LANES;
   static constexpr int ROWS = gs_eigh_own_bytes(Instance) / sizeof(Real);
   static constexpr int CHUNK = gs_eigh_chunk(Instance);
+  static constexpr int RUN = GS_EIGH_SWEEPS; // columns that always lie in the same memory
   using Rows = Pack<Real, ROWS>;
 
   int side, padded, stride, size, rank;
   int number; // within the thread block
-  int shared_columns;
+  int global_columns;
   Real *in_shared, *in_global; // where column 0 would be in each
   Pair<Real> *pairs;           // the first of the arrays
 
@@ -30,12 +31,11 @@ struct Group {
       : side(args.side), padded(args.padded), stride(args.stride), size(args.group_size),
         rank(IN_WARP ? threadIdx.x & (size - 1) : threadIdx.x),
         number(IN_WARP ? threadIdx.x / size : 0) {
-    shared_columns = args.shared_columns;
-    in_shared = shared + number * size * ROWS;
-    in_global = static_cast<Real *>(args.matrices) +
-                (int64_t{blockIdx.x} * (padded - shared_columns) - shared_columns) * stride;
-    shared += shared_columns * stride;
-    pairs = reinterpret_cast<Pair<Real> *>(shared) + GS_EIGH_SWEEPS +
+    global_columns = args.global_columns;
+    in_global = static_cast<Real *>(args.matrices) + int64_t{blockIdx.x} * global_columns * stride;
+    in_shared = shared + number * size * ROWS - global_columns * stride;
+    shared += (padded - global_columns) * stride;
+    pairs = reinterpret_cast<Pair<Real> *>(shared) +
             number * gs_eigh_group_pairs(padded, Instance, sizeof(Real));
   }
 
@@ -45,9 +45,14 @@ struct Group {
   DEVICE bool has_rows() const { return row(0) < padded; }
   DEVICE Rows &own(int column) const { return pack_at<Real, ROWS>(&at(row(0), column)); }
   DEVICE Real &at(int row, int column) const {
-    bool is_global = Instance == GS_EIGH_PARTLY_GLOBAL ? column >= shared_columns
-                                                       : Instance == GS_EIGH_IN_GLOBAL;
+    bool is_global =
+        Instance == GS_EIGH_PARTLY_GLOBAL ? column < global_columns : Instance == GS_EIGH_IN_GLOBAL;
     return (is_global ? in_global : in_shared)[column * stride + row];
+  }
+  // The same for column n of the run from `first` on, which chooses the memory once for all of
+  // them.
+  DEVICE Rows &own(int first, int n) const {
+    return pack_at<Real, ROWS>(&at(row(0), first) + n * stride);
   }
   DEVICE Rows own_or_zeros(int column) const { return has_rows() ? own(column) : Rows{}; }
 
@@ -63,7 +68,8 @@ struct Group {
   DEVICE int array_pairs() const { return gs_eigh_array_pairs(padded, Instance); }
   // For each row of the tridiagonal matrix: its diagonal element, and the one to the left of that.
   DEVICE Pair<Real> *tridiagonal() const { return pairs; }
-  // There are GS_EIGH_SWEEPS of these, and each step has its own use for them.
+  // One for each sweep of the QR iteration. Before that the reflections use two, and after it the
+  // power or the extreme vector up to three.
   DEVICE Pair<Real> *work(int n) const { return pairs + (1 + n) * array_pairs(); }
   // The line of G in each row. The inner form's padding comes last.
   DEVICE int16_t *lines() const { return reinterpret_cast<int16_t *>(work(GS_EIGH_SWEEPS)); }

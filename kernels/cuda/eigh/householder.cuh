@@ -8,7 +8,8 @@ namespace gs {
 
 // One pass over the thread's rows, from column `first` or a little before: update(element, n, the
 // column's pair in work(0)) changes each element, and the result is the changed rows' product with
-// the vector in work(1). Both arrays must be 0 before `first`.
+// the vector in work(1). Earlier columns in the same chunk are visited too, so the vector must be 0
+// there, and the update must not change any that is still needed.
 template <class Group, class Update>
 DEVICE typename Group::Rows update_and_multiply(const Group &group, int first, Update update) {
   using Real = typename Group::Real;
@@ -18,7 +19,8 @@ DEVICE typename Group::Rows update_and_multiply(const Group &group, int first, U
   for (int start = first & -Group::CHUNK; start < group.padded; start += Group::CHUNK) {
     typename Group::Rows columns[Group::CHUNK];
 #pragma unroll
-    for (int i = 0; i < Group::CHUNK; i++) columns[i] = group.own(start + i);
+    for (int i = 0; i < Group::CHUNK; i++)
+      columns[i] = group.own(start + i / Group::RUN * Group::RUN, i % Group::RUN);
 #pragma unroll
     for (int i = 0; i < Group::CHUNK; i++) {
       Pair<Real> pair = group.work(0)[start + i];
@@ -29,7 +31,8 @@ DEVICE typename Group::Rows update_and_multiply(const Group &group, int first, U
       });
     }
 #pragma unroll
-    for (int i = 0; i < Group::CHUNK; i++) group.own(start + i) = columns[i];
+    for (int i = 0; i < Group::CHUNK; i++)
+      group.own(start + i / Group::RUN * Group::RUN, i % Group::RUN) = columns[i];
   }
   return product;
 }
@@ -76,8 +79,7 @@ DEVICE void tridiagonalize(const Group &group) {
   auto update = [&](Real &value, int n, Pair<Real> pair) {
     value = fma(-v.at[n], pair.second, fma(-w.at[n], pair.first, value));
   };
-  for (int n = group.rank; n < group.array_pairs() + 1; n += group.size)
-    group.tridiagonal()[n - 1] = {};
+  for (int n = group.rank; n < group.array_pairs(); n += group.size) group.tridiagonal()[n] = {};
 #pragma unroll 1
   for (int k = 0; k < group.side; k++) {
     share(group, 0, v, w);

@@ -18,7 +18,8 @@ struct QrIteration {
   using Rotation = Pair<Real>; // its cosine and its sine
   static constexpr int CHUNK = Group::CHUNK, SWEEPS = GS_EIGH_SWEEPS;
   static constexpr int MOST_SWEEPS_PER_ROW = 30;
-  static constexpr int STEPS_IN_RANGE = sizeof(Real) == 4 ? 2 : 8; // of the minors
+  static constexpr int STEPS_IN_RANGE =
+      sizeof(Real) == 4 ? 2 : 8; // after which the minors must be rescaled
 
   const Group &group;
   Pair<Real> *t;
@@ -46,7 +47,8 @@ struct QrIteration {
         sweep(group.work(rotates ? n : 0), used);
         deflate();
       }
-      if (rotates && group.has_rows() && first < last) rotate_columns(first, last);
+      if (rotates && group.has_rows() && first < last)
+        rotate_columns(first & -SWEEPS, last & -SWEEPS);
       used = last;
       group.sync();
     }
@@ -93,8 +95,11 @@ private:
     group.sync();
   }
 
-  // For each row, the cosine and the square of the sine of its rotation, times a common factor and
-  // its square.
+  // With a the shifted diagonal, and b the elements beside it, the minors and their norms are
+  //
+  //     m[i+1] = a[i+1] m[i] - b[i]^2 m[i-1],    N[i] = m[i]^2 + b[i]^2 N[i-1].
+  //
+  // Row i's rotation has the cosine m[i] / sqrt(N[i]). It leaves m[i] and N[i] - m[i]^2 for each.
   DEVICE void find_minors(Real shift, Pair<Real> *found) const {
     Real minor = t[top].first - shift, before = 1, norm = 1;
 #pragma unroll 1
@@ -127,8 +132,8 @@ private:
     return {fma(c, error, c), fma(s, error, s)};
   }
 
-  // A row of T after the sweep. Its diagonal element is changed by what it trades with its
-  // neighbours, which is small where the rotations are.
+  // A row of T after the sweep. A rotation adds to one diagonal element what it subtracts from the
+  // next, so a small rotation causes only a small rounding error.
   DEVICE Pair<Real> rotated_row(int row, Real shift, const Rotation *rotations) const {
     auto [c0, s0] = rotations[row - 1];
     auto [c1, s1] = rotations[row];
@@ -141,15 +146,17 @@ private:
             row == top ? 0 : copysign(fmax(fabs(coupling), LEAST_COUPLING<Real>), coupling)};
   }
 
-  // Applies the sweeps' rotations to the thread's rows of columns `first` to `last`. Each sweep
-  // runs one column behind the one before, and takes that column from it in registers.
+  // Applies the sweeps' rotations to the thread's rows of the columns from `first` up to `last` +
+  // SWEEPS; both are multiples of that. Each sweep runs one column behind the one before, and takes
+  // that column from it in registers.
   DEVICE void rotate_columns(int first, int last) const {
     typename Group::Rows held[SWEEPS] = {};
 #pragma unroll 1
     for (int start = first; start <= last + SWEEPS; start += CHUNK) {
       typename Group::Rows columns[CHUNK];
 #pragma unroll
-      for (int i = 0; i < CHUNK; i++) columns[i] = group.own(min(start + i, last));
+      for (int i = 0; i < CHUNK; i++)
+        columns[i] = group.own(min(start + i / SWEEPS * SWEEPS, last), i % SWEEPS);
 #pragma unroll
       for (int i = 0; i < CHUNK; i++)
 #pragma unroll
@@ -163,8 +170,8 @@ private:
         }
 #pragma unroll
       for (int i = 0; i < CHUNK; i++)
-        if (int column = start + i - SWEEPS; column >= first && column <= last)
-          group.own(column) = columns[i];
+        if (int column = start + (i / SWEEPS - 1) * SWEEPS; column >= first && column <= last)
+          group.own(column, i % SWEEPS) = columns[i];
     }
   }
 };

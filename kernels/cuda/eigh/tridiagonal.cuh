@@ -5,8 +5,8 @@
 
 namespace gs {
 
-// They let no element beside the diagonal fall below this. That is far less than rounding changes,
-// and it keeps T's leading minors in range for a few rows.
+// An element beside the diagonal is raised to at least this. That is far less than rounding
+// changes, and it keeps T's leading minors in range for a few rows.
 template <class Real>
 constexpr Real LEAST_COUPLING = sizeof(Real) == 4 ? 0x1p-30 : 0x1p-60;
 

@@ -29,7 +29,7 @@ struct Column {
     return x;
   }
 
-  // The value of the heaviest entry, or without weights of one of the first. By the whole task.
+  // The value of the heaviest entry; without weights, of an early one. By the whole task.
   DEVICE double anchor() const {
     int64_t heaviest = PADDING;
     Real most = 0;

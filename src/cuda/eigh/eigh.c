@@ -3,7 +3,6 @@
 
 #include "cuda/gram/gram.h"
 #include "kernels/cuda/eigh/kernels.h"
-
 /* The launch for any count of batches. */
 typedef struct plan {
   gs_eigh_args args;
@@ -24,7 +23,8 @@ static plan plan_for(gs_eigh_instance instance, gsyrk_type real, int side, int m
   if (instance != GS_EIGH_IN_GLOBAL) stride += 16 / bytes;
   int pair_bytes = groups * gs_eigh_group_pairs(padded, instance, bytes) * 2 * bytes;
   int columns = (int)gs_min(gs_max(most_bytes - pair_bytes, 0) / (stride * bytes), padded);
-  return (plan){{.shared_columns = columns,
+  columns -= columns % GS_EIGH_SWEEPS;
+  return (plan){{.global_columns = padded - columns,
                  .side = side,
                  .padded = padded,
                  .stride = stride,
@@ -35,15 +35,22 @@ static plan plan_for(gs_eigh_instance instance, gsyrk_type real, int side, int m
                 (int64_t)(padded - columns) * stride * bytes};
 }
 
-/* The kernel waits on latency, so two thread blocks on a multiprocessor are faster than one, even
-   if part of each matrix must stay in L2. */
+/* The shared memory of each of so many thread blocks on a multiprocessor. */
+static int share_of(const gs_engine *engine, int blocks) {
+  return (engine->shared_bytes + GS_RESERVED_BYTES) / blocks - GS_RESERVED_BYTES;
+}
+
+/* The kernel waits on latency, so up to four thread blocks on a multiprocessor are faster than
+   fewer, even if three fifths of each matrix must then stay in L2. These limits are an H100's. */
 static plan choose_plan(const gs_engine *engine, gsyrk_type real, int side) {
-  int half = (engine->shared_bytes + GS_RESERVED_BYTES) / 2 - GS_RESERVED_BYTES;
   if (side <= 64) return plan_for(GS_EIGH_BY_LANES, real, side, engine->shared_bytes);
-  plan how = plan_for(GS_EIGH_BY_BLOCK, real, side, half);
+  plan how = plan_for(GS_EIGH_BY_BLOCK, real, side, share_of(engine, 4));
   if (!how.global_bytes) return how;
-  how = plan_for(GS_EIGH_PARTLY_GLOBAL, real, side, half);
-  return 3 * how.args.shared_columns >= side ? how : plan_for(GS_EIGH_IN_GLOBAL, real, side, 0);
+  for (int blocks = 4; blocks > 0; blocks--) {
+    how = plan_for(GS_EIGH_PARTLY_GLOBAL, real, side, share_of(engine, blocks));
+    if (5 * how.args.global_columns <= 3 * side) return how;
+  }
+  return plan_for(GS_EIGH_IN_GLOBAL, real, side, 0);
 }
 
 /* Matrices that go on to shared memory are written in rounds that fit L2, in whole waves. Larger
@@ -53,7 +60,7 @@ static int64_t round_batches(const gs_engine *engine, const plan *how, int64_t b
   int64_t allowed = gs_min(gs_solve_scratch(&engine->config),
                            2 * GS_DEVICE_SCRATCH_BYTES + gs_eigh_extra_bytes(how->args.side));
   int64_t most = gs_max(allowed / 4 * 3 / gs_max(batch_bytes, 1), 1);
-  if (!how->args.shared_columns) return most;
+  if (how->args.global_columns == how->args.padded) return most;
   int64_t wave =
       gs_blocks_that_fit(engine, how->launch.shared_bytes) * engine->multiprocessors * how->groups;
   return gs_min(gs_max(L2_BYTES / (wave * batch_bytes), 1) * wave, most);
