@@ -146,7 +146,7 @@ static gsyrk_status report(verification *check, bool sound, gs_error *error) {
   if (items->inconclusive)
     gs_say(GS_WARNING,
            "%" PRId64 " of the %" PRId64 " samples could not be judged: their sums leave the range "
-           "of f32",
+           "of f32, or the ridge has shrunk the factors to almost 0",
            items->inconclusive, items->sampled);
   if (!sound)
     return GS_FAIL(error, GSYRK_FAILED,

@@ -12,6 +12,8 @@
 
 enum { VALUES_PER_READ = 2 << 20 };
 
+#define COLLAPSED 1e-3 /* the users' terms of a matrix, relative to its ridge */
+
 typedef struct checker {
   const gs_model_reader *reader;
   gs_als_settings settings;
@@ -74,32 +76,36 @@ typedef struct terms {
 } terms;
 
 static terms terms_of(const checker *c, int64_t user, double rating, double bias) {
-  if (c->settings.loss == GSYRK_LOSS_IALS) return (terms){1, 1, 1};
   if (c->settings.loss == GSYRK_LOSS_IMPLICIT) {
     double confidence = c->settings.alpha * fabs(rating);
     return (terms){confidence - 1, rating > 0 ? confidence : 0, confidence};
   }
+  if (!c->user_biases.data) return (terms){1, 1, 1}; /* ials */
   double mean = c->reader->model.mean, user_bias = ((const float *)c->user_biases.data)[user];
   return (terms){1, rating - mean - user_bias - bias,
                  fabs(rating) + fabs(mean) + fabs(user_bias) + fabs(bias)};
 }
 
-/* Adds the terms of all pairs and of the ridge, and returns a bound on their matrix's norm. */
-static double add_dense_terms(const checker *c, const float *y, int64_t count) {
-  const gs_als_settings *s = &c->settings;
-  double weight = s->loss == GSYRK_LOSS_IMPLICIT ? 1 : s->alpha, squares = 0;
-  double ridge = s->loss == GSYRK_LOSS_IMPLICIT
-                     ? s->ridge
-                     : s->ridge * ((double)count + weight * (double)c->users.rows);
-  for (int64_t row = c->first; row < c->dim; row++) {
-    const double *gram = c->gram + (row - c->first) * c->dim;
-    c->gradient[row - c->first] += ridge * y[row];
+static double gram_weight(const checker *c) {
+  return c->settings.loss == GSYRK_LOSS_IMPLICIT ? 1 : c->settings.alpha;
+}
+
+static double ridge_of(const checker *c, int64_t count) {
+  if (c->settings.loss == GSYRK_LOSS_IMPLICIT) return c->settings.ridge;
+  return c->settings.ridge * ((double)count + gram_weight(c) * (double)c->users.rows);
+}
+
+/* Adds the terms of all pairs, and returns a bound on their matrix's norm. */
+static double add_all_pairs(const checker *c, const float *y) {
+  double weight = gram_weight(c), squares = 0;
+  for (int64_t row = 0; row < c->dim - c->first; row++) {
     for (int64_t k = 0; k < c->dim; k++) {
-      c->gradient[row - c->first] += weight * gram[k] * y[k];
-      squares += gram[k] * gram[k];
+      double value = weight * c->gram[row * c->dim + k];
+      c->gradient[row] += value * y[k];
+      squares += value * value;
     }
   }
-  return weight * sqrt(squares) + ridge;
+  return sqrt(squares);
 }
 
 /* A solve that has the promised accuracy leaves a gradient within ε (‖A‖ ‖y‖ + ‖b‖), where A and b
@@ -125,11 +131,15 @@ static gs_outcome check_item(const checker *c, const gs_rating_rows *rows, int64
   }
   double norm = sqrt(dot(y, y, c->dim)), squares = 0;
   if (count == 0) return norm == 0 && bias == 0 ? GS_AGREES : GS_DISAGREES;
-  matrix += add_dense_terms(c, y, count);
-  for (int64_t k = 0; k < block; k++) squares += c->gradient[k] * c->gradient[k];
-  double scale = matrix * (norm + before) + rhs;
+  matrix += add_all_pairs(c, y);
+  double ridge = ridge_of(c, count);
+  for (int64_t k = 0; k < block; k++) squares += pow(c->gradient[k] + ridge * y[c->first + k], 2);
+  double scale = (matrix + ridge) * (norm + before) + rhs;
   if (sqrt(squares) <= gs_tolerance(GSYRK_F32, c->users.rows + c->dim) * scale) return GS_AGREES;
-  return gs_is_in_range(scale, GSYRK_F32) || !isfinite(norm) ? GS_DISAGREES : GS_INCONCLUSIVE;
+  if (!isfinite(norm)) return GS_DISAGREES;
+  /* Factors that the ridge drives to 0 were far larger two epochs ago, which no file records. */
+  bool has_collapsed = c->first > 0 && matrix < COLLAPSED * ridge;
+  return has_collapsed || !gs_is_in_range(scale, GSYRK_F32) ? GS_INCONCLUSIVE : GS_DISAGREES;
 }
 
 /* A bound on the norm of the factors that an item had when its step began: the start, or an

@@ -13,4 +13,4 @@ typedef struct gs_item_findings {
 /* Checks up to `count` evenly spread items, without the library's kernels. Every rank has the model
  * open, and checks those whose ratings are in its share. */
 gsyrk_status gs_check_items(const gs_model_reader *reader, const gs_shares *shares, int64_t count,
-                            gs_item_findings *findings, gs_error *error);
+                            gs_item_findings *found, gs_error *error);

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import gsyrk
 import h5py
 import numpy as np
 import pytest
@@ -69,3 +70,27 @@ def test_the_exact_solver_gives_the_factors_of_implicit():
     with h5py.File("model.h5") as file:
         np.testing.assert_allclose(file["users"], model.user_factors, rtol=0, atol=1e-4)
         np.testing.assert_allclose(file["items"], model.item_factors, rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("loss", ["implicit", "explicit"])
+def test_python_and_the_program_train_the_same_model_and_read_each_others(loss):
+    dense = np.random.default_rng(0).choice([0, 0, 0, 0, 1, 3, 5], (90, 50)).astype("f4")
+    ratings = scipy.sparse.csr_matrix(dense)
+    scipy.sparse.save_npz("ratings.npz", ratings)
+    gsyrk.ALS(dim=6, loss=loss, epochs=3, holdout=0.1, device="cpu").fit(ratings).save("python.h5")
+    job = f"gsyrk als ratings.npz --loss {loss} --device cpu"
+    commands = [
+        f"{job} -o program.h5 --dim 6 --epochs 3 --holdout 0.1",
+        f"{job} -o further.h5 --init python.h5 --epochs 1",
+        "gsyrk recommend python.h5 -o top.h5 --exclude ratings.npz --device cpu",
+        "gsyrk status python.h5",
+    ]
+    shown = subprocess.check_output(" && ".join(commands), shell=True, text=True)
+    assert shown.startswith("python.h5: finished, 3 of 3 epochs")
+    with h5py.File("python.h5") as ours, h5py.File("program.h5") as theirs:
+        assert set(ours) == set(theirs) - {"gsyrk"}
+        assert all(np.array_equal(ours[name], theirs[name]) for name in ours)
+    items, scores = gsyrk.ALS.load("program.h5", device="cpu").recommend(exclude=ratings)
+    with h5py.File("top.h5") as top:
+        assert np.array_equal(items, top["items"])
+        assert np.array_equal(scores, top["scores"])

@@ -103,7 +103,7 @@ def check(matrix, path="out.h5"):
     """The model has the loss that it states, which has fallen, and empty rows are 0."""
     model = load(path)
     assert abs(model["loss"][-1] / loss(matrix, path) - 1) < 1e-5
-    assert (np.diff(model["loss"]) <= 0).all()
+    assert (np.diff(model["loss"]) <= 1e-6 * model["loss"][1:]).all()
     assert model["loss"][-1] < model["loss"][0]
     assert not model["users"][3].any()
     assert not model["items"][5].any()

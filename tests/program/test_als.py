@@ -243,3 +243,9 @@ def test_a_sample_finds_wrong_factors_and_changed_ratings():
     gsyrk("verify", "out.h5")
     report = gsyrk("verify", "out.h5", "--sample", 70, "--json", code=1, ranks=2).report
     assert report["damaged"] == [{"dataset": "items", "cause": "sample", "item": 40}]
+
+
+def test_a_model_that_its_ridge_drives_to_zero_is_not_called_damaged():
+    save(ratings(300, 200))
+    train("--dim", 70, "--solver", "block", "--ridge", 1e6)
+    assert gsyrk("verify", "out.h5", "--sample", 200, "--json").report["damaged"] == []
