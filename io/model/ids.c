@@ -19,48 +19,56 @@ const char *gs_ids_name(gs_als_side side) { return side == GS_USERS ? "user_ids"
 
 static const char *next_id(const char *id) { return id + strlen(id) + 1; }
 
-/* The type in which stored ids are read: a string as it is, and any integer as 64 bits. Invalid for
- * anything else. The caller closes it. */
+/* The type in which stored ids are read: a string as it is, and a number as a long double, which
+ * holds any integer. Invalid for anything else. The caller closes it. */
 static hid_t memory_type(hid_t stored) {
-  if (H5Tget_class(stored) == H5T_INTEGER)
-    return H5Tcopy(H5Tget_sign(stored) == H5T_SGN_NONE ? H5T_NATIVE_UINT64 : H5T_NATIVE_INT64);
-  if (H5Tget_class(stored) != H5T_STRING) return H5I_INVALID_HID;
+  H5T_class_t class = H5Tget_class(stored);
+  if (class == H5T_INTEGER || class == H5T_FLOAT) return H5Tcopy(H5T_NATIVE_LDOUBLE);
+  if (class != H5T_STRING) return H5I_INVALID_HID;
   hid_t type = H5Tcopy(stored);
   if (H5Tis_variable_str(type) <= 0) H5Tset_strpad(type, H5T_STR_NULLPAD);
   return type;
 }
 
-static void append(hid_t type, void *values, int64_t count, gs_ids *ids, FILE *text) {
+/* Numbers that int64 cannot hold make all of the ids text. */
+static void put_number(long double number, gs_ids *ids, FILE *text) {
+  bool is_integer = number >= -0x1p63L && number < 0x1p63L && number == (int64_t)number;
+  if (is_integer)
+    fprintf(text, "%" PRId64, (int64_t)number);
+  else
+    fprintf(text, "%.21Lg", number);
+  ids->integers = ids->integers && is_integer;
+}
+
+static void put_values(hid_t type, void *values, gs_ids *ids, FILE *text) {
   size_t size = H5Tget_size(type);
-  bool integers = H5Tget_class(type) == H5T_INTEGER, variable = H5Tis_variable_str(type) > 0;
-  bool is_unsigned = integers && H5Tget_sign(type) == H5T_SGN_NONE;
-  for (char *value = values; count-- > 0; value += size) {
+  bool numbers = H5Tget_class(type) == H5T_FLOAT, variable = H5Tis_variable_str(type) > 0;
+  ids->integers = numbers;
+  for (int64_t i = 0; i < ids->count; i++) {
     if (variable) {
-      char *string = *(char **)value;
+      char *string = ((char **)values)[i];
       fputs(string ? string : "", text);
       H5free_memory(string);
-    } else if (integers) {
-      int64_t number = *(int64_t *)value;
-      fprintf(text, is_unsigned ? "%" PRIu64 : "%" PRId64, number);
-      if (is_unsigned && number < 0) ids->integers = false; /* past int64, so kept as text */
+    } else if (numbers) {
+      put_number(((long double *)values)[i], ids, text);
     } else {
-      fwrite(value, 1, strnlen(value, size), text);
+      const char *string = (char *)values + (size_t)i * size;
+      fwrite(string, 1, strnlen(string, size), text);
     }
     fputc('\0', text);
   }
 }
 
-static gsyrk_status read_values(hid_t dataset, hid_t type, gs_ids *ids, gs_error *error) {
+static gsyrk_status read_values(hid_t dataset, hid_t type, const char *label, gs_ids *ids,
+                                gs_error *error) {
   size_t bytes = 0;
   FILE *text = open_memstream(&ids->text, &bytes);
-  void *values = calloc((size_t)gs_min(ids->count + 1, IDS_AT_ONCE), H5Tget_size(type));
+  void *values = calloc((size_t)ids->count + 1, H5Tget_size(type));
   gsyrk_status status = text && values ? GSYRK_OK : GS_OUT_OF_MEMORY(error);
-  ids->integers = H5Tget_class(type) == H5T_INTEGER;
-  for (int64_t first = 0; first < ids->count && status == GSYRK_OK; first += IDS_AT_ONCE) {
-    int64_t count = gs_min(IDS_AT_ONCE, ids->count - first);
-    status = gs_rows_read(dataset, type, first, count, values, error);
-    if (status == GSYRK_OK) append(type, values, count, ids, text);
-  }
+  if (status == GSYRK_OK && H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) < 0)
+    status =
+        GS_REFUSE(error, label, "cannot be read (%s); copy or save it again", gs_h5_cause().text);
+  if (status == GSYRK_OK) put_values(type, values, ids, text);
   free(values);
   bool complete = text && !ferror(text);
   if ((text && fclose(text) != 0) || !complete) status = GS_OUT_OF_MEMORY(error);
@@ -71,20 +79,18 @@ static gsyrk_status read_values(hid_t dataset, hid_t type, gs_ids *ids, gs_error
 gsyrk_status gs_ids_read_dataset(int64_t dataset, const char *label, int64_t count, gs_ids *ids,
                                  gs_error *error) {
   hid_t stored = H5Dget_type(dataset), type = memory_type(stored), space = H5Dget_space(dataset);
-  hsize_t extents[H5S_MAX_RANK] = {0};
-  H5Sget_simple_extent_dims(space, extents, NULL);
-  ids->count = (int64_t)extents[0];
+  ids->count = H5Sget_simple_extent_npoints(space);
   gsyrk_status status = GSYRK_OK;
-  if (type < 0 || H5Sget_simple_extent_npoints(space) != ids->count)
+  if (type < 0 || ids->count < 0)
     status = GS_REFUSE(error, label, "%s",
-                       "is not a 1-D array of strings or integers; save it as one, or remove it");
+                       "is not an array of strings or numbers; save it as one, or remove it");
   else if (count >= 0 && ids->count != count)
     status = GS_REFUSE(error, label,
                        "has %" PRId64 " ids where %" PRId64 " are needed; save it again, or remove "
                        "it",
                        ids->count, count);
-  else if ((status = read_values(dataset, type, ids, error)) == GSYRK_FAILED)
-    status = GS_REFUSE(error, label, "cannot be read (%s); copy or save it again", error->text);
+  else
+    status = read_values(dataset, type, label, ids, error);
   H5Sclose(space);
   H5Tclose(type);
   H5Tclose(stored);

@@ -8,13 +8,13 @@
 typedef struct gs_ids {
   char *text; /* each id and a terminating zero, end to end */
   int64_t count, bytes;
-  bool integers; /* they were stored as such, and are written as int64 */
+  bool integers; /* they were stored as whole numbers, and are written as int64 */
 } gs_ids;
 
 /* "user_ids" or "item_ids". */
 const char *gs_ids_name(gs_als_side side);
 
-/* Reads `count` ids, as strings or as integers, if an HDF5 file has a dataset of this name. It
+/* Reads `count` ids, as strings or as numbers, if an HDF5 file has a dataset of this name. It
  * refuses any other number of them, unless `count` is -1. Free the ids even after a failure. */
 gsyrk_status gs_ids_read(const gs_array_name *name, int64_t count, gs_ids *ids, gs_error *error);
 

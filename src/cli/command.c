@@ -5,9 +5,8 @@
 #include <string.h>
 
 #include "cli/handlers.h"
-#include "ops/als.h"
 
-/* Bits for the commands that take an option. PASSES stands for the table of operations. */
+/* Bits for the commands that take an option. PASSES stands for all operations but als. */
 enum { PASSES = 1, ALS = 2, JOBS = PASSES | ALS, STATUS = 4, VERIFY = 8, DEVICES = 16, ALL = 31 };
 
 enum { MAX_COMMANDS = 16 };
@@ -98,10 +97,10 @@ static void add_command(unsigned bit, gs_command command) {
 const gs_command *gs_commands(void) {
   if (command_count > 0) return commands;
   for (const gs_operation *const *op = gs_operations; *op; op++)
-    add_command(PASSES, (gs_command){(*op)->name, "INPUT", (*op)->help, .needs_mpi = true,
-                                     .run = gs_job_command, .operation = *op});
-  add_command(ALS, (gs_command){"als", "INPUT", gs_als_operation.help, .needs_mpi = true,
-                                .run = gs_als_command, .operation = &gs_als_operation});
+    add_command((*op)->open ? PASSES : ALS,
+                (gs_command){(*op)->name, "INPUT", (*op)->help, .needs_mpi = true,
+                             .run = (*op)->open ? gs_job_command : gs_als_command,
+                             .operation = *op});
   add_command(STATUS, (gs_command){"status", "OUTPUT",
                                    "Show how far a job has got, and how to continue it.",
                                    .run = gs_status_command});

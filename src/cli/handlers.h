@@ -1,4 +1,5 @@
-/* What each command runs. Each is in the file of its name, and job.c serves all operations. */
+/* What each command runs. Each is in the file of its name, and job.c serves the other operations.
+ */
 #pragma once
 
 #include "io/output/names.h"

@@ -31,7 +31,8 @@ static gsyrk_status open_recorded_job(const gs_verification *check, const char *
   const gs_record *record = &check->contents->record;
   GS_TRY(gs_parse(record->argument_count, record->arguments, settings, error));
   const gs_operation *operation = gs_operation_named(settings->command);
-  if (!operation) return GS_FAIL(error, GSYRK_INVALID, "the record names no job");
+  if (!operation || !operation->open)
+    return GS_FAIL(error, GSYRK_INVALID, "the record names no job");
   if (input) settings->file = input;
   if (gs_setting(settings, "conventions")->present)
     gs_settings_fill_in(settings, "conventions")->integer = gs_recorded_conventions(record);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "ops/operation.h"
 #include "run/ranks/messages.h"
 
 #define FIELD(member) GS_FIELD(gs_als_settings, member)
@@ -25,9 +26,9 @@ static const gs_option options[] = {
     {"ridge", GS_SETS_RESULT, GS_NUMBER, "NUMBER", .value_to = FIELD(ridge),
      .help = "lambda: the penalty on the factors [from the data]"},
     {"alpha", GS_SETS_RESULT, GS_NUMBER, "NUMBER", .value_to = FIELD(alpha),
-     .help = "weighs ratings, or in ials all pairs [from the data]"},
+     .help = "weighs ratings, or in ials all pairs [1; 0.1 in ials]"},
     {"bias-ridge", GS_SETS_RESULT, GS_NUMBER, "NUMBER", .value_to = FIELD(bias_ridge),
-     .help = "beta: the penalty on explicit's biases [from the data]"},
+     .help = "beta: the penalty on explicit's biases [2]"},
 
     {"epochs", GS_REPEATED, GS_INTEGER, "N", .default_text = "15", .min = 1, .max = MAX_EPOCHS,
      .help = "a larger N continues a finished model", .heading = "Training"},

@@ -4,11 +4,15 @@
 #include <string.h>
 
 extern const gs_operation gs_gram_operation, gs_solve_operation, gs_eigh_operation,
-    gs_gemm_operation, gs_recommend_operation;
+    gs_gemm_operation, gs_als_operation, gs_recommend_operation;
 
-const gs_operation *const gs_operations[] = {&gs_gram_operation,      &gs_solve_operation,
-                                             &gs_eigh_operation,      &gs_gemm_operation,
-                                             &gs_recommend_operation, NULL};
+const gs_operation *const gs_operations[] = {&gs_gram_operation,
+                                             &gs_solve_operation,
+                                             &gs_eigh_operation,
+                                             &gs_gemm_operation,
+                                             &gs_als_operation,
+                                             &gs_recommend_operation,
+                                             NULL};
 
 const gs_operation *gs_operation_named(const char *name) {
   const gs_operation *const *operation = gs_operations;

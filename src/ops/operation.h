@@ -14,7 +14,8 @@ typedef struct gs_operation {
   /* Its options, beside those of every job, in the order of --help. Each table ends with {0}. */
   const gs_option *options[GS_MAX_OPTION_TABLES];
 
-  /* Opens the inputs as a job, and fills in the defaults that depend on them. Not collective. */
+  /* Opens the inputs as a job, and fills in the defaults that depend on them. Not collective.
+   * Null for als, which makes many passes and writes a model: see src/run/train. */
   gsyrk_status (*open)(gs_settings *settings, gs_job **job, gs_error *error);
   gs_sample_check *check_sample;
   /* Optional: warns of the batches in an output that have no result, with causes and remedies. */

@@ -66,7 +66,7 @@ def unsorted(matrix):
 
 def test_every_sparse_form_gives_the_same_model():
     """It is large enough for several threads to read, sort and hash it."""
-    matrix = save(ratings(3000, 400))
+    matrix = save(ratings(1500, 400, 0.2))
     quick = ["--epochs", 1, "--dim", 2, "--threads", 3]
     train(*quick)
     save(matrix.tocsc(), "csc.h5")
@@ -101,7 +101,7 @@ def test_more_ranks_than_rows_and_a_matrix_without_a_shape():
     save(scipy.sparse.csr_array(np.array([[1, 2, 0], [0, 3, 0]], "f4")))
     with h5py.File("in.h5", "a") as file:
         del file["ratings"].attrs["shape"]
-    assert "states no shape" in train().messages("note")[0]
+    assert "states no shape" in train().messages("note")[-1]
     assert load()["items"].shape == (2, 8)
     train(output="many.h5", ranks=4)
     assert_same("out.h5", "many.h5")

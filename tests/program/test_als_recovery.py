@@ -51,7 +51,7 @@ def test_each_run_trains_an_epoch_on_other_ranks(job):
     stopped = status(75)
     assert (stopped["done"], stopped["epochs"], stopped["running"]) == (3, 4, False)
     gsyrk("verify", "out.h5", "--sample", 70)
-    gsyrk(*stopped["continue"].split()[1:], ranks=2)
+    gsyrk(*stopped["continue"].split()[1:], "--threads", 1, ranks=2)
     assert_same("out.h5", "whole.h5")
     assert files() == ["out.h5"]
 

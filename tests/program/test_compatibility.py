@@ -4,6 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
+import h5py
 import pytest
 from launch import ROOT, gsyrk, mock
 from reference import same_bits
@@ -17,6 +18,10 @@ OPTIONS = {
     "solve": f"{LISTS} response",
     "eigh": f"{LISTS} response vectors order power apply",
     "gemm": f"{JOB} a b c a-indices b-indices order trans-a trans-b alpha beta",
+    "recommend": "output top exclude device kernel threads device-memory batches time-limit "
+    "timeout force dry-run ranks quiet",
+    "als": "output ratings init dim loss ridge alpha bias-ridge epochs solver holdout patience "
+    "seed checkpoint device threads device-memory time-limit timeout force dry-run ranks quiet",
     "status": "",
     "verify": "sample input repair timeout quiet",
     "devices": "device threads timeout",
@@ -119,3 +124,73 @@ def test_files_are_read_verified_and_continued(version, name):
     assert report["computed"] == status["batches"] - status["done"]
     if name in FINISHED_AS:
         assert same_bits(name, FINISHED_AS[name])
+
+
+MODELS = {
+    "model.h5": "als ratings.h5 --dim 3 --ridge 2 --alpha 1 --epochs 3",
+    "explicit.h5": "als ratings.h5 --loss explicit --dim 3 --ridge 0.1 --bias-ridge 1 "
+    "--epochs 4 --holdout 0.2 --patience 9",
+}
+MODEL_STATUS = {
+    **dict.fromkeys(["epochs", "done", "epoch"], int),
+    "finished": bool,
+    "loss": [float],
+    "computed_on": list,
+    "messages": MESSAGES,
+}
+SHARE = dict.fromkeys(["users", "items", "user_ratings", "item_ratings"], int)
+TRAINING = {
+    **MODEL_STATUS,
+    **dict.fromkeys(["users", "items", "ratings", "held_out", "computed", "checkpoints"], int),
+    "ranks": int,
+    "nodes": int,
+    "device": str,
+    "broadcast": str,
+    "settings": {"dim": int, "block": int, "ridge": float},
+    "seconds": {"total": float, "epochs": [float]},
+    "steps": dict.fromkeys(
+        ["start", "read", "place", "upload", "restore", "train", "write"], float
+    ),
+    "shares": [
+        {
+            **SHARE,
+            **dict.fromkeys(["device_bytes", "host_bytes", "bytes_sent", "bytes_received"], int),
+            "compute": float,
+            "wait": float,
+            "gather": float,
+            "streamed": bool,
+        }
+    ],
+}
+TRAINING_DRY_RUN = {
+    **dict.fromkeys(["epochs", "users", "items", "ratings", "ranks", "output_bytes"], int),
+    "memory": {"factors": int, "ratings": int},
+    "shares": [{**SHARE, "user_cost": float, "item_cost": float}],
+}
+
+
+@pytest.mark.parametrize(("name", "done"), [("model.h5", 3), ("explicit.h5", 2)])
+def test_models_are_read_verified_and_continued(name, done):
+    shutil.copytree(ROOT / "tests/fixtures/models", ".", dirs_exist_ok=True)
+    status = gsyrk("status", name, "--json", code=0 if name == "model.h5" else 75).report
+    assert_fits(status, {**MODEL_STATUS, "running": bool})
+    verdict = gsyrk("verify", name, "--sample", 99, "--json").report
+    assert (verdict["done"], verdict["sampled"], verdict["damaged"]) == (done, 20, [])
+
+    job = [*MODELS[name].split(), "--epochs", 5, "--device", "cpu", "--json"]
+    assert_fits(gsyrk(*job, "--dry-run").report, TRAINING_DRY_RUN)
+    report = gsyrk(*job, "-o", name).report
+    assert_fits(report, TRAINING)
+    assert (report["computed"], report["loss"][:done]) == (5 - done, status["loss"])
+    assert report["loss"] == sorted(report["loss"], reverse=True)
+
+
+def test_top_lists_are_verified_and_continued():
+    shutil.copytree(ROOT / "tests/fixtures/models", ".", dirs_exist_ok=True)
+    done = gsyrk("verify", "top.h5", "--sample", 99, "--json").report["sampled"]
+    job = "recommend model.h5 -o top.h5 --exclude ratings.h5 --top 20 --device cpu --json"
+    report = gsyrk(*job.split()).report
+    assert_fits(report, REPORT)
+    assert 0 < report["computed"] == 40 - done < 40
+    with h5py.File("top.h5") as file:
+        assert file["user_ids"][0] == b"007"

@@ -67,6 +67,21 @@ def test_a_range_of_users_has_their_ids_and_a_matlab_file_has_none():
     gsyrk("verify", "top.mat", "--sample", 5)
 
 
+@pytest.mark.parametrize(
+    ("stored", "copied"),
+    [
+        (np.array([[7.0, -(2.0**53)]]), [7, -(2**53)]),  # as MATLAB saves them
+        (np.array([2**63 - 1, 0], "u8"), [2**63 - 1, 0]),
+        (np.array([2**64 - 1, 0], "u8"), [b"18446744073709551615", b"0"]),
+        (np.array([b"007", b"7"]), [b"007", b"7"]),
+    ],
+)
+def test_ids_of_any_type_keep_their_text(stored, copied):
+    reference.save("out.h5", users=[[1.0]], items=[[1.0], [2.0]], item_ids=stored)
+    recommend()
+    assert load("top.h5")["item_ids"].tolist() == copied
+
+
 def test_the_ids_survive_a_truncation():
     save_model(**IDS)
     recommend(output="whole.h5")

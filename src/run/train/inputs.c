@@ -122,6 +122,8 @@ static void describe(const gs_training_inputs *inputs, const gs_als_settings *se
   gs_say(GS_READING, "%s is %s, with %" PRId64 " ratings by %" PRId64 " users of %" PRId64 " items",
          label, gs_sparse_layout_name(ratings->matrix.layout), inputs->shares.ratings,
          ratings->counts[GS_USERS], ratings->counts[GS_ITEMS]);
+  if (ratings->matrix.layout_is_assumed)
+    gs_say(GS_NOTE, "%s does not say that it is CSR; if it is CSC, add .T to --ratings", label);
   if (ratings->extent_is_inferred)
     gs_say(GS_NOTE, "%s states no shape, so it ends with its largest index", label);
   bool adds_up_scores = settings->loss == GSYRK_LOSS_EXPLICIT;
