@@ -14,7 +14,7 @@ enum {
   SMALL_REGION_BYTES = 256 << 10, /* stays in the processor's cache until it is converted */
   LARGE_REGION_BYTES = 4 << 20,   /* where each call of the reader has a high fixed cost */
   MAX_CHUNKS_IN_REGION = 1024,    /* HDF5 allocates kilobytes for each chunk of a read */
-  TRANSPOSED_RUN_BYTES = 4 << 10,
+  TRANSPOSED_RUN_BYTES = 8 << 10,
   MAX_TRANSPOSED_RUNS = 2048, /* in a region */
   MAX_TRANSPOSED_READ_BYTES = 64 << 20,
   MAX_CACHED_CHUNKS = 1 << 16,
