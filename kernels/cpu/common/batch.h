@@ -14,6 +14,7 @@ typedef struct gs_batch {
   void *center_high, *center_low;
   /* Null, or [dim] sums to which `multiply` adds b, from the panels that it gathers for G. */
   double *rhs_sums;
+  const struct gs_submatrix *response_sums; /* the same for sum_responses */
 } gs_batch;
 
 /* Some rows and columns of a batch's matrix, on or below the diagonal, held as reals. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/cpu/gram/point_parts.h"
+#include "kernels/cpu/gram/responses.h"
 #include "kernels/cpu/gram/tiles.h"
 #include "kernels/cpu/gram/tiny.h"
 #include "kernels/cpu/gram/vector_sum.h"
@@ -88,6 +89,7 @@ static void multiply(const gs_batch *batch, gs_range terms, const gs_submatrix *
     panel = gs_subrange(terms, panel.end, GS_PANEL_TERMS);
     panel_pair pair = gather_pair(batch, panel, submatrix, panels);
     if (batch->rhs_sums) add_to_rhs(batch, panel, &pair);
+    if (batch->response_sums) add_to_responses(batch, panel, pair.columns);
     pair.first = panel.begin == terms.begin;
     traffic.lines_per_tile = gs_min(lines, pair.terms);
     prefetch_next_panel(&traffic.prefetcher, batch, panel, submatrix, tiles);

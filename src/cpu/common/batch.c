@@ -232,10 +232,15 @@ void gs_batch_rhs(const gs_open_batch *open, void *rhs) {
 }
 
 /* Short vectors have kernels without panels, and a larger G or a longer sum takes several calls. */
+static bool is_gathered_once(const gs_batch *batch) {
+  int64_t dim = batch->problem->dim;
+  return dim > GS_MAX_SIMD_WIDTH && dim <= GS_SUBMATRIX_SIDE &&
+         gs_count(batch->entries) <= GS_PART_TERMS;
+}
+
 void gs_batch_system(const gs_open_batch *open, const gs_submatrix *gram, void *rhs) {
   int64_t dim = open->batch.problem->dim;
-  if (dim <= GS_MAX_SIMD_WIDTH || dim > GS_SUBMATRIX_SIDE ||
-      gs_count(open->batch.entries) > GS_PART_TERMS) {
+  if (!is_gathered_once(&open->batch)) {
     gs_batch_gram(open, gram);
     gs_batch_rhs(open, rhs);
     return;
@@ -247,12 +252,21 @@ void gs_batch_system(const gs_open_batch *open, const gs_submatrix *gram, void *
   finish_rhs(&open->batch, totals, rhs);
 }
 
-void gs_batch_responses(const gs_open_batch *open, const gs_submatrix *b) {
+static void sum_responses(const gs_open_batch *open, const gs_submatrix *b) {
   const gs_batch *batch = &open->batch;
   if (gs_count(batch->entries) <= GS_PART_TERMS)
     open->kernels->sum_responses(batch, batch->entries, b, arrays_of(open)->panels);
   else
     multiply_in_parts((submatrix_sum){open, b, b->stride, true}, batch->entries);
+}
+
+void gs_batch_responses(const gs_open_batch *open, const gs_submatrix *gram,
+                        const gs_submatrix *b) {
+  const gs_batch *batch = &open->batch;
+  gs_open_batch both = *open;
+  if (gram && is_gathered_once(batch)) both.batch.response_sums = b;
+  if (gram) gs_batch_gram(&both, gram);
+  if (!both.batch.response_sums) sum_responses(open, b);
   /* Rows that begin after the columns do not lie on the diagonal, and so are divided whole. */
   gs_submatrix whole = {{1, 1 + gs_count(b->rows)}, b->columns, b->values, b->stride};
   if (batch->divisor != 1) open->kernels->divide(&whole, batch->divisor);

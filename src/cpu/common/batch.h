@@ -38,5 +38,6 @@ void gs_batch_rhs(const gs_open_batch *open, void *rhs);
 /* gs_batch_gram and gs_batch_rhs, with the same bits, but if possible from one gather. */
 void gs_batch_system(const gs_open_batch *open, const gs_submatrix *gram, void *rhs);
 
-/* Computes a row of reals for each of up to GS_RESPONSE_ROWS responses: its b. */
-void gs_batch_responses(const gs_open_batch *open, const gs_submatrix *b);
+/* Computes a row of reals for each of up to GS_RESPONSE_ROWS responses: its b. Unless `gram` is
+   null it computes that too, if possible from the same gather. */
+void gs_batch_responses(const gs_open_batch *open, const gs_submatrix *gram, const gs_submatrix *b);

@@ -32,17 +32,20 @@ static void store(further_solve *s, const gs_submatrix *rows, void *out) {
       s->open->kernels->store(rows, out, s->problem->out_type, gs_count(rows->columns), false);
 }
 
-/* The b of the responses from `first` on, as many as are taken at a time. */
-static gs_submatrix compute_b(const further_solve *s, int64_t first) {
+/* The b of the responses from `first` on, as many as are taken at a time. With the first
+   ones it computes G too. */
+static gs_submatrix compute_system(const further_solve *s, int64_t first) {
   const gsyrk_problem *p = s->problem;
   gs_submatrix b = {gs_subrange((gs_range){0, p->responses}, first, GS_RESPONSE_ROWS),
                     {0, s->side},
                     s->x,
                     s->factors.stride};
   if (p->response)
-    gs_batch_responses(s->open, &b);
+    gs_batch_responses(s->open, first == 0 ? &s->factors : NULL, &b);
   else if (p->form == GSYRK_OUTER)
-    gs_batch_rhs(s->open, s->x);
+    gs_batch_system(s->open, &s->factors, s->x);
+  else
+    gs_batch_gram(s->open, &s->factors);
   for (int64_t row = 0; p->form == GSYRK_INNER && row < s->side; row++) {
     int64_t entry = s->open->batch.entries.begin + row;
     double value = is_padding(s, row) ? 0
@@ -53,9 +56,10 @@ static gs_submatrix compute_b(const further_solve *s, int64_t first) {
   return b;
 }
 
-static bool write_solutions(further_solve *s, void *out) {
+/* `x` holds the first b. */
+static bool write_solutions(further_solve *s, gs_submatrix x, void *out) {
   for (int64_t first = 0; first < s->problem->responses; first += GS_RESPONSE_ROWS) {
-    gs_submatrix x = compute_b(s, first);
+    if (first > 0) x = compute_system(s, first);
     if (!solve_rows(s, &x)) return false;
     store(s, &x, out);
   }
@@ -91,11 +95,10 @@ static void write_logdet(further_solve *s, void *out) {
 /* Computes G again, since a factorisation that failed has overwritten it. */
 static bool has_finite_system(const further_solve *s) {
   for (int64_t first = 0; first < s->problem->responses; first += GS_RESPONSE_ROWS) {
-    gs_submatrix b = compute_b(s, first);
+    gs_submatrix b = compute_system(s, first);
     for (int64_t row = 0; row < gs_count(b.rows); row++)
       if (!gs_are_finite(row_in(s, s->x, row), s->real, s->side)) return false;
   }
-  gs_batch_gram(s->open, &s->factors);
   return gs_is_triangle_finite(&s->factors, s->real);
 }
 
@@ -117,12 +120,12 @@ bool gs_solve_further(const gs_solve_kernels *kernels, const gs_open_batch *open
   int64_t side = gs_side(p);
   gs_submatrix gram = {{0, side}, {0, side}, system, gs_row_stride(side)};
   further_solve s = {kernels, open, p, gs_real_type(p), side, gram, x, 0};
-  gs_batch_gram(open, &gram);
+  gs_submatrix b = compute_system(&s, 0);
   if (gs_is_singular_by_count(&open->batch) || !kernels->factor_full(&open->batch, &gram)) {
     findings->nonfinite_solves += !has_finite_system(&s);
     return false;
   }
-  if (!write_solutions(&s, to->solution) || (to->inverse && !write_inverse(&s, to->inverse))) {
+  if (!write_solutions(&s, b, to->solution) || (to->inverse && !write_inverse(&s, to->inverse))) {
     findings->nonfinite_solves++;
     return false;
   }
