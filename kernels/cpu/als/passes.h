@@ -5,6 +5,7 @@
 #include "kernels/cpu/common/rows.h"
 
 enum {
+  ROWS_AHEAD = 12,
   SCORES_AT_ONCE = 256,    /* on the stack, between computing them and using them */
   PREFETCHED_VALUES = 1024 /* of the vectors ahead: enough to cover the latency of memory */
 };
@@ -70,15 +71,14 @@ SPECIALIZED void find_products_as(int64_t columns, const gs_entry_pass *pass, in
 }
 
 /* With the usual widths of a block as constants, the row stays in registers. */
-static void find_products(const gs_entry_pass *given, int64_t row, gs_range entries,
+static void find_products(const gs_entry_pass *pass, int64_t row, gs_range entries,
                           quad *products) {
-  const gs_entry_pass pass = *given;
-  if (pass.columns == 32)
-    find_products_as(32, &pass, row, entries, products);
-  else if (pass.columns == 64)
-    find_products_as(64, &pass, row, entries, products);
+  if (pass->columns == 16)
+    find_products_as(16, pass, row, entries, products);
+  else if (pass->columns == 64)
+    find_products_as(64, pass, row, entries, products);
   else
-    find_products_as(pass.columns, &pass, row, entries, products);
+    find_products_as(pass->columns, pass, row, entries, products);
 }
 
 /* Each output has a loop of its own, and the loss is a constant, so that the loops vectorise. */
@@ -154,10 +154,25 @@ static void row_pass(const gs_row_pass *pass, int64_t row, gs_range entries) {
   }
 }
 
-static void combine(const gs_combination *given, int64_t row) {
-  const gs_combination c = *given;
-  const float *a = c.a ? c.a + row * c.a_stride : NULL, *b = c.b ? c.b + row * c.b_stride : NULL;
-  float *out = c.out + row * c.out_stride;
+/* The output may be an input, but no value depends on another's place. */
+SPECIALIZED void combine_values(gs_combination c, const float *a, const float *b, float *out) {
+#ifndef __clang__
+#pragma GCC ivdep
+#endif
   for (int64_t at = 0; at < c.columns; at++)
     out[at] = gs_combined(&c, a ? a[at] : 0, b ? b[at] : 0);
+}
+
+static void combine(const gs_combination *c, int64_t row) {
+  const float *a = c->a ? c->a + row * c->a_stride : NULL,
+              *b = c->b ? c->b + row * c->b_stride : NULL;
+  float *out = c->out + row * c->out_stride;
+  /* The processor's own prefetching does not follow a few columns from one long row to the next. */
+  if (a) prefetch((uintptr_t)a + ROWS_AHEAD * c->a_stride * sizeof *a);
+  if (a && b)
+    combine_values(*c, a, b, out);
+  else if (a)
+    combine_values(*c, a, NULL, out);
+  else
+    combine_values(*c, NULL, b, out);
 }

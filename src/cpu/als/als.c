@@ -126,12 +126,13 @@ static void write_ridge_term(const gs_als_kernels *kernels, const void *argument
                              gs_findings *findings) {
   (void)findings;
   const gs_dense_term *term = arguments;
-  kernels->combine(
-      &(gs_combination){.columns = term->columns,
-                        .a = term->ridges ? term->x + row * term->x_stride + term->first : NULL,
-                        .a_scale = term->ridges ? -term->ridges[row] : 0,
-                        .out = term->out + row * term->out_stride},
-      0);
+  gs_combination c = {.columns = term->columns, .out = term->out, .out_stride = term->out_stride};
+  if (term->ridges) {
+    c.a = term->x + term->first;
+    c.a_stride = term->x_stride;
+    c.a_scale = -term->ridges[row];
+  }
+  kernels->combine(&c, row);
 }
 
 /* On the CPU, a row of a product does not depend on the other rows. */
@@ -243,6 +244,6 @@ const gs_als_ops gs_cpu_als = {.allocate = allocate,
                                .add_chunks = add_chunks,
                                .select = select_top,
                                .exact_dim = 64,
-                               .block = 32,
+                               .block = 16,
                                .chunk_items = 2112,
                                .chunk_scores = 1 << 20};
