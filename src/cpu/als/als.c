@@ -245,5 +245,5 @@ const gs_als_ops gs_cpu_als = {.allocate = allocate,
                                .select = select_top,
                                .exact_dim = 64,
                                .block = 16,
-                               .chunk_items = 2112,
+                               .chunk_items = 1056,
                                .chunk_scores = 1 << 20};
