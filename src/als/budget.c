@@ -5,6 +5,7 @@
 
 #include "als/gram.h"
 #include "als/top.h"
+#include "core/pages.h"
 
 enum {
   MOST_ARRAYS = 4 * (GS_COPIES + 1) + 8,
@@ -102,7 +103,7 @@ gsyrk_status gs_als_allocate_arrays(gs_als_trainer *t, int64_t memory, int64_t *
   int count = list_arrays(t, s, t->setup.facts.rows, own, arrays);
   GS_TRY(gs_als_device_allocate(&t->device, arrays, count, &t->memory));
   int64_t words = gs_max(gs_max(own[GS_USERS], own[GS_ITEMS]), judged_items(s, own[GS_USERS]));
-  t->host = malloc(gs_max(words * (int64_t)sizeof(int64_t), 2 * gram_bytes(s)));
+  t->host = gs_allocate_pages(gs_max(words * (int64_t)sizeof(int64_t), 2 * gram_bytes(s)));
   return t->host
              ? GSYRK_OK
              : GS_FAIL(t->device.queue.error, GSYRK_NO_MEMORY, "no memory for the rows' losses");

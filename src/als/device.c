@@ -86,11 +86,14 @@ gsyrk_status gs_als_device_wait(const gs_als_device *device) {
 }
 
 /* One thread copies at a fraction of the speed of the link to a GPU. */
+static int copying_threads(const gs_als_device *device, int64_t slices) {
+  return (int)gs_max(gs_min(gs_min(device->threads, MOST_COPYING_THREADS), slices / 2), 1);
+}
+
 static void copy_rows(const gs_als_device *device, char *to, int64_t to_stride, const char *from,
                       int64_t from_stride, gs_row_layout layout) {
-  int64_t step = SLICE_BYTES / layout.bytes, slices = gs_ceil_div(layout.rows, step);
-  int threads = (int)gs_max(gs_min(gs_min(device->threads, MOST_COPYING_THREADS), slices / 2), 1);
-#pragma omp parallel for num_threads(threads)
+  int64_t step = SLICE_BYTES / layout.bytes;
+#pragma omp parallel for num_threads(copying_threads(device, layout.rows / step))
   for (int64_t first = 0; first < layout.rows; first += step) {
     int64_t rows = gs_min(step, layout.rows - first);
     if (layout.stride == layout.bytes)

@@ -12,7 +12,7 @@ typedef struct gs_als_device {
 } gs_als_device;
 
 /* Makes the GPU the thread's current one. Close the device even after a failure. */
-gsyrk_status gs_als_device_open(const gsyrk_config *config, gs_als_device *device, gs_error *error);
+gsyrk_status gs_als_device_open(const gsyrk_config *given, gs_als_device *device, gs_error *error);
 void gs_als_device_close(gs_als_device *device);
 
 /* Allocates arrays as gs_als_allocate does, until gs_als_device_free. That waits for the stream. */

@@ -19,8 +19,10 @@ gsyrk_status gs_als_cut(const gs_als_settings *settings, const gs_als_ratings *r
   int64_t rows = gs_als_row_count(ratings->rows), first = ratings->rows.begin;
   free(pieces->list);
   free(pieces->offsets);
-  *pieces = (gs_als_pieces){ratings, count, calloc(count, sizeof *pieces->list),
-                            .offsets = calloc(rows + count, sizeof *pieces->offsets)};
+  pieces->ratings = ratings;
+  pieces->count = count;
+  pieces->list = calloc(count, sizeof *pieces->list);
+  pieces->offsets = calloc(rows + count, sizeof *pieces->offsets);
   gs_als_range *ranges = calloc(count, sizeof *ranges);
   bool allocated = pieces->list && pieces->offsets && ranges;
   if (allocated) gs_als_partition(settings, ratings->offsets, rows, count, ranges);

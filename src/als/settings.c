@@ -99,13 +99,15 @@ bool gs_als_is_held_out(const gs_als_settings *settings, int64_t user, int64_t i
   return uniform(settings->seed, HOLDING_OUT, user, item) < settings->holdout;
 }
 
-/* The mean square of a factor at the start. It is about that of the least important columns of a
-   trained model: with less, the ridge would shrink the first epochs' factors, and with more, plain
-   ALS would take long to even out the two sides. */
+/* The mean square of a factor at the start. With much less, the ridge would shrink the first
+   epochs' factors, and with much more, plain ALS would take long to even out the two sides. So the
+   diagonal of the items' Gram matrix is about that of a trained model's least important columns,
+   but at least a quarter of a user's ridge. */
 static double start_variance(const gs_als_settings *s, const gs_als_facts *facts) {
   if (s->loss == GSYRK_LOSS_EXPLICIT) return facts->deviation / (double)s->dim;
-  return (sqrt(mean_count(facts, GS_USERS)) + sqrt(mean_count(facts, GS_ITEMS))) /
-         (double)facts->rated_rows[GS_ITEMS];
+  double diagonal = sqrt(mean_count(facts, GS_USERS)) + sqrt(mean_count(facts, GS_ITEMS));
+  double ridge = s->loss == GSYRK_LOSS_IALS ? s->ridge * (double)facts->rows[GS_ITEMS] : s->ridge;
+  return fmax(diagonal, ridge / 4) / (double)facts->rated_rows[GS_ITEMS];
 }
 
 void gs_als_random_start(const gs_als_settings *settings, const gs_als_facts *facts, int64_t item,

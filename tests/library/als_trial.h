@@ -27,7 +27,7 @@ typedef struct als_trial {
   double *fit, *penalty;
 } als_trial;
 
-als_trial als_trial_make(als_recipe wanted);
+als_trial als_trial_make(als_recipe r);
 void als_trial_free(als_trial *t);
 
 /* Rows of values from -scale to scale, with NaN between them. */

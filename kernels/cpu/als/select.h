@@ -14,15 +14,17 @@
 
 /* A bit for each element of `values` that exceeds `least`. NaN does not. */
 SPECIALIZED uint64_t exceeding(vec values, float least) {
-#if GS_VECTOR_BYTES == 64
+#if GS_VECTOR_BYTES == 64 && defined(__AVX512F__)
   return _mm512_cmp_ps_mask(values, _mm512_set1_ps(least), _CMP_GT_OQ);
-#elif GS_VECTOR_BYTES == 32
+#elif GS_VECTOR_BYTES == 32 && defined(__AVX__)
   return (uint64_t)_mm256_movemask_ps((__m256)(values > least));
-#elif defined(__SSE2__)
+#elif GS_VECTOR_BYTES == 16 && defined(__SSE2__)
   return (uint64_t)_mm_movemask_ps((__m128)(values > least));
 #else
-  vec_mask bits = (values > least) & (vec_mask){1, 2, 4, 8};
-  return (uint64_t)((bits[0] | bits[1]) | (bits[2] | bits[3]));
+  vec_mask exceeds = values > least;
+  uint64_t bits = 0;
+  UNROLLED for (int at = 0; at < SIMD_WIDTH; at++) bits |= (uint64_t)(exceeds[at] & 1 << at);
+  return bits;
 #endif
 }
 
