@@ -27,8 +27,8 @@ static PyObject *open_trainer(PyObject *Py_UNUSED(module), PyObject *arguments) 
   if (status != GSYRK_OK) return gs_none_or_raise(status, error.text);
   const gs_als_setup *setup = gs_als_setup_of(trainer);
   const gs_als_settings *s = &setup->settings;
-  return Py_BuildValue("NddddN", PyLong_FromVoidPtr(trainer), s->alpha, s->ridge, s->bias_ridge,
-                       setup->facts.mean, PyBool_FromLong(setup->streams));
+  return Py_BuildValue("Ndddd", PyLong_FromVoidPtr(trainer), s->alpha, s->ridge, s->bias_ridge,
+                       setup->facts.mean);
 }
 
 static PyObject *close_trainer(PyObject *Py_UNUSED(module), PyObject *address) {

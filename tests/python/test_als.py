@@ -268,6 +268,7 @@ def test_a_gpu_agrees_with_the_cpu(on_gpu, loss):
 @pytest.mark.parametrize("loss", LOSSES)
 def test_streamed_ratings_give_the_same_bits(on_gpu, loss):
     ratings = low_rank(2000, 800)
+    assert 16 * 0.9 * ratings.nnz > 2 << 20  # the bytes that they take, and the most that is left
     for block in 40, 16:
         fit = functools.partial(on_gpu, 40, block=block, loss=loss, epochs=3, holdout=0.1)
         with pytest.raises(MemoryError, match=r"must fit each GPU.* need (\d+) MiB") as refusal:

@@ -5,7 +5,7 @@
 #include "kernels/cpu/common/rows.h"
 
 enum {
-  ROWS_AHEAD = 12, /* that `combine` prefetches */
+  ROWS_AHEAD = 12,         /* that `combine` prefetches */
   SCORES_AT_ONCE = 256,    /* on the stack, between computing them and using them */
   PREFETCHED_VALUES = 1024 /* of the vectors ahead: enough to cover the latency of memory */
 };

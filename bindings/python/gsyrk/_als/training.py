@@ -33,7 +33,7 @@ class Training:
         self.rows = ratings.rows, ratings.columns
         self.history: dict[str, list[float]] = {}
         self.epochs = self.best_epoch = self._trainer = 0
-        self.is_out_of_patience = self.streams = False
+        self.is_out_of_patience = False
         self._mean, self._stop, self._thread = 0.0, np.zeros(1, bool), ThreadPoolExecutor(1)
 
     def __enter__(self) -> "Training":
@@ -58,7 +58,7 @@ class Training:
     def _open(self, config: tuple[bool, int, int], memory: int) -> None:
         self.sides.append(self.sides[0].transposed(config[2]))
         by_user, by_item = (side.native() for side in self.sides)
-        self._trainer, alpha, ridge, bias_ridge, self._mean, self.streams = _native.open_trainer(
+        self._trainer, alpha, ridge, bias_ridge, self._mean = _native.open_trainer(
             self.settings.native(), config, by_user, by_item, memory, address(self._stop)
         )
         own: Any = {"bias_ridge": bias_ridge} if self.settings.has_biases else {"alpha": alpha}
