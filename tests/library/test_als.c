@@ -84,6 +84,7 @@ static bool same_bytes(const void *a, const void *b, int64_t count, int64_t size
 }
 
 static void als_bits_do_not_depend_on_other_rows(void) {
+  if (target_config()->kernel == GSYRK_KERNEL_CUBLAS) skip_test(); /* it promises only the bounds */
   enum { ROWS = 140 };
   static const int64_t cuts[] = {0, 1, 4, 71, ROWS};
   int64_t lengths[ROWS];
