@@ -6,11 +6,17 @@
 
 /* The first epoch's change is from a random start, and no direction to follow. After that the
    momentum closes this share of its gap to the largest in each epoch. */
-static const double FIRST_MOMENTUM = 0.5, LARGEST_MOMENTUM = 0.9, MOMENTUM_GAIN = 0.25;
+static const double FIRST_MOMENTUM = 0.5, MOMENTUM_GAIN = 0.25;
+
+/* With very many blocks, one step of the users no longer catches up with a long move of the items.
+ */
+static double largest_momentum(const gs_als_settings *s) {
+  return s->dim > 16 * s->block ? 0.65 : 0.9;
+}
 
 /* In the units of gs_als_cost, for each dim^3: how much of an epoch a GPU, or a CPU's threads,
    would compute in the time that one thread takes to find the principal axes. */
-static const double GPU_AXES_COST = 4000, CPU_AXES_COST = 50;
+static const double GPU_AXES_COST = 1000, CPU_AXES_COST = 10;
 
 /* Rotations come after 1, 2, 4, ... epochs. The first saves about two epochs, and the others a part
    of one, so they are left out where they would cost more. */
@@ -22,7 +28,7 @@ static bool should_rotate(const gs_als_trainer *t) {
     return false;
   double epoch = gs_als_cost(s, facts->rows[GS_USERS] + facts->rows[GS_ITEMS], 2 * facts->ratings);
   double axes = pow((double)s->dim, 3) * (t->device.gpu ? GPU_AXES_COST : CPU_AXES_COST);
-  return axes <= (epochs == 1 ? 2 : 0.25) * epoch;
+  return axes <= (epochs == 1 ? 2 : 0.5) * epoch;
 }
 
 /* Writes the eigenvectors of a matrix as columns, from the largest eigenvalue down. */
@@ -151,10 +157,10 @@ gsyrk_status gs_als_write_start(gs_als_trainer *t, gs_als_start start) {
 
 gsyrk_status gs_als_keep_momentum(gs_als_trainer *t, gs_als_start start) {
   if (t->setup.settings.solver == GS_SOLVER_EXACT) return GSYRK_OK;
-  double used = start.momentum;
+  double used = start.momentum, largest = largest_momentum(&t->setup.settings);
   t->progress.momentum = t->progress.epochs == 0 ? 0
                          : used == 0             ? FIRST_MOMENTUM
-                                                 : used + MOMENTUM_GAIN * (LARGEST_MOMENTUM - used);
+                                                 : used + MOMENTUM_GAIN * (largest - used);
   return transform(t, start, 1 / start.balance, gs_als_rows(t, GS_ITEMS),
                    t->copies[GS_LATEST].factors[GS_ITEMS], t->copies[GS_EARLIER].factors[GS_ITEMS]);
 }
