@@ -8,7 +8,8 @@
 static bool raise_values(const writer *w) {
   double exponent = w->to->exponent, largest = 0;
   if (exponent < 0 && gs_is_singular_by_count(w->batch)) return false;
-  for (int64_t pair = 0; pair < w->used; pair++) largest = fmax(largest, fabs(w->values[pair]));
+  for (int64_t pair = 0; pair < w->used; pair++)
+    if (ABSOLUTE(w->values[pair]) > largest) largest = ABSOLUTE(w->values[pair]);
   double least = gs_power_floor(w->batch->problem, exponent, largest);
   bool whole = exponent == floor(exponent);
   for (int64_t pair = 0; pair < w->used; pair++) {
