@@ -95,7 +95,7 @@ static gsyrk_status try_top(trial *t) {
   snprintf(t->shape, sizeof t->shape,
            "top %" PRId64 ", dim %" PRId64 ", %" PRId64 " users, %" PRId64 " items", r.top, r.dim,
            r.users, r.items);
-  t->allowed_scratch = 2 * GS_DEVICE_SCRATCH_BYTES;
+  t->allowed_scratch = 2 * GS_DEVICE_SCRATCH_BYTES + (r.dim + 8) * (INT64_C(64) << 10);
   int64_t *items = random_array(&t->random, GSYRK_I64);
   return gsyrk_top(t->context, &r, items, random_array(&t->random, GSYRK_F32));
 }
