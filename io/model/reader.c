@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <xxhash.h>
 
 #include "io/model/ids.h"
@@ -76,6 +77,10 @@ static gsyrk_status read_job(gs_model_reader *reader, gs_error *error) {
 
 static gsyrk_status read_model(gs_model_reader *reader, gs_error *error) {
   gs_model *model = &reader->model;
+  haddr_t end = 0;
+  struct stat file;
+  reader->truncated = H5Fget_eoa(reader->file, &end) >= 0 && stat(reader->path, &file) == 0 &&
+                      (haddr_t)file.st_size < end;
   gs_attribute_read(reader->file, ".", "epoch", H5T_NATIVE_INT64, &model->epoch);
   if (H5Lexists(reader->file, GS_JOB_GROUP, H5P_DEFAULT) != 0) GS_TRY(read_job(reader, error));
   GS_TRY(read_figures(reader, error));

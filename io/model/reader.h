@@ -10,6 +10,7 @@ typedef struct gs_model_reader {
   int64_t file; /* an hid_t */
   gs_model model;
   int64_t rows[GS_SIDES], dim; /* 0 if the file has no factors */
+  bool truncated;
 } gs_model_reader;
 
 /* Fails with GSYRK_INVALID unless this is a model with sound attributes. The path must outlive the

@@ -1,11 +1,11 @@
 /* gsyrk status for a model: how many epochs it has, and how to continue it. */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "cli/console.h"
 #include "cli/handlers.h"
 #include "cli/model_report.h"
 #include "cli/record.h"
+#include "run/ranks/messages.h"
 #include "run/ranks/world.h"
 #include "run/train/checkpoint.h"
 
@@ -42,16 +42,23 @@ static void show(const gs_model_reader *file, int64_t wanted, const char *condit
 static gsyrk_status report(const gs_model_reader *files, const gs_names *names, bool running,
                            gs_error *error) {
   const gs_model_reader *finished = &files[GS_FINISHED_MODEL], *partial = &files[GS_PARTIAL_MODEL];
-  gs_report_fields(json_pack("{sb}", "running", running));
-  if (!partial->path || gs_partial_is_stale(&finished->model, &partial->model)) {
-    show(finished, gs_state_of(&finished->model).wanted, "finished", true);
-    return GSYRK_OK;
-  }
+  /* A job that is killed as it finishes may leave its last checkpoint behind. */
+  bool has_partial = partial->path &&
+                     !(gs_partial_adds_nothing(&finished->model, &partial->model) &&
+                       gs_model_is_trained(&finished->model, gs_state_of(&partial->model).wanted));
+  const gs_model *job = has_partial ? &partial->model : &finished->model;
   /* While a larger --epochs has no checkpoint yet, its epochs are those of the finished model. */
-  show(finished->model.epochs > partial->model.epochs ? finished : partial,
-       gs_state_of(&partial->model).wanted, running ? "running" : "stopped", false);
-  if (partial->model.state)
-    GS_TRY(gs_show_how_to_continue(&partial->model.record, names->finished, running, error));
+  const gs_model_reader *shown =
+      has_partial && partial->model.epochs >= finished->model.epochs ? partial : finished;
+  bool is_finished = !has_partial && !shown->truncated;
+  const char *state = running ? "running" : "stopped";
+  gs_report_fields(json_pack("{sb}", "running", running));
+  show(shown, gs_state_of(job).wanted, is_finished ? "finished" : state, is_finished);
+  if (is_finished) return GSYRK_OK;
+  if (shown->truncated)
+    gs_say(GS_WARNING, "%s has been truncated, so its epochs must be trained again",
+           gs_shown(shown->path).text);
+  if (job->state) GS_TRY(gs_show_how_to_continue(&job->record, names->finished, running, error));
   return GS_STOPPED;
 }
 

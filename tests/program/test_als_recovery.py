@@ -63,6 +63,8 @@ def test_more_epochs_continue_a_finished_model_and_never_lose_it():
     assert train().report["computed"] == 0
     train("--epochs", 7, "--time-limit", 0, code=75)
     assert (status(75)["done"], status(75)["epochs"]) == (4, 7)
+    assert train().report["computed"] == 0
+    assert files() == ["out.h5"]
     assert train("--epochs", 7, *ONE_EPOCH, code=75).report["done"] == 5
     assert "No space" in train("--epochs", 7, env=faults("write", errno.ENOSPC, 3), code=1).error
     assert train().report["computed"] == 0
@@ -184,6 +186,28 @@ def test_a_damaged_checkpoint_is_not_continued():
     assert "out.h5.partial does not match its checksums" in result.messages("warning")[0]
     assert result.report["computed"] == 2
     assert_same("out.h5", "whole.h5")
+
+
+def test_a_truncated_model_is_not_finished():
+    train()
+    whole = Path("out.h5").read_bytes()
+    os.truncate("out.h5", len(whole) - 3000)
+    assert "has been truncated" in status(75)["messages"]["warnings"][0]
+    assert "truncated" in models.recommend(code=2).error
+    assert train().report["computed"] == 4
+    assert Path("out.h5").read_bytes() == whole
+
+
+def test_flipped_bits_are_found_or_do_no_harm():
+    train(output="whole.h5")
+    whole, rng = Path("whole.h5").read_bytes(), random.Random(SEED)
+    for _ in range(3 * KILLS):
+        Path("out.h5").write_bytes(whole)
+        flip("out.h5", rng.randrange(rng.choice([4000, len(whole)])))
+        verdict = gsyrk("verify", "out.h5", code=None, timeout=20)
+        assert verdict.code == 0 or "damaged" in verdict.error
+        if verdict.code == 0:
+            assert_same("out.h5", "whole.h5")
 
 
 @pytest.mark.parametrize("damage", ["users", "loss", "user_ids", "text", "end"])

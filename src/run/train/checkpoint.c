@@ -40,9 +40,9 @@ gsyrk_status gs_checkpoints_open(gs_checkpoints *checkpoints, gs_error *error) {
   return gs_agree(is_root() ? open_files(checkpoints, error) : GSYRK_OK, error);
 }
 
-static bool finished_is_trained(const gs_checkpoints *checkpoints, int64_t wanted) {
+bool gs_finished_is_trained(const gs_checkpoints *checkpoints, int64_t wanted) {
   const gs_model_reader *finished = &checkpoints->files[GS_FINISHED_MODEL];
-  return finished->path && gs_model_is_trained(&finished->model, wanted);
+  return finished->path && !finished->truncated && gs_model_is_trained(&finished->model, wanted);
 }
 
 static gsyrk_status compare_files(gs_checkpoints *checkpoints, json_t *options, json_t *inputs,
@@ -50,7 +50,7 @@ static gsyrk_status compare_files(gs_checkpoints *checkpoints, json_t *options, 
   for (gs_model_file file = 0; file < GS_MODEL_FILES; file++) {
     const gs_model_reader *reader = &checkpoints->files[file];
     /* With nothing to train, the partial model is left alone. */
-    if (!reader->path || (file == GS_PARTIAL_MODEL && finished_is_trained(checkpoints, wanted)))
+    if (!reader->path || (file == GS_PARTIAL_MODEL && gs_finished_is_trained(checkpoints, wanted)))
       continue;
     gsyrk_status status = gs_model_compare(&reader->model, options, inputs, error);
     if (status == GSYRK_OK && reader->model.epochs > wanted)
@@ -74,7 +74,7 @@ gsyrk_status gs_checkpoints_compare(gs_checkpoints *checkpoints, json_t *options
 }
 
 static gs_model_file choose_file(gs_checkpoints *checkpoints, int64_t wanted, bool check) {
-  if (finished_is_trained(checkpoints, wanted)) return GS_FINISHED_MODEL;
+  if (gs_finished_is_trained(checkpoints, wanted)) return GS_FINISHED_MODEL;
   const gs_model_reader *files = checkpoints->files;
   gs_model_file first = files[GS_PARTIAL_MODEL].model.epochs > files[GS_FINISHED_MODEL].model.epochs
                             ? GS_PARTIAL_MODEL
@@ -177,8 +177,8 @@ void gs_checkpoints_close(gs_checkpoints *checkpoints) {
   gs_job_output_close(&checkpoints->output);
 }
 
-bool gs_partial_is_stale(const gs_model *finished, const gs_model *partial) {
+bool gs_partial_adds_nothing(const gs_model *finished, const gs_model *partial) {
   return finished->state && partial->state && partial->epochs <= finished->epochs &&
          strcmp(finished->record.options, partial->record.options) == 0 &&
-         gs_model_is_trained(finished, gs_state_of(partial).wanted);
+         strcmp(finished->record.inputs, partial->record.inputs) == 0;
 }

@@ -27,6 +27,9 @@ gsyrk_status gs_checkpoints_open(gs_checkpoints *checkpoints, gs_error *error);
 gsyrk_status gs_checkpoints_compare(gs_checkpoints *checkpoints, json_t *options, json_t *inputs,
                                     int64_t wanted, gs_error *error);
 
+/* Whether the finished model is whole, and needs no more epochs. False except on rank 0. */
+bool gs_finished_is_trained(const gs_checkpoints *checkpoints, int64_t wanted);
+
 /* The file to continue, or GS_MODEL_FILES for none: a finished model that is trained, or else the
  * one with the most epochs. Collective. With `check`, a file that needs more epochs must match its
  * checksums. */
@@ -55,5 +58,5 @@ static inline const char *gs_model_path(const gs_names *names, gs_model_file fil
   return file == GS_FINISHED_MODEL ? names->finished : names->partial;
 }
 
-/* Whether a partial model is only left over from a job that was killed as it finished. */
-bool gs_partial_is_stale(const gs_model *finished, const gs_model *partial);
+/* Whether a partial model is of the same job as a finished one, and has no more epochs. */
+bool gs_partial_adds_nothing(const gs_model *finished, const gs_model *partial);

@@ -270,15 +270,12 @@ static gsyrk_status train_and_save(training *run, gs_error *error) {
 }
 
 /* Whether the finished model needs no more epochs. Collective. */
-static bool is_finished(training *run, gs_model_file file) {
+static bool is_finished(training *run) {
+  if (!gs_allreduce_max(gs_finished_is_trained(&run->files, run->options->epochs))) return false;
   const gs_model_reader *files = run->files.files;
-  const gs_model *finished = &files[GS_FINISHED_MODEL].model;
-  if (!gs_allreduce_max(gs_world.rank == 0 && file == GS_FINISHED_MODEL &&
-                        gs_model_is_trained(finished, run->options->epochs)))
-    return false;
   gs_say(GS_NOTE, "the factors in %s were not read again; `gsyrk verify` checks them for damage",
          gs_shown(run->files.output.names.finished).text);
-  if (gs_partial_is_stale(finished, &files[GS_PARTIAL_MODEL].model))
+  if (gs_partial_adds_nothing(&files[GS_FINISHED_MODEL].model, &files[GS_PARTIAL_MODEL].model))
     gs_remove(run->files.output.names.partial, &(gs_error){0});
   return true;
 }
@@ -292,7 +289,7 @@ static gsyrk_status run_steps(training *run, gs_error *error) {
   GS_TRY(allocate_figures(run, error));
   gs_model_file file = gs_checkpoints_choose(&run->files, run->options->epochs, true);
   adopt(run, file);
-  if (is_finished(run, file)) return GSYRK_OK;
+  if (is_finished(run)) return GSYRK_OK;
   GS_TRY(restore(run, file, error));
   end_step(run, GS_TRAINING_RESTORE);
   gsyrk_status status = train_and_save(run, error);
