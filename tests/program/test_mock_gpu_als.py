@@ -46,3 +46,20 @@ def test_a_failed_solve_keeps_the_last_good_epoch():
     gsyrk("verify", "out.h5", "--sample", 70)
     assert models.train(device="cuda", env=mock()).report["computed"] == 4 - good < 4
     assert_same("out.h5", "whole.h5")
+
+
+def test_mpi_gathers_more_than_its_pinned_memory_holds_and_reports_a_failed_copy():
+    """Most of the users have no ratings, so that their 20 MB of factors take little time."""
+    matrix = ratings()
+    matrix.resize(320_000, 70)
+    save(matrix)
+    job = ["--dim", 16, "--epochs", 1]
+    models.train(*job, output="whole.h5", device="cuda", env=mock())
+    shares = models.train(*job, device="cuda", env=mock(), ranks=3).report["shares"]
+    assert max(share["bytes_sent"] for share in shares) > (16 << 20) / 3
+    assert_same("out.h5", "whole.h5")
+    how = {"ranks": 3, "rank_env": lambda rank: mock(fault="copy" * (rank == 1), fault_at=14)}
+    assert (
+        "mock copy failed"
+        in models.train(*job, output="failed.h5", device="cuda", code=1, **how).error
+    )
