@@ -100,7 +100,7 @@ static void add_moments(const gs_als_ratings *r, int threads, gs_exact_sum momen
         sums[SQUARES][k] += value * value;
         sums[MAGNITUDES][k] += fabs(value);
       }
-#pragma omp critical(gs_als_moments)
+#pragma omp critical
     for (int moment = 0; moment < MOMENTS; moment++)
       gs_exact_add(&moments[moment], sums[moment], ROWS_AT_ONCE);
   }
