@@ -34,7 +34,7 @@
 
 /* The release of this header; gsyrk_version gives that of the library. */
 #define GSYRK_VERSION_MAJOR 0
-#define GSYRK_VERSION_MINOR 1
+#define GSYRK_VERSION_MINOR 2
 #define GSYRK_VERSION_PATCH 0
 
 #define GSYRK_API __attribute__((visibility("default")))

@@ -4,6 +4,7 @@
 #include "core/device.h"
 #include "core/error.h"
 #include "kernels/als.h"
+#include "kernels/backward.h"
 #include "kernels/product.h"
 
 /* A back end's state for one context. Each back end defines the struct for itself. */
@@ -61,6 +62,8 @@ typedef struct gs_backend {
                        const gsyrk_eigh_results *results, gs_error *error);
   gsyrk_status (*mean)(gs_engine *engine, void *stream, const gsyrk_problem *problem, void *mean,
                        int64_t *count, gs_error *error);
+  gsyrk_status (*backward)(gs_engine *engine, void *stream, const gsyrk_problem *problem,
+                           const gs_backward *backward, gs_error *error);
   /* The product is normalised, as kernels/product.h describes. */
   gsyrk_status (*gemm)(gs_engine *engine, void *stream, const gsyrk_product *product, void *out,
                        gs_error *error);
