@@ -35,6 +35,8 @@ typedef struct gs_backward {
     const void *t;    /* dt, [batches]: ridge_trace times the trace of dG */
     const void *b;    /* [batches, responses, dim]; outer only */
     const void *mean; /* [batches, dim]; only with GSYRK_CENTER_MEAN */
+    /* [batches]. Where it is not 0 the list is left out, so that a NaN in it does not spread. */
+    const int32_t *skip;
   } given;
 
   /* The gradients of the inputs, where null means "not wanted". The caller fills them with zeros
