@@ -26,7 +26,7 @@ static const field problem_fields[] = {
     F(pad), F(custom_pad), F(form), F(weights),
     F(centering), F(center_type), F(centers), F(center_stride),
     F(divisor), F(packed), F(base), F(ridge), F(ridges), F(ridge_trace), F(rhs), F(rhs_value),
-    F(response), F(responses),
+    F(response), F(responses), F(prior),
     PATH(gram.gram), PATH(gram.rhs), PATH(mean.mean), PATH(mean.count),
     PATH(solve.solution), PATH(solve.info), PATH(solve.logdet), PATH(solve.inverse),
     PATH(eigh.values), PATH(eigh.info), PATH(eigh.vectors), PATH(eigh.first_vector),

@@ -1,4 +1,4 @@
-"""Responses, divisors from the weights' sum, and the further results of `also`, against NumPy."""
+"""Responses, priors, divisors from the weights' sum, and the results of `also`, against NumPy."""
 
 import gsyrk
 import numpy as np
@@ -55,6 +55,35 @@ def test_a_response_gives_weighted_least_squares(kind, dtype, tolerance, columns
         rows = np.repeat(entries, counts)
         fit = np.linalg.lstsq(source[rows].astype(float), response[rows], rcond=None)[0]
         assert_allclose(got, fit.T, 0, tolerance)
+
+
+@pytest.mark.parametrize("rhs", [None, 2])
+@pytest.mark.parametrize(("function", "place"), [(gsyrk.solve, 0), (gsyrk.eigh, 3)])
+@pytest.mark.parametrize("dim", [3, 6, 40])
+def test_a_prior_is_added_to_b_or_stands_alone(kind, dim, function, place, rhs):
+    random = np.random.default_rng(4)
+    source, prior = random.normal(size=(20, dim)), random.normal(size=(7, dim))
+    indices = INDICES.copy()
+    indices[2] = -1
+    b = prior + (rhs or 0) * source[indices].sum(axis=1)
+    expected = np.linalg.solve(outer(source, indices) + np.eye(dim), b[..., None])[..., 0]
+    expected[2] = 0
+    results = call(function, kind, source, indices, prior=prior, rhs=rhs, ridge=1)
+    assert_allclose(results[place], expected, 0, 1e-12)
+
+
+@pytest.mark.parametrize("function", [gsyrk.solve, gsyrk.eigh])
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"prior": np.ones((7, 5))}, r"prior has shape \[7, 5\], but .* \[7, 6\]"),
+        ({"prior": np.ones((7, 9)), "form": "inner"}, "prior goes with form='outer' only"),
+        ({"prior": np.ones((7, 6)), "response": np.ones(20)}, "prior does not go with a response"),
+    ],
+)
+def test_a_prior_that_does_not_fit_is_refused(function, options, message):
+    with pytest.raises(ValueError, match=message):
+        function(SOURCE, INDICES, **options)
 
 
 @pytest.mark.parametrize("also", ["inverse,count,mean,logdet", ("logdet", "mean"), ["count"], ()])

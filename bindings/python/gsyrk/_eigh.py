@@ -51,6 +51,7 @@ def eigh(
     apply: AnyArray = None,
     rhs: Rhs | None = None,
     response: AnyArray = None,
+    prior: AnyArray = None,
     form: Form = "outer",
     weights: AnyArray = None,
     center: AnyArray = None,
@@ -88,6 +89,7 @@ def eigh(
         apply: X, [L, q, s], to give X times that power in its place, [L, q, s].
         rhs: to give the solution, as `solve` does.
         response: the same, for weighted least squares.
+        prior: the same, for a b that is given for each list, or added to that of `rhs`.
     """
     call = Call(_native.eigh, Array("source", source), threads, kernel, check)
     problem = Problem(call, dim, form, chosen_out_type(out_type, out))
@@ -96,6 +98,7 @@ def eigh(
     problem.set_terms(weights, center, divide, base, rhs)
     problem.set_numbers(ridge_trace=ridge_trace)
     problem.set_ridge(ridge)
+    problem.set_prior(prior, response)
 
     if vectors is None:
         vectors = "all" if power is None else "none"
@@ -109,7 +112,7 @@ def eigh(
         outputs.append(("eigh.power", _set_power(problem, power, apply), element))
     elif apply is not None:
         raise ValueError("apply needs a power; power=1 multiplies by G itself")
-    if rhs is not None or response is not None:
+    if rhs is not None or response is not None or prior is not None:
         outputs.append(("eigh.solution", problem.set_response(response, rhs), element))
     call.set_outputs(out, outputs + problem.further(also))
     return call

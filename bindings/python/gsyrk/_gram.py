@@ -149,6 +149,7 @@ def solve(
     *,
     rhs: Rhs | None = None,
     response: AnyArray = None,
+    prior: AnyArray = None,
     form: Form = "outer",
     weights: AnyArray = None,
     center: AnyArray = None,
@@ -181,11 +182,15 @@ def solve(
         response: y, [K] or [K, q], in place of `rhs`, and gathered by the same indices. Then
             b = Σ w_j y_j x_j / d, so that x is the weighted least-squares solution. With q columns
             that is [L, q, M], from one factorisation. Outer only.
+        prior: [L, M], added to each list's b; or b itself, without `rhs`. An empty list still
+            solves to 0. Outer only, and not with a response.
         also: as for `gram`; and "logdet", the natural logarithm of G's determinant, [L]; and
             "inverse", [L, s, s]. Those two are NaN where info is not 0.
     """
-    if rhs is None and response is None:
-        raise TypeError("rhs must be a number or shaped like the indices, unless response is given")
+    if rhs is None and response is None and prior is None:
+        raise TypeError(
+            "rhs must be a number or shaped like the indices, unless response or prior is given"
+        )
     call = Call(_native.solve, Array("source", source), threads, kernel, check)
     problem = Problem(call, dim, form, chosen_out_type(out_type, out))
     problem.check_form("solve", rhs=rhs, weights=weights, base=base, response=response)
@@ -193,6 +198,7 @@ def solve(
     problem.set_terms(weights, center, divide, base, rhs)
     problem.set_numbers(ridge_trace=ridge_trace)
     problem.set_ridge(ridge)
+    problem.set_prior(prior, response)
 
     batches, side, element = problem.batches, problem.side, problem.out_type
     outputs: list[Output] = [

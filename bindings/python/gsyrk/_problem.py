@@ -92,6 +92,17 @@ class Problem:
         self.call.set_array("response", array, self.real)
         return self.batches, *array.shape[1:], self.side
 
+    def set_prior(self, prior: Any, response: Any) -> None:
+        if prior is None:
+            return
+        if self.inner:
+            raise ValueError("prior goes with form='outer' only; in the inner form rhs is b itself")
+        if response is not None:
+            raise ValueError("prior does not go with a response")
+        array = Array("prior", prior)
+        array.require_shape((self.batches, self.dim), "it needs a vector for each batch")
+        self.call.set_array("prior", array, self.real)
+
     def set_numbers(self, **numbers: object) -> None:
         """Sets the fields that are plain numbers, and have the names of their arguments."""
         for name, value in numbers.items():

@@ -47,6 +47,7 @@ class ProblemOptions(CallOptions, total=False):
 class SolveOptions(ProblemOptions, total=False):
     rhs: Rhs | None
     response: AnyArray
+    prior: AnyArray
     form: Form
     weights: AnyArray
     center: AnyArray
