@@ -60,16 +60,16 @@ PyObject *gs_dlpack_layout(PyObject *Py_UNUSED(module), PyObject *capsule) {
                        dense || !values ? Py_NewRef(Py_None) : strides_of(array));
 }
 
-bool gs_dlpack_signature(PyObject *capsule, int64_t words[GS_SIGNATURE_WORDS]) {
+int gs_dlpack_signature(PyObject *capsule, int64_t words[GS_SIGNATURE_WORDS]) {
   enum { HEAD = 6 };
   const tensor *array = tensor_in(capsule);
-  if (!array || HEAD + 2 * array->axes > GS_SIGNATURE_WORDS) return false;
-  int64_t all[GS_SIGNATURE_WORDS] = {array->device_type, array->device, array->type_code,
-                                     array->bits,        array->axes,   misalignment(array)};
+  if (!array || HEAD + 2 * array->axes > GS_SIGNATURE_WORDS) return 0;
+  int64_t head[HEAD] = {array->device_type, array->device, array->type_code,
+                        array->bits,        array->axes,   misalignment(array)};
+  memcpy(words, head, sizeof head);
   for (int axis = 0; axis < array->axes; axis++) {
-    all[HEAD + 2 * axis] = array->shape[axis];
-    all[HEAD + 2 * axis + 1] = array->strides ? array->strides[axis] : INT64_MIN;
+    words[HEAD + 2 * axis] = array->shape[axis];
+    words[HEAD + 2 * axis + 1] = array->strides ? array->strides[axis] : INT64_MIN;
   }
-  memcpy(words, all, sizeof all);
-  return true;
+  return HEAD + 2 * array->axes;
 }

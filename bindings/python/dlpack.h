@@ -13,8 +13,8 @@ bool gs_dlpack_address(PyObject *capsule, void **address);
    is not aligned or that runs backwards. */
 PyObject *gs_dlpack_layout(PyObject *module, PyObject *capsule);
 
-enum { GS_SIGNATURE_WORDS = 12 };
+enum { GS_SIGNATURE_WORDS = 40 };
 
-/* Fills words that are equal for arrays which differ only in their aligned address. False, perhaps
-   with an exception, for anything but a capsule of at most three axes. */
-bool gs_dlpack_signature(PyObject *capsule, int64_t words[GS_SIGNATURE_WORDS]);
+/* Fills words that are equal for arrays which differ only in their aligned address, and returns how
+   many. 0, perhaps with an exception, for anything but a capsule whose axes fit. */
+int gs_dlpack_signature(PyObject *capsule, int64_t words[GS_SIGNATURE_WORDS]);

@@ -27,7 +27,8 @@ static bool append_array(key_builder *s, PyObject *name, PyObject *array) {
   PyObject *exporter = PyDict_GetItem(s->exporters, (PyObject *)Py_TYPE(array));
   PyObject *capsule = exporter ? PyObject_CallFunctionObjArgs(exporter, array, NULL) : NULL;
   int64_t words[GS_SIGNATURE_WORDS];
-  bool done = capsule && gs_dlpack_signature(capsule, words) && append(s, words, sizeof words) &&
+  Py_ssize_t count = capsule ? gs_dlpack_signature(capsule, words) : 0;
+  bool done = count && append(s, words, count * (Py_ssize_t)sizeof *words) &&
               PyDict_SetItem(s->capsules, name, capsule) == 0;
   Py_XDECREF(capsule);
   return done;

@@ -36,6 +36,8 @@ CALLS = [
     (gsyrk.solve, {**FITS, "also": ("inverse", "count", "logdet")}),
     (gsyrk.eigh, {**FITS, "power": -0.5, "apply": GRAM[:, :2].astype("f4"), "also": ["mean"]}),
     (gsyrk.gemm, PRODUCT),
+    (gsyrk.gemm, {"a": np.stack([A, A + 1]), "b": B[0]}),
+    (gsyrk.solve, {**FITS, "indices": INDICES.reshape(7, 1, 3, 3)}),
 ]
 
 

@@ -32,9 +32,13 @@ class Array:
             raise self.refusal(f"{rule}: {list(shape)}")
         return self
 
+    def broadcast(self, shape: tuple[int, ...], element: str) -> "Array":
+        """A copy on its own device, since reading values from a GPU would mean waiting."""
+        return Array(self.name, self.place.convert(self.data, element, shape))
+
     def trimmed(self, columns: int) -> "Array":
         """The first values of each row."""
-        return self if columns == self.shape[1] else Array(self.name, self.data[:, :columns])
+        return self if columns == self.shape[-1] else Array(self.name, self.data[..., :columns])
 
 
 def named(name: str, error: Exception) -> Exception:

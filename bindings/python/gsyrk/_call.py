@@ -1,8 +1,9 @@
 """One call of the library: bringing arrays into the form that it takes, and running it."""
 
 import contextlib
+import re
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,12 @@ from ._array import Array, named
 from ._contexts import Operation
 from ._options import KERNELS, choice, flag, float_type, whole
 from ._places import NUMPY, Place
+from ._strides import Rule, Shape, Strides
 from ._types import FITS_I32, FITS_I64, FLOATS, type_of
 from ._warnings import texts
 
-Strides = tuple[int, ...]
 # Where an array begins and ends, and its strides in values unless it is row-major with no gaps.
 Layout = tuple[int, int, Strides | None]
-# Whether the kernels take an array of this shape with these strides, none of them negative.
-Rule = Callable[[tuple[int, ...], Strides], bool]
 # A result's field, shape and type. Without a shape it is not computed, and None takes its place.
 Output = tuple[str, tuple[int, ...] | None, str]
 
@@ -45,6 +44,7 @@ class Call:
         threads = 0 if threads is None else whole("threads", threads, 1, 2**31 - 1)
         self.settings = threads, choice("kernel", kernel, KERNELS), self.check
         self.fields: dict[str, object] = {}
+        self.leading: Shape = ()  # the axes of the batches, with which every result begins
         self.inputs: dict[str, str] = {}  # the argument behind each field that is an array
         self.outputs: dict[str, Output] = {}  # by their names as arguments, such as "out[1]"
         self.results: dict[str, Any] = {}  # by their fields
@@ -60,7 +60,7 @@ class Call:
         """Sets a field to the array and returns its layout; or, if its type or layout will not do,
         sets it to a row-major copy and returns None."""
         if array.place is not self.place:
-            array = self._to_this_device(array, element)
+            array = self.on_this_device(array, element)
         self.inputs[field], place = array.name, array.place
         capsule = place.export(array.data) if array.type == element else None
         layout = None if capsule is None else _native.layout(capsule)
@@ -70,7 +70,7 @@ class Call:
         self.fields[field] = place.export(place.convert(array.data, element))
         return None
 
-    def _to_this_device(self, array: Array, element: str) -> Array:
+    def on_this_device(self, array: Array, element: str) -> Array:
         """The same values, in memory that the call's stream may read."""
         theirs, ours, first = array.place, self.place, self.first.name
         self.read_values = True
@@ -142,6 +142,13 @@ class Call:
             self.fields[field] = capsule
         self.outputs[name], self.results[field] = output, given
 
+    def start_from(self, field: str, array: Array) -> None:
+        """Broadcasts an input, which is set already, into the only output, and reads it there."""
+        [(output, result)] = self.results.items()
+        target = self.staged[0][1] if self.staged else self.place.unwrap(result)
+        self.place.assign(target, array.data)
+        self.fields[field], self.read_values = self.fields[output], True
+
     def _stage(self, target: Array) -> Any:
         """Returns a temporary array to write, which `run` then copies to the target."""
         steps = zip(target.shape, self.place.strides(target.data), strict=True)
@@ -168,8 +175,7 @@ class Call:
         try:
             counts = _contexts.run(self.operation, self.place, *self.settings, fields)
         except IndexError as error:
-            if str(error).startswith("indices:"):
-                error.args = (f"{error}: {_INDEX_ADVICE.format_map(fields)}",)
+            error.args = (self.explained(str(error)),)
             raise
         for target, fresh in self.staged:
             self.place.assign(target.data, fresh)
@@ -178,6 +184,15 @@ class Call:
             for text in texts(counts, fields, None if info is None else self.place.to_numpy(info)):
                 warnings.warn(text, RuntimeWarning, stacklevel=3)
         return results[0] if len(results) == 1 else results
+
+    def explained(self, error: str) -> str:
+        """The library's text for a bad index, in the caller's terms."""
+        if len(self.leading) > 1 and (batch := re.search(r"(?<=batch )\d+", error)):
+            position = [int(at) for at in np.unravel_index(int(batch[0]), self.leading)]
+            error = f"{error[: batch.start()]}{position}{error[batch.end() :]}"
+        if error.startswith("indices:"):
+            error += f": {_INDEX_ADVICE.format_map(self.fields)}"
+        return error
 
 
 def prepare_output(place: Place, name: str, out: Any) -> None:
@@ -196,12 +211,6 @@ def overlaps(output: str, capsules: dict[str, object]) -> bool:
         if other[0] < end and begin < other[1] and name != output and (name, other) != ("c", own):
             return True
     return False
-
-
-def has_rows(shape: tuple[int, ...], strides: Strides) -> bool:
-    """Whether the last two axes are rows that have no gaps inside and do not overlap."""
-    rows, columns = shape[-2:]
-    return (columns == 1 or strides[-1] == 1) and (rows == 1 or strides[-2] >= columns)
 
 
 def chosen_out_type(out_type: object, out: Any) -> str | None:

@@ -104,9 +104,9 @@ def eigh(
         vectors = "all" if power is None else "none"
     element = problem.out_type
     outputs: list[Output] = [
-        ("eigh.values", (problem.batches, problem.side), element),
+        ("eigh.values", (*problem.leading, problem.side), element),
         ("eigh.vectors", _set_vectors(problem, vectors), element),
-        ("eigh.info", (problem.batches,), "i32"),
+        ("eigh.info", problem.leading, "i32"),
     ]
     if power is not None:
         outputs.append(("eigh.power", _set_power(problem, power, apply), element))
@@ -124,7 +124,7 @@ def _set_vectors(problem: Problem, vectors: object) -> tuple[int, ...] | None:
     if text == "none":
         return None
     if text == "all":
-        return problem.batches, side, side
+        return *problem.leading, side, side
     if not (some := _SOME_VECTORS.fullmatch(text or "")):
         choices = "'all', 'none', 'smallest:R' or 'largest:R'"
         raise ValueError(f"vectors is {vectors!r}; it must be {choices}, with a number for R")
@@ -133,18 +133,19 @@ def _set_vectors(problem: Problem, vectors: object) -> tuple[int, ...] | None:
         raise ValueError(f"vectors is {vectors!r}; R must be from 1 to the matrices' side, {side}")
     fields["eigh.first_vector"] = side - count if some[1] == "largest" else 0
     fields["eigh.vector_count"] = count
-    return problem.batches, side, count
+    return *problem.leading, side, count
 
 
 def _set_power(problem: Problem, power: object, apply: Any) -> tuple[int, ...]:
     """Returns the shape of the power."""
-    call, batches, side = problem.call, problem.batches, problem.side
+    call, leading, side = problem.call, problem.leading, problem.side
     call.fields["eigh.exponent"] = number("power", power)
     if apply is None:
-        return batches, side, side
+        return *leading, side, side
     array = Array("apply", apply)
-    if len(array.shape) != 3 or array.shape[::2] != (batches, side) or not array.shape[1]:
-        raise array.refusal(f"it needs one row or more for each batch: [{batches}, q, {side}]")
-    call.fields["eigh.apply_rows"] = array.shape[1]
+    if array.shape[:-2] != leading or array.shape[-1] != side or not array.shape[-2]:
+        wanted = ", ".join(map(str, (*leading, "q", side)))
+        raise array.refusal(f"it needs one row or more for each batch: [{wanted}]")
+    call.fields["eigh.apply_rows"] = array.shape[-2]
     call.set_array("eigh.apply", array, problem.real)
     return tuple(array.shape)

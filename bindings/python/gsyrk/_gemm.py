@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, overload
 
 from . import _native
 from ._array import Array
-from ._call import Call, Strides, chosen_out_type, has_rows
+from ._call import Call, chosen_out_type
 from ._options import ORDERS, choice, flag, number, whole
+from ._pages import Pages
 from ._plans import planned
 from ._types import AS_FLOAT, CODES, INTEGERS, SIZES, real_type
 
@@ -46,9 +47,9 @@ def gemm(
 ) -> Any:
     """alpha·op(a[l])·op(b[l]) + beta·c[l] for each batch l, as [L, m, n].
 
-    An operand that is 2-D, or has one page, serves every batch. Operands of different types are
-    read as the type that holds both. If all are integers, a and b must fit int32, and the result
-    is int64 and wraps round.
+    L stands for any number of leading axes, which those of a, b and c are broadcast to, as in
+    ``numpy.matmul``. If all are 2-D, it is 1. Operands of different types are read as the type that
+    holds both. If all are integers, a and b must fit int32; the result is int64, and wraps round.
 
     Args:
         a: [L, m, k]. The result is an array of its kind, on its device.
@@ -59,7 +60,7 @@ def gemm(
         alpha: with 0, no NaN in a or b shows.
         beta: with 0, c is not read.
         c: [L, m, n]. It may also be `out`.
-        a_indices: [L], the page of a that each batch takes.
+        a_indices: [L], the page of a that each batch takes, as in ``a[a_indices]``.
         b_indices: the same for b.
         index_base: the index of the first page, 0 or 1.
         out_type, threads, kernel, out, check: as for `gram`.
@@ -77,11 +78,12 @@ def gemm(
     fields["count_overflows"] = call.check
 
     page = _set_sides(call, operands)
-    batches = _set_batches(call, operands, {"a": a_indices, "b": b_indices})
-    result_type = _set_operands(call, operands, out_type, out, factors)
+    pages = Pages(call, operands, {"a": a_indices, "b": b_indices})
+    result_type = _set_operands(pages, operands, out_type, out, factors)
     if page[0] * page[1] * SIZES[result_type] > _native.MAX_PAGE_BYTES:
         raise ValueError(f"a and b have products of shape {list(page)}; the limit is 1 GiB each")
-    call.set_outputs(out, [("gemm.out", (batches, *page), result_type)])
+    pages.set_indices()
+    pages.set_output(out, page, result_type)
     return call
 
 
@@ -89,8 +91,8 @@ def _set_sides(call: Call, operands: list[Array]) -> tuple[int, int]:
     """Returns the shape in which a page of the result is stored."""
     fields, (a, b, *addend) = call.fields, operands
     for operand in operands:
-        if len(operand.shape) not in (2, 3):
-            raise operand.refusal("it must be a matrix, or a 3-D array of them")
+        if len(operand.shape) < 2:
+            raise operand.refusal("it must be a matrix, or an array of them")
     by_columns = bool(fields["order"])
     m, k = a.shape[:-3:-1] if fields["trans_a"] != by_columns else a.shape[-2:]
     rows, n = b.shape[:-3:-1] if fields["trans_b"] != by_columns else b.shape[-2:]
@@ -104,36 +106,11 @@ def _set_sides(call: Call, operands: list[Array]) -> tuple[int, int]:
     return page
 
 
-def _set_batches(call: Call, operands: list[Array], page_indices: dict[str, Any]) -> int:
-    sized_by_batches, lists = [], []
-    for operand in operands:
-        name, pages = operand.name, _pages(operand)
-        if page_indices.get(name) is not None:
-            indices = Array(f"{name}_indices", page_indices[name])
-            if len(indices.shape) != 1:
-                raise indices.refusal("it must be [L], a page for each batch")
-            call.fields[f"{name}_pages"] = pages
-            sized_by_batches.append(indices)
-            lists.append(call.indices(indices))
-        elif pages != 1:
-            sized_by_batches.append(operand)
-    call.fields["batches"] = batches = sized_by_batches[0].shape[0] if sized_by_batches else 1
-    for other in sized_by_batches:
-        if other.shape[0] != batches:
-            raise other.refusal(f"{sized_by_batches[0].name} makes {batches} batches")
-
-    element = "i64" if any(needs == "i64" for _, needs in lists) else "i32"
-    call.fields["index_type"] = CODES[element]
-    for indices, _ in lists:
-        call.set_array(indices.name, indices, element)
-    return batches
-
-
 def _set_operands(
-    call: Call, operands: list[Array], out_type: object, out: Any, factors: dict[str, float]
+    pages: Pages, operands: list[Array], out_type: object, out: Any, factors: dict[str, float]
 ) -> str:
     """Chooses the types, and returns the result's."""
-    a, b, *addend = operands
+    call, (a, b, *addend) = pages.call, operands
     if all(operand.type in INTEGERS for operand in operands):
         if out_type is not None:
             raise ValueError("out_type must be left out: integers are summed and written as i64")
@@ -147,13 +124,12 @@ def _set_operands(
         sums = real_type(element, result)
     _check_factors(factors, sums)
     call.fields["type"], call.fields["out_type"] = CODES[element], CODES[result]
-    _set_pages(call, a, element)
-    _set_pages(call, b, element)
+    pages.set_factor(a, element)
+    pages.set_factor(b, element)
     for c in addend:
         # Empty arrays may share an address, and a c that is the output must have its type.
         c_type = result if c.type == result or 0 in c.shape else sums
-        call.fields["c_type"] = CODES[c_type]
-        _set_pages(call, c, c_type)
+        pages.set_addend(c, c_type, result)
     return result
 
 
@@ -164,26 +140,3 @@ def _check_factors(factors: dict[str, float], sums: str) -> None:
             raise ValueError(f"{name} is {factor:g}; for integers it must be below 2^53")
         if sums == "f32" and 0 < abs(factor) < _LEAST_F32:
             raise ValueError(f"{name} is {factor:g}, too small for f32; pass out_type='f64'")
-
-
-def _set_pages(call: Call, operand: Array, element: str) -> None:
-    fields, name, shape = call.fields, operand.name, operand.shape
-    layout = call.set_array(
-        name, operand, element, has_rows if name == "c" else _has_rows_or_columns
-    )
-    strides = layout[2] if layout else None
-    if _pages(operand) > 1:
-        fields["stride_" + name] = strides[0] if strides else shape[1] * shape[2]
-    if strides:
-        across = -2
-        if not has_rows(shape, strides):  # a transposed view
-            across, fields["trans_" + name] = -1, not fields["trans_" + name]
-        fields["ld" + name] = strides[across] if shape[across] > 1 else 0
-
-
-def _pages(operand: Array) -> int:
-    return operand.shape[0] if len(operand.shape) == 3 else 1
-
-
-def _has_rows_or_columns(shape: tuple[int, ...], strides: Strides) -> bool:
-    return has_rows(shape, strides) or has_rows(shape[:-3:-1], strides[:-3:-1])

@@ -88,6 +88,7 @@ def gram(
     Args:
         source: [K, M], a vector in each row. The result is an array of its kind, on its device.
         indices: [L, n]; or 1-D with `offsets`; or a CSR matrix, [L, K], whose values are not used.
+            With [..., n], those leading axes stand for L in every other argument and result.
         offsets: [L + 1], from 0: list l is ``indices[offsets[l]:offsets[l + 1]]``.
         form: "outer" or "inner", where padding keeps its place as a zero row and column.
         weights: w, a number or shaped like the indices, of any sign. Outer only.
@@ -121,11 +122,11 @@ def gram(
     problem.set_ridge(ridge)
     call.fields["packed"] = flag("packed", packed)
 
-    batches, side = problem.batches, problem.side
-    shape = (batches, side * (side + 1) // 2) if packed else (batches, side, side)
+    leading, side = problem.leading, problem.side
+    shape = (*leading, side * (side + 1) // 2) if packed else (*leading, side, side)
     outputs: list[Output] = [("gram.gram", shape, problem.out_type)]
     if rhs is not None:
-        outputs.append(("gram.rhs", (batches, side), problem.out_type))
+        outputs.append(("gram.rhs", (*leading, side), problem.out_type))
     call.set_outputs(out, outputs + problem.further(also))
     return call
 
@@ -200,14 +201,14 @@ def solve(
     problem.set_ridge(ridge)
     problem.set_prior(prior, response)
 
-    batches, side, element = problem.batches, problem.side, problem.out_type
+    leading, side, element = problem.leading, problem.side, problem.out_type
     outputs: list[Output] = [
         ("solve.solution", problem.set_response(response, rhs), element),
-        ("solve.info", (batches,), "i32"),
+        ("solve.info", leading, "i32"),
     ]
     if also is not None:
-        logdet = "solve.logdet", (batches,), element
-        inverse = "solve.inverse", (batches, side, side), element
+        logdet = "solve.logdet", leading, element
+        inverse = "solve.inverse", (*leading, side, side), element
         outputs += problem.further(also, logdet=logdet, inverse=inverse)
     call.set_outputs(out, outputs)
     return call

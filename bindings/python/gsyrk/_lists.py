@@ -1,5 +1,6 @@
-"""The three ways to give the batches: a matrix of indices, indices with offsets, a CSR matrix."""
+"""The three ways to give the batches: an array of lists, indices with offsets, a CSR matrix."""
 
+import math
 import warnings
 from typing import Any
 
@@ -24,16 +25,18 @@ class Lists:
             indices, offsets = sparse
 
         array = _index_array(indices)
-        self.shape = array.shape
+        self.shape = tuple(array.shape)
         if offsets is None:
-            if len(self.shape) != 2 and self.shape != (0,):
-                raise array.refusal("they must be [L, n], or else 1-D with offsets")
-            self.batches, self.length = self.shape[0], self.shape[-1]
+            if len(self.shape) < 2 and self.shape != (0,):
+                raise array.refusal(
+                    "they must be [..., n] with a list in each row, or else 1-D with offsets"
+                )
+            call.leading, self.length = self.shape[:-1] or (0,), self.shape[-1]
         else:
             if len(self.shape) != 1:
                 raise array.refusal("with offsets they must be 1-D")
             self._set_offsets(Array("offsets", offsets), inner)
-        fields["batches"], fields["length"] = self.batches, self.length
+        fields["batches"], fields["length"] = math.prod(call.leading), self.length
 
         # u64 indices are passed as i64, so that pad=-1 matches 2**64 - 1.
         wraps = array.type == "u64" and pad is not None
@@ -46,12 +49,12 @@ class Lists:
         if len(offsets.shape) != 1 or offsets.shape == (0,):
             raise offsets.refusal("they must be [L + 1]: 0, then the end of each list")
         offsets, _ = call.indices(offsets)
-        self.batches, self.length = offsets.shape[0] - 1, 0
+        call.leading, self.length = (offsets.shape[0] - 1,), 0
         call.set_array("offsets", offsets, "i64")
         call.fields["entries"] = entries = self.shape[0]
         if call.check:
             _check_ends(offsets, entries)
-        if inner and self.batches:
+        if inner and offsets.shape[0] > 1:
             with call.reading(offsets, "the longest list is looked for; pad to [L, n]") as data:
                 wide = offsets.place.convert(data, "i64")
                 self.length = min(max(int((wide[1:] - wide[:-1]).max()), 0), entries)

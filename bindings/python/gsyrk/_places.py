@@ -73,6 +73,10 @@ class Place:
         self.assign(data, value)
         return data
 
+    def multiples(self, count: int, step: int, element: str) -> Any:
+        """The first multiples of a positive step, from 0."""
+        return np.arange(0, count * step, step, _numpy_dtype(element))
+
     def prepare_output(self, data: Any) -> None:
         """Prepares a caller's array to be overwritten."""
         if not data.flags.writeable:
@@ -128,6 +132,9 @@ class _Torch(Place):
     def full(self, shape: tuple[int, ...], element: str, value: float) -> Any:
         return self.empty(shape, element).fill_(value)  # copy_ would read it from the host
 
+    def multiples(self, count: int, step: int, element: str) -> Any:
+        return self.torch.arange(0, count * step, step, out=self.empty((count,), element))
+
     def prepare_output(self, data: Any) -> None:
         if data.requires_grad and self.torch.is_grad_enabled():
             raise ValueError("it requires grad, and gsyrk has no derivatives; use torch.no_grad()")
@@ -181,6 +188,13 @@ class _CuPy(Place):
             self.cupy.copyto(target, data, casting="unsafe")
         if self.is_capturing():  # CuPy would hand out memory that the graph goes on using
             self.captured += target, data
+
+    def multiples(self, count: int, step: int, element: str) -> Any:
+        with self.selected():
+            data = self.cupy.arange(0, count * step, step, _numpy_dtype(element))
+        if self.is_capturing():
+            self.captured.append(data)
+        return data
 
     def prepare_output(self, data: Any) -> None:
         pass

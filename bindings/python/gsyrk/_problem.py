@@ -6,7 +6,7 @@ import numpy as np
 
 from . import _native
 from ._array import Array
-from ._call import Call, Output, has_rows
+from ._call import Call, Output
 from ._lists import Lists
 from ._options import (
     CENTER_GIVEN,
@@ -21,6 +21,7 @@ from ._options import (
     whole,
 )
 from ._places import NUMPY
+from ._strides import is_table, single_stride
 from ._types import AS_FLOAT, CODES, real_type
 
 
@@ -56,7 +57,7 @@ class Problem:
         self, indices: Any, offsets: Any, index_base: object, pad: object, most: int
     ) -> None:
         lists = Lists(self.call, indices, offsets, index_base, pad, self.inner)
-        self.batches, self.entries = lists.batches, lists.shape
+        self.leading, self.entries = self.call.leading, lists.shape
         self.side = lists.length if self.inner else self.dim
         if self.side > most:  # before any memory is asked for
             cause = "indices has a list" if self.inner else "source has vectors"
@@ -79,7 +80,7 @@ class Problem:
     def set_response(self, response: Any, rhs: Any) -> tuple[int, ...]:
         """Returns the shape of the solution."""
         if response is None:
-            return self.batches, self.side
+            return *self.leading, self.side
         if rhs is not None:
             raise ValueError("response takes the place of rhs; give only one of them")
         array, vectors = Array("response", response), self.call.first.shape[0]
@@ -90,7 +91,7 @@ class Problem:
             raise array.refusal(f"it must have from 1 to {_native.MAX_RESPONSES} columns")
         self.call.fields["responses"] = responses
         self.call.set_array("response", array, self.real)
-        return self.batches, *array.shape[1:], self.side
+        return *self.leading, *array.shape[1:], self.side
 
     def set_prior(self, prior: Any, response: Any) -> None:
         if prior is None:
@@ -100,7 +101,7 @@ class Problem:
         if response is not None:
             raise ValueError("prior does not go with a response")
         array = Array("prior", prior)
-        array.require_shape((self.batches, self.dim), "it needs a vector for each batch")
+        array.require_shape((*self.leading, self.dim), "it needs a vector for each batch")
         self.call.set_array("prior", array, self.real)
 
     def set_numbers(self, **numbers: object) -> None:
@@ -112,9 +113,9 @@ class Problem:
         if isinstance(ridge, NUMBERS):
             self.call.fields["ridge"] = number("ridge", ridge)
             return
-        array, shape = Array("ridge", ridge), (self.batches,)
+        array, shape = Array("ridge", ridge), self.leading
         if array.shape in ((), (1,)):
-            array = _broadcast(array, shape, self.real)
+            array = array.broadcast(shape, self.real)
         array.require_shape(shape, "it needs one value, or one for each batch")
         self.call.set_array("ridges", array, self.real)
 
@@ -123,8 +124,8 @@ class Problem:
         if also is None:
             return []
         offered: dict[str, Output] = {
-            "mean": ("mean.mean", (self.batches, self.dim), self.out_type),
-            "count": ("mean.count", (self.batches,), "i64"),
+            "mean": ("mean.mean", (*self.leading, self.dim), self.out_type),
+            "count": ("mean.count", self.leading, "i64"),
             **own,
         }
         return [offered[name] for name in names("also", also, offered)]
@@ -139,12 +140,13 @@ class Problem:
 
     def _set_rows(self, field: str, array: Array, element: str) -> int:
         """Sets a field to the first `dim` values of each row, and returns the rows' stride."""
-        layout = self.call.set_array(field, array.trimmed(self.dim), element, has_rows)
-        return layout[2][0] if layout and layout[2] else self.dim
+        layout = self.call.set_array(field, array.trimmed(self.dim), element, is_table)
+        strides = layout and layout[2]
+        return (strides and single_stride(array.shape[:-1], strides[:-1])) or self.dim
 
     def _set_entries(self, array: Array) -> None:
         if not array.shape:
-            array = _broadcast(array, self.entries, self.real)
+            array = array.broadcast(self.entries, self.real)
         array.require_shape(self.entries, "it needs a value for each of the indices")
         self.call.set_array(array.name, array, self.real)
 
@@ -156,8 +158,8 @@ class Problem:
             raise ValueError(f"center is {center!r}; it must be 'mean' or an array")
         elif not is_zero(center):
             array = Array("center", center)
-            columns = max((self.dim, *array.shape[1:])) if self.trims else self.dim
-            array.require_shape((self.batches, columns), "it needs a vector for each batch")
+            columns = max((self.dim, *array.shape[len(self.leading) :])) if self.trims else self.dim
+            array.require_shape((*self.leading, columns), "it needs a vector for each batch")
             element = real_type(AS_FLOAT[array.type])
             fields["centering"], fields["center_type"] = CENTER_GIVEN, CODES[element]
             fields["center_stride"] = self._set_rows("centers", array, element)
@@ -177,8 +179,3 @@ class Problem:
                 f"base is not symmetric: [{j}, {k}] is {values[j, k]:.9g}, but [{k}, {j}] is "
                 f"{values[k, j]:.9g}; if that is noise, pass (base + base.T) / 2"
             )
-
-
-def _broadcast(array: Array, shape: tuple[int, ...], element: str) -> Array:
-    """Repeats one value on its own device, since reading it from a GPU would mean waiting."""
-    return Array(array.name, array.place.convert(array.data, element, shape))
