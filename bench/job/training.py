@@ -5,17 +5,23 @@ The ratings are in the page cache, and no other process holds the GPU.
 """
 
 import argparse
+import json
 import os
 import statistics
 import sys
 import tempfile
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from run import HERE, PROGRAM, Figure, Run, execute
 
 RANKS, RANK_EPOCHS = 4, 5
+REPLAY = PROGRAM.with_name("gsyrk-replay")
+PROJECTED_GPUS, SPACED_RANKS = (8, 16, 32, 64, 128, 256), 4
+# A rank among so many has next to no ratings, so its time is what every rank repeats.
+VERY_MANY = 4096
+
+Interval = dict[str, float]  # between two all-gathers, as gsyrk-replay prints it
 
 # What the projection assumes: bytes a second that reach each GPU in an all-gather, within a node
 # of 8 and among nodes, and the seconds that each rank adds to an epoch's collectives.
@@ -98,11 +104,14 @@ def tenfold(bench: Bench) -> list[Figure]:
     return figures
 
 
-def on_one_card(bench: Bench, nccl: bool) -> dict[str, Any]:
-    """NCCL takes ranks on one card only if it believes that they are on different hosts."""
+def ranks(bench: Bench) -> list[Figure]:
+    """Four ranks on one card. They take turns on it, so their times say nothing about four cards.
+
+    NCCL takes them only if it believes that they are on different hosts.
+    """
     command: list[object] = ["mpirun"]
     for rank in range(RANKS):
-        host = ["env", f"NCCL_HOSTID=host-{rank}"] if nccl else []
+        host = ["env", f"NCCL_HOSTID=host-{rank}"]
         command += ["-n", 1, *host, *bench.job(bench.ratings, "--epochs", RANK_EPOCHS), ":"]
     report = bench.train(f"{RANKS} ranks", *command[:-1]).report
     if report["loss"] != bench.alone.report["loss"][:RANK_EPOCHS]:
@@ -118,51 +127,77 @@ def on_one_card(bench: Bench, nccl: bool) -> dict[str, Any]:
             f"{rank:6}{share['user_ratings']:16}{share['item_ratings']:16}{seconds}"
             f"{sent:8.1f}{received:10.1f}{share['host_bytes'] / 1e9:9.2f}"
         )
-    return report
+    held = max(share["user_ratings"] + share["item_ratings"] for share in report["shares"])
+    return [Figure("a rank's ratings / its even share", held * RANKS / 2 / report["ratings"])]
 
 
-def project(bench: Bench, epoch: float, repeated: float, gathered: float) -> None:
-    print(
-        f"PROJECTION, not measured. An epoch takes {1e3 * epoch:.1f} ms on one GPU, of which every "
-        f"rank repeats {1e3 * repeated:.1f} ms, and gathers {gathered / 1e6:.0f} MB. Assumed: "
-        f"{NODE_BANDWIDTH / 1e9:g} GB/s in a node of {NODE_GPUS}, {NETWORK_BANDWIDTH / 1e9:g} GB/s "
-        f"among nodes, and {1e6 * RANK_LATENCY:g} µs a rank"
-    )
-    print(
-        "  GPUs  largest share / mean  compute ms  gather ms  epoch ms  speed-up  with no overlap"
-    )
-    for gpus in 8, 16, 32, 64, 128, 256:
-        plan = execute(*bench.job(bench.ratings, "--dry-run", "--ranks", gpus)).report["shares"]
-        uneven = statistics.mean(max(s[f"{side}_cost"] for s in plan) for side in ("user", "item"))
-        shared = (epoch - repeated) * uneven / gpus
-        bandwidth = NODE_BANDWIDTH if gpus <= NODE_GPUS else NETWORK_BANDWIDTH
-        gather = gathered * (gpus - 1) / gpus / bandwidth + RANK_LATENCY * gpus
-        best, worst = repeated + max(shared, gather), repeated + shared + gather
-        print(
-            f"{gpus:6}{uneven:22.3f}{1e3 * (repeated + shared):12.1f}{1e3 * gather:11.1f}"
-            f"{1e3 * best:10.1f}{epoch / best:10.1f}{epoch / worst:17.1f}"
-        )
+def sample(bench: Bench, gpus: int) -> set[int]:
+    """The ranks with the costliest share of each side, and some that are evenly spaced."""
+    plan = execute(*bench.job(bench.ratings, "--dry-run", "--ranks", gpus)).report["shares"]
+    costs = ([share[f"{side}_cost"] for share in plan] for side in ("user", "item"))
+    return {*(of.index(max(of)) for of in costs), *range(0, gpus, gpus // SPACED_RANKS)}
 
 
-def ranks(bench: Bench) -> list[Figure]:
-    """Four ranks on one card, and from them a projection to many GPUs.
+def replay(bench: Bench, chosen: dict[int, set[int]]) -> dict[int, list[list[list[Interval]]]]:
+    """By the count of GPUs: each chosen rank's epochs, but for the first, which allocates."""
+    names = [f"{rank}/{gpus}" for gpus, some in chosen.items() for rank in sorted(some)]
+    how = bench.options.device, bench.options.dim, RANK_EPOCHS
+    lines = map(json.loads, execute(REPLAY, bench.ratings, *how, *names).stdout.splitlines())
+    timed: dict[int, list[list[list[Interval]]]] = {gpus: [] for gpus in chosen}
+    for line in lines:
+        timed[line["ranks"]].append(line["epochs"][1:])
+    return timed
 
-    The ranks take turns on the card, so the last to finish has waited for the work of all: the
-    shared work once, and four times what each repeats. That is taken from a run by MPI, because
-    NCCL's kernels also take turns while they wait.
+
+def per_epoch(epochs: list[list[Interval]], key: str) -> float:
+    return statistics.median(sum(interval[key] for interval in epoch) for epoch in epochs)
+
+
+def projected(gpus: int, epoch: tuple[list[Interval], ...]) -> float:
+    """The seconds of an epoch, from each rank's intervals.
+
+    An interval lasts as long as its slowest rank computes. Its all-gather begins after the first
+    piece, and the part of the last piece overlaps nothing.
     """
-    epoch = statistics.median(bench.alone.report["seconds"]["epochs"])
-    by_nccl, by_mpi = on_one_card(bench, nccl=True), on_one_card(bench, nccl=False)
-    epochs = by_mpi["seconds"]["epochs"]
-    others = min(share["wait"] + share["gather"] for share in by_mpi["shares"]) / RANK_EPOCHS
-    repeated = min(max(statistics.median(epochs) - others - epoch, 0) / (RANKS - 1), epoch)
-    gathered = sum(share["bytes_sent"] for share in by_nccl["shares"]) / RANK_EPOCHS
-    project(bench, epoch, repeated, gathered)
-    held = max(share["user_ratings"] + share["item_ratings"] for share in by_nccl["shares"])
-    return [Figure("a rank's ratings / its even share", held * RANKS / 2 / by_nccl["ratings"])]
+    bandwidth = NODE_BANDWIDTH if gpus <= NODE_GPUS else NETWORK_BANDWIDTH
+    seconds = RANK_LATENCY * gpus
+    for interval in zip(*epoch, strict=True):
+        compute, received, pieces = (
+            max(rank[key] for rank in interval) for key in ("compute", "bytes_received", "pieces")
+        )
+        gather, pieces = received / bandwidth, max(pieces, 1)
+        seconds += max(compute + gather / pieces, compute / pieces + gather)
+    return seconds
 
 
-PARTS = {part.__name__: part for part in (launch, verify, ranks, tenfold)}
+def projection(bench: Bench) -> list[Figure]:
+    """Times ranks of large jobs, each alone on the device, and adds the all-gathers by a model."""
+    chosen = {1: {0}, **{gpus: sample(bench, gpus) for gpus in PROJECTED_GPUS}}
+    timed = replay(bench, {**chosen, VERY_MANY: {VERY_MANY // 2}})
+    alone, repeated = (per_epoch(timed[gpus][0], "compute") for gpus in (1, VERY_MANY))
+    print(f"an epoch takes {1e3 * alone:.1f} ms on one rank, and {1e3 * repeated:.1f} ms", end=" ")
+    print(f"on a rank of {VERY_MANY}, which is what every rank repeats")
+    print(
+        f"The last two columns are a PROJECTION. It assumes {NODE_BANDWIDTH / 1e9:g} GB/s in a "
+        f"node of {NODE_GPUS}, {NETWORK_BANDWIDTH / 1e9:g} GB/s among nodes, and "
+        f"{1e6 * RANK_LATENCY:g} µs a rank"
+    )
+    print("  GPUs  timed  compute ms: least   most  MB: sent  received  epoch ms  speed-up")
+    for gpus in PROJECTED_GPUS:
+        compute, sent, received = (
+            [per_epoch(epochs, key) for epochs in timed[gpus]]
+            for key in ("compute", "bytes_sent", "bytes_received")
+        )
+        epoch = statistics.median(projected(gpus, e) for e in zip(*timed[gpus], strict=True))
+        print(
+            f"{gpus:6}{len(compute):7}{1e3 * min(compute):19.1f}{1e3 * max(compute):7.1f}"
+            f"{max(sent) / 1e6:10.1f}{max(received) / 1e6:10.1f}{1e3 * epoch:10.1f}"
+            f"{alone / epoch:10.1f}"
+        )
+    return []
+
+
+PARTS = {part.__name__: part for part in (launch, verify, ranks, projection, tenfold)}
 
 
 def main() -> None:

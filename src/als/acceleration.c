@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "als/gram.h"
+#include "als/common_work.h"
 
 /* The first epoch's change is from a random start, and no direction to follow. After that the
    momentum closes this share of its gap to the largest in each epoch. */
@@ -54,8 +54,6 @@ static gsyrk_status find_axes(const float *matrix, int64_t dim, float *axes, gs_
 static gsyrk_status find_rotation(gs_als_trainer *t, float *axes) {
   int64_t dim = t->setup.settings.dim;
   float *gram = axes + dim * dim;
-  GS_TRY(gs_als_gram(&t->device.queue, t->copies[GS_LATEST].factors[GS_ITEMS],
-                     gs_als_rows(t, GS_ITEMS), dim, gs_als_stride(dim), t->gram[GS_ITEMS]));
   GS_TRY(gs_als_device_wait(&t->device));
   GS_TRY(gs_als_download(&t->device, gram, t->gram[GS_ITEMS],
                          gs_plain_bytes(dim * dim * (int64_t)sizeof *gram)));
@@ -68,7 +66,9 @@ static gsyrk_status share_rotation(gs_als_trainer *t) {
   gs_error *error = t->device.queue.error;
   int64_t dim = t->setup.settings.dim, bytes = dim * dim * (int64_t)sizeof(float);
   memset(t->host, 0, 2 * bytes);
-  gsyrk_status status = t->team.rank == 0 ? find_rotation(t, t->host) : GSYRK_OK;
+  gsyrk_status status = GSYRK_OK;
+  if (!t->has_item_gram) status = gs_als_find_gram(t, status, &t->copies[GS_LATEST], GS_ITEMS);
+  if (status == GSYRK_OK && t->team.rank == 0 && !t->stopping) status = find_rotation(t, t->host);
   GS_TRY(gs_als_team_sum(&t->team, status, t->host, gs_round_up(bytes, sizeof(int64_t)), error));
   status = gs_als_device_wait(&t->device);
   if (status == GSYRK_OK)
@@ -119,40 +119,84 @@ static gsyrk_status transform(const gs_als_trainer *t, gs_als_start start, float
                                      .scale = scale});
 }
 
+/* Whether each rank rotates only its own items, which are then gathered. */
+static bool divides_items(const gs_als_trainer *t, gs_als_start start) {
+  return start.rotates && gs_als_divides(t, t->setup.settings.dim);
+}
+
+static gs_als_range items_to_write(const gs_als_trainer *t, gs_als_start start) {
+  return divides_items(t, start) ? gs_als_own_rows(t, GS_ITEMS)
+                                 : (gs_als_range){0, gs_als_rows(t, GS_ITEMS)};
+}
+
+static gsyrk_status complete_items(gs_als_trainer *t, gsyrk_status status, gs_als_start start,
+                                   const gs_als_model *model) {
+  return divides_items(t, start) ? gs_als_gather_side(t, status, model, GS_ITEMS) : status;
+}
+
+/* Writes some items of `to`: the latest ones, moved on by the momentum. */
+static gsyrk_status move_on(const gs_als_trainer *t, float momentum, float scale, gs_als_range rows,
+                            float *to) {
+  int64_t dim = t->setup.settings.dim, stride = gs_als_stride(dim), at = rows.begin * stride;
+  gs_combination c = {gs_als_row_count(rows),
+                      dim,
+                      t->copies[GS_LATEST].factors[GS_ITEMS] + at,
+                      t->copies[GS_EARLIER].factors[GS_ITEMS] + at,
+                      NULL,
+                      stride,
+                      stride,
+                      stride,
+                      scale * (1 + momentum),
+                      -scale * momentum};
+  c.out = to;
+  return GS_ENQUEUE(&t->device.queue, combine, &c);
+}
+
 /* A rotation cannot be done in place, so the items go through scratch memory, some at a time. */
-static gsyrk_status write_items(const gs_als_trainer *t, gs_als_start start) {
+static gsyrk_status move_on_and_rotate(const gs_als_trainer *t, gs_als_start start,
+                                       gs_als_range items) {
   const gs_als_queue *q = &t->device.queue;
-  const float *latest = t->copies[GS_LATEST].factors[GS_ITEMS];
-  const float *earlier = t->copies[GS_EARLIER].factors[GS_ITEMS];
   float *work = t->work.factors[GS_ITEMS], *ahead;
-  int64_t dim = t->setup.settings.dim, stride = gs_als_stride(dim),
-          items = gs_als_rows(t, GS_ITEMS);
-  if (start.momentum == 0) return transform(t, start, 1 / start.balance, items, latest, work);
-  int64_t row_bytes = stride * (int64_t)sizeof *ahead;
-  int64_t step = gs_min(items, GS_DEVICE_SCRATCH_BYTES / row_bytes);
+  int64_t stride = gs_als_stride(t->setup.settings.dim),
+          row_bytes = stride * (int64_t)sizeof *ahead;
+  int64_t step = gs_min(gs_als_row_count(items), GS_DEVICE_SCRATCH_BYTES / row_bytes);
   void *memory;
   GS_TRY(gs_als_allocate(q, &(gs_scratch_array){&ahead, step * row_bytes}, 1, &memory));
   gsyrk_status status = GSYRK_OK;
-  for (int64_t first = 0; status == GSYRK_OK && first < items; first += step) {
-    int64_t rows = gs_min(step, items - first), at = first * stride;
-    status = GS_ENQUEUE(q, combine,
-                        &(gs_combination){rows, dim, latest + at, earlier + at, ahead, stride,
-                                          stride, stride, 1 + start.momentum, -start.momentum});
-    if (status == GSYRK_OK) status = transform(t, start, 1 / start.balance, rows, ahead, work + at);
+  for (int64_t first = items.begin; status == GSYRK_OK && first < items.end; first += step) {
+    gs_als_range rows = {first, gs_min(first + step, items.end)};
+    status = move_on(t, start.momentum, 1, rows, ahead);
+    if (status == GSYRK_OK)
+      status = transform(t, start, 1 / start.balance, gs_als_row_count(rows), ahead,
+                         work + first * stride);
   }
   gs_als_release(q, memory);
   return status;
 }
 
-gsyrk_status gs_als_write_start(gs_als_trainer *t, gs_als_start start) {
-  const gs_als_model *latest = &t->copies[GS_LATEST], *work = &t->work;
+/* Writes rows of `to` as those of the latest model, in the start's scale and axes. */
+static gsyrk_status convert(const gs_als_trainer *t, gs_als_start start, gs_als_side side,
+                            gs_als_range rows, const gs_als_model *to) {
+  int64_t at = rows.begin * gs_als_stride(t->setup.settings.dim);
+  return transform(t, start, side == GS_USERS ? start.balance : 1 / start.balance,
+                   gs_als_row_count(rows), t->copies[GS_LATEST].factors[side] + at,
+                   to->factors[side] + at);
+}
+
+static gsyrk_status write_rows(const gs_als_trainer *t, gs_als_start start) {
+  const gs_als_model *work = &t->work;
   gs_als_model biases = {.biases = {work->biases[GS_USERS], work->biases[GS_ITEMS]}};
-  gs_als_range users = gs_als_own_rows(t, GS_USERS);
-  int64_t at = users.begin * gs_als_stride(t->setup.settings.dim);
-  GS_TRY(gs_als_copy_model(t, &biases, latest));
-  GS_TRY(transform(t, start, start.balance, gs_als_row_count(users), latest->factors[GS_USERS] + at,
-                   work->factors[GS_USERS] + at));
-  return write_items(t, start);
+  GS_TRY(gs_als_copy_model(t, &biases, &t->copies[GS_LATEST]));
+  GS_TRY(convert(t, start, GS_USERS, gs_als_own_rows(t, GS_USERS), work));
+  gs_als_range items = items_to_write(t, start);
+  if (start.momentum == 0) return convert(t, start, GS_ITEMS, items, work);
+  return start.rotates
+             ? move_on_and_rotate(t, start, items)
+             : move_on(t, start.momentum, 1 / start.balance, items, work->factors[GS_ITEMS]);
+}
+
+gsyrk_status gs_als_write_start(gs_als_trainer *t, gs_als_start start) {
+  return complete_items(t, write_rows(t, start), start, &t->work);
 }
 
 gsyrk_status gs_als_keep_momentum(gs_als_trainer *t, gs_als_start start) {
@@ -161,6 +205,7 @@ gsyrk_status gs_als_keep_momentum(gs_als_trainer *t, gs_als_start start) {
   t->progress.momentum = t->progress.epochs == 0 ? 0
                          : used == 0             ? FIRST_MOMENTUM
                                                  : used + MOMENTUM_GAIN * (largest - used);
-  return transform(t, start, 1 / start.balance, gs_als_rows(t, GS_ITEMS),
-                   t->copies[GS_LATEST].factors[GS_ITEMS], t->copies[GS_EARLIER].factors[GS_ITEMS]);
+  const gs_als_model *earlier = &t->copies[GS_EARLIER];
+  gsyrk_status status = convert(t, start, GS_ITEMS, items_to_write(t, start), earlier);
+  return complete_items(t, status, start, earlier);
 }

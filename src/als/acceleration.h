@@ -19,7 +19,12 @@ typedef struct gs_als_start {
   bool rotates; /* by t->rotation */
 } gs_als_start;
 
-/* Collective. */
+/* Whether it is the latest model as it stands. */
+static inline bool gs_als_is_plain_start(gs_als_start start) {
+  return start.balance == 1 && start.momentum == 0 && !start.rotates;
+}
+
+/* All three are collective. */
 gsyrk_status gs_als_choose_start(gs_als_trainer *t, gs_als_start *start);
 
 /* Writes the start to t->work: all the items, and at least this rank's users. */

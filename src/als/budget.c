@@ -3,15 +3,19 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "als/common_work.h"
 #include "als/gram.h"
 #include "als/top.h"
 #include "core/pages.h"
 
 enum {
-  MOST_ARRAYS = 4 * (GS_COPIES + 1) + 8,
+  MOST_ARRAYS = 4 * (GS_COPIES + 1) + 9,
   /* With several ranks, the all-gather of each piece but the last overlaps computing. */
   OVERLAPPED_PIECES = 4,
-  LEAST_OVERLAPPED_RATINGS = 1 << 21 /* in a piece, to keep a GPU busy */
+  LEAST_OVERLAPPED_RATINGS = 1 << 21, /* in a piece, to keep a GPU busy */
+  /* Each piece's solve finds the base's eigenvectors anew. That takes about as long as gathering so
+     many rows among nodes, whatever their dim. */
+  ROWS_PER_PIECE_OVERHEAD = 100000
 };
 
 /* The scratch memory of a piece on the CPU. */
@@ -101,10 +105,13 @@ gsyrk_status gs_als_allocate_arrays(gs_als_trainer *t, int64_t memory, int64_t *
     own[side] = gs_als_row_count(gs_als_own_rows(t, side));
   gs_scratch_array arrays[MOST_ARRAYS];
   int count = list_arrays(t, s, t->setup.facts.rows, own, arrays);
+  /* gs_als_least_bytes counts these as the scratch memory of a Gram matrix, which they replace. */
+  arrays[count++] = (gs_scratch_array){&t->chunk_grams, gs_als_chunk_grams_bytes(t)};
   GS_TRY(gs_als_device_allocate(&t->device, arrays, count, &t->memory));
   int64_t words = gs_max(gs_max(own[GS_USERS], own[GS_ITEMS]), judged_items(s, own[GS_USERS]));
   t->host = gs_allocate_pages(gs_max(words * (int64_t)sizeof(int64_t), 2 * gram_bytes(s)));
-  return t->host
+  t->chunk_ranges = calloc(t->team.ranks, sizeof *t->chunk_ranges);
+  return t->host && t->chunk_ranges
              ? GSYRK_OK
              : GS_FAIL(t->device.queue.error, GSYRK_NO_MEMORY, "no memory for the rows' losses");
 }
@@ -119,9 +126,20 @@ static const gs_als_ratings *ratings_of(const gs_als_trainer *t, int set) {
   return set == GS_HELD_OUT ? &t->share.held_out : &t->share.training[set];
 }
 
+/* With k pieces, a rank has k overheads and waits for a k-th of the all-gather, which is least at
+   the square root of their ratio. On the CPU a gather begins only at the wait. */
+static int64_t overlapped_pieces(const gs_als_trainer *t, int set) {
+  if (t->team.ranks == 1 || !t->device.gpu || set == GS_HELD_OUT) return 1;
+  int64_t best = lround(sqrt((double)gs_als_rows(t, set) / ROWS_PER_PIECE_OVERHEAD));
+  int64_t busy = t->setup.facts.ratings / t->team.ranks / LEAST_OVERLAPPED_RATINGS;
+  return gs_min(gs_min(best, busy), OVERLAPPED_PIECES);
+}
+
+/* Cuts each set into at least `count` pieces. */
 static gsyrk_status cut(gs_als_trainer *t, int64_t count) {
   for (int set = 0; set < count_sets(t); set++)
-    GS_TRY(gs_als_cut(&t->setup.settings, ratings_of(t, set), count, &t->pieces[set],
+    GS_TRY(gs_als_cut(&t->setup.settings, ratings_of(t, set),
+                      gs_max(count, overlapped_pieces(t, set)), &t->pieces[set],
                       t->device.queue.error));
   return GSYRK_OK;
 }
@@ -142,7 +160,7 @@ static int64_t bytes_needed(const gs_als_trainer *t, bool streamed) {
   return t->device.gpu ? ratings + 2 * scratch : scratch;
 }
 
-/* How many pieces there are if memory is no limit. */
+/* How many pieces keep each of them short. */
 static int64_t wanted_pieces(const gs_als_trainer *t) {
   double most = t->device.gpu ? GPU_PIECE_COST : THREAD_PIECE_COST * t->device.threads;
   int64_t count = 1;
@@ -152,8 +170,7 @@ static int64_t wanted_pieces(const gs_als_trainer *t) {
         gs_als_cost(&t->setup.settings, gs_als_row_count(r->rows), gs_als_rating_count(r));
     count = gs_max(count, (int64_t)ceil(cost / most));
   }
-  int64_t overlapped = t->setup.facts.ratings / t->team.ranks / LEAST_OVERLAPPED_RATINGS;
-  return t->team.ranks > 1 ? gs_max(count, gs_min(overlapped, OVERLAPPED_PIECES)) : count;
+  return count;
 }
 
 /* Resident ratings are preferred as long as they leave a quarter of the room for the steps. Pieces
@@ -205,11 +222,12 @@ static gsyrk_status place(gs_als_trainer *t, int64_t count) {
   for (int set = 0; set < count_sets(t); set++)
     GS_TRY(gs_als_place(&t->device, &t->pieces[set], t->setup.streams));
   for (int side = 0; side < GS_SIDES; side++) {
-    gs_als_range *ranges = t->ranges[side] = calloc(count * t->team.ranks, sizeof *ranges);
+    const gs_als_pieces *pieces = &t->pieces[side];
+    gs_als_range *ranges = t->ranges[side] = calloc(pieces->count * t->team.ranks, sizeof *ranges);
     if (!ranges)
       return GS_FAIL(t->device.queue.error, GSYRK_NO_MEMORY, "no memory for the ranks' pieces");
-    for (int64_t number = 0; number < count; number++)
-      ranges[number * t->team.ranks + t->team.rank] = t->pieces[side].list[number].rows;
+    for (int64_t number = 0; number < pieces->count; number++)
+      ranges[number * t->team.ranks + t->team.rank] = pieces->list[number].rows;
   }
   return GSYRK_OK;
 }
@@ -219,8 +237,9 @@ gsyrk_status gs_als_place_ratings(gs_als_trainer *t, int64_t spare) {
   int64_t count;
   GS_TRY(agree_on_count(t, choose_pieces(t, spare, &count), &count));
   GS_TRY(gs_als_agree(&t->team, place(t, count), error));
-  int64_t bytes = count * t->team.ranks * (int64_t)sizeof(gs_als_range);
-  for (int side = 0; side < GS_SIDES; side++)
+  for (int side = 0; side < GS_SIDES; side++) {
+    int64_t bytes = t->pieces[side].count * t->team.ranks * (int64_t)sizeof(gs_als_range);
     GS_TRY(gs_als_team_sum(&t->team, GSYRK_OK, t->ranges[side], bytes, error));
+  }
   return GSYRK_OK;
 }

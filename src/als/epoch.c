@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "als/acceleration.h"
+#include "als/common_work.h"
 #include "als/evaluate.h"
-#include "als/gram.h"
 
 /* What the ranks add up after the half steps. */
 typedef struct totals {
@@ -26,11 +26,8 @@ static gs_als_side fit_side(const gs_als_trainer *t) {
   return fewer_items && !gs_als_has_blocks(&t->setup.settings) ? GS_USERS : GS_ITEMS;
 }
 
-static gsyrk_status find_gram(gs_als_trainer *t, gs_als_side side) {
-  int64_t dim = t->setup.settings.dim;
-  if (!has_all_pairs(t) || t->stopping) return GSYRK_OK;
-  return gs_als_gram(&t->device.queue, t->work.factors[side], gs_als_rows(t, side), dim,
-                     gs_als_stride(dim), t->gram[side]);
+static gsyrk_status find_gram(gs_als_trainer *t, gsyrk_status status, gs_als_side side) {
+  return has_all_pairs(t) ? gs_als_find_gram(t, status, &t->work, side) : status;
 }
 
 static gsyrk_status solve_piece(gs_als_trainer *t, gs_als_side side, const gs_als_piece *piece,
@@ -39,45 +36,45 @@ static gsyrk_status solve_piece(gs_als_trainer *t, gs_als_side side, const gs_al
   return gs_als_step(&t->device.queue, &als, gs_als_losses_of(t, side, piece, context));
 }
 
-/* After a failure it still takes part in the gathers, which the other ranks wait for. */
+/* Solves a side, and finds its Gram matrix. After a failure it still takes part in the gathers,
+   which the other ranks wait for. */
 static gsyrk_status half_step(gs_als_trainer *t, gsyrk_status status, gs_als_side side) {
   gs_loss_request request = {&t->work, side == GS_ITEMS && fit_side(t) == GS_ITEMS, true};
-  if (status == GSYRK_OK) status = find_gram(t, !side);
   for (int64_t number = 0; number < t->pieces[side].count; number++) {
     if (status == GSYRK_OK) status = gs_als_on_piece(t, side, number, solve_piece, &request);
     status = gs_als_gather(t, status, &t->work, side, number);
   }
-  return gs_als_await_gathers(t, status);
+  return find_gram(t, gs_als_await_gathers(t, status), side);
 }
 
-/* The sum of s^2 over all pairs, which is the dot product of the two sides' Gram matrices. */
-static gsyrk_status sum_all_pairs(gs_als_trainer *t, double *sum) {
-  int64_t values = t->setup.settings.dim * t->setup.settings.dim;
+/* The sum of s^2 over all pairs is the dot product of the two sides' Gram matrices. Each rank adds
+   some of their rows. */
+static gsyrk_status sum_all_pairs(gs_als_trainer *t, gs_exact_sum *sum) {
+  const gs_als_settings *s = &t->setup.settings;
+  gs_als_range rows = gs_als_even_part(&t->team, t->team.rank, s->dim);
+  int64_t values = gs_als_row_count(rows) * s->dim;
   float *grams = t->host;
   for (int side = 0; side < GS_SIDES; side++)
-    GS_TRY(gs_als_download(&t->device, grams + side * values, t->gram[side],
+    GS_TRY(gs_als_download(&t->device, grams + side * values, t->gram[side] + rows.begin * s->dim,
                            gs_plain_bytes(values * (int64_t)sizeof *grams)));
-  for (int64_t at = 0; at < values; at++) *sum += (double)grams[at] * grams[values + at];
+  for (int64_t first = 0; first < values; first += s->dim) {
+    double term = 0;
+    for (int64_t at = first; at < first + s->dim; at++)
+      term += (double)grams[at] * grams[values + at];
+    term *= gs_als_gram_weight(&(gsyrk_als){.loss = s->loss, .alpha = s->alpha});
+    gs_exact_add(sum, &term, 1);
+  }
   return GSYRK_OK;
 }
 
-/* Rank 0 alone adds the term of all pairs, so that every rank gets the same loss. */
 static gsyrk_status sum_losses(gs_als_trainer *t, totals *sums) {
-  const gs_als_settings *s = &t->setup.settings;
-  bool adds_all_pairs = has_all_pairs(t) && t->team.rank == 0;
   if (fit_side(t) == GS_USERS)
     GS_TRY(gs_als_on_pieces(t, GS_USERS, gs_als_piece_loss,
                             &(gs_loss_request){&t->work, .fit = true}));
-  if (adds_all_pairs) GS_TRY(find_gram(t, GS_ITEMS));
   GS_TRY(gs_als_sum_rows(t, fit_side(t), t->fit, &sums->fit));
   for (int side = 0; side < GS_SIDES; side++)
     GS_TRY(gs_als_sum_rows(t, side, t->penalty[side], &sums->penalties[side]));
-  if (!adds_all_pairs || t->stopping) return GSYRK_OK;
-  double all_pairs = 0;
-  GS_TRY(sum_all_pairs(t, &all_pairs));
-  all_pairs *= gs_als_gram_weight(&(gsyrk_als){.loss = s->loss, .alpha = s->alpha});
-  gs_exact_add(&sums->fit, &all_pairs, 1);
-  return GSYRK_OK;
+  return has_all_pairs(t) && !t->stopping ? sum_all_pairs(t, &sums->fit) : GSYRK_OK;
 }
 
 /* Sets the message for a side that has a row of NaN. The ranks agree on it as on a failure, which
@@ -103,6 +100,8 @@ static gsyrk_status explain_unsolved(gs_als_trainer *t, gs_als_side side) {
 static gsyrk_status attempt(gs_als_trainer *t, gs_als_start start, gs_als_report *report,
                             result *found) {
   gsyrk_status status = gs_als_write_start(t, start);
+  if (!t->has_item_gram || !gs_als_is_plain_start(start)) status = find_gram(t, status, GS_ITEMS);
+  t->has_item_gram = false;
   status = half_step(t, status, GS_USERS);
   status = half_step(t, status, GS_ITEMS);
   totals sums = {0};
@@ -142,6 +141,7 @@ static gsyrk_status commit(gs_als_trainer *t, gs_als_start start, const gs_als_r
   t->progress.loss = found->loss;
   for (int side = 0; side < GS_SIDES; side++) t->penalties[side] = found->penalties[side];
   t->has_penalties = true;
+  t->has_item_gram = has_all_pairs(t);
   double figure;
   if (!is_best(t, report, &figure)) return GSYRK_OK;
   t->progress.best_epoch = t->progress.epochs;

@@ -76,9 +76,8 @@ static gsyrk_status start(gs_als_trainer *t) {
   for (int copy = 0; status == GSYRK_OK && copy < GS_COPIES; copy++)
     status = gs_als_copy_model(t, &t->copies[copy], &zeros);
   if (status == GSYRK_OK) status = start_own_items(t);
-  for (int64_t number = 0; number < t->pieces[GS_ITEMS].count; number++)
-    status = gs_als_gather(t, status, &t->copies[GS_LATEST], GS_ITEMS, number);
-  return gs_als_agree(&t->team, gs_als_await_gathers(t, status), t->device.queue.error);
+  status = gs_als_gather_side(t, status, &t->copies[GS_LATEST], GS_ITEMS);
+  return gs_als_agree(&t->team, status, t->device.queue.error);
 }
 
 static gsyrk_status set_up(const gs_als_job *job, gs_als_trainer *t, gs_error *error) {
@@ -118,6 +117,7 @@ void gs_als_close(gs_als_trainer *t) {
   gs_als_device_close(&t->device);
   gs_als_share_free(&t->share);
   for (int side = 0; side < GS_SIDES; side++) free(t->ranges[side]);
+  free(t->chunk_ranges);
   free(t->host);
   free(t);
 }
@@ -157,7 +157,7 @@ gsyrk_status gs_als_write(gs_als_trainer *t, gs_als_array array, gs_als_range ro
   float *first;
   gs_row_layout layout;
   GS_TRY(locate(t, array, rows, &first, &layout, error));
-  t->has_penalties = false;
+  t->has_penalties = t->has_item_gram = false;
   return gs_als_upload(&t->device, first, from, layout);
 }
 

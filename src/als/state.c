@@ -97,19 +97,21 @@ static gs_error *error_after(gs_als_trainer *t, gsyrk_status status, gs_error *i
   return status == GSYRK_OK ? t->device.queue.error : ignored;
 }
 
+gsyrk_status gs_als_gather_array(gs_als_trainer *t, gsyrk_status status, float *array,
+                                 int64_t stride, const gs_als_range *ranges) {
+  if (!t->team.gather || !array) return status;
+  gs_error ignored;
+  gsyrk_status gathered = t->team.gather(t->team.state, array, stride, ranges,
+                                         t->device.queue.stream, error_after(t, status, &ignored));
+  return status == GSYRK_OK ? gathered : status;
+}
+
 gsyrk_status gs_als_gather(gs_als_trainer *t, gsyrk_status status, const gs_als_model *model,
                            gs_als_side side, int64_t number) {
-  const gs_als_team *team = &t->team;
-  float *arrays[] = {model->factors[side], model->biases[side]};
-  const int64_t strides[] = {gs_als_stride(t->setup.settings.dim), 1};
-  for (int at = 0; team->gather && at < 2 && arrays[at]; at++) {
-    gs_error ignored;
-    gsyrk_status gathered =
-        team->gather(team->state, arrays[at], strides[at], t->ranges[side] + number * team->ranks,
-                     t->device.queue.stream, error_after(t, status, &ignored));
-    if (status == GSYRK_OK) status = gathered;
-  }
-  return status;
+  const gs_als_range *ranges = t->ranges[side] + number * t->team.ranks;
+  int64_t stride = gs_als_stride(t->setup.settings.dim);
+  status = gs_als_gather_array(t, status, model->factors[side], stride, ranges);
+  return gs_als_gather_array(t, status, model->biases[side], 1, ranges);
 }
 
 gsyrk_status gs_als_await_gathers(gs_als_trainer *t, gsyrk_status status) {
@@ -118,4 +120,11 @@ gsyrk_status gs_als_await_gathers(gs_als_trainer *t, gsyrk_status status) {
   gsyrk_status waited =
       t->team.wait(t->team.state, t->device.queue.stream, error_after(t, status, &ignored));
   return status == GSYRK_OK ? waited : status;
+}
+
+gsyrk_status gs_als_gather_side(gs_als_trainer *t, gsyrk_status status, const gs_als_model *model,
+                                gs_als_side side) {
+  for (int64_t number = 0; number < t->pieces[side].count; number++)
+    status = gs_als_gather(t, status, model, side, number);
+  return gs_als_await_gathers(t, status);
 }

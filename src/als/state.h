@@ -27,11 +27,13 @@ struct gs_als_trainer {
 
   gs_als_pieces pieces[GS_RATING_SETS];
   gs_als_range *ranges[GS_SIDES]; /* [pieces, ranks]: the rows of every rank's pieces */
+  gs_als_range *chunk_ranges;     /* [ranks]: which of chunk_grams each rank computes */
 
   /* An epoch works on a model of its own, so that one which is abandoned changes nothing. */
   gs_als_model copies[GS_COPIES], work;
-  float *gram[GS_SIDES];           /* [dim, dim] */
-  float *rotation;                 /* [dim, dim] */
+  float *gram[GS_SIDES]; /* [dim, dim] */
+  float *chunk_grams;    /* [chunks, dim, dim], if the ranks divide a Gram matrix's chunks */
+  float *rotation;       /* [dim, dim] */
   double *fit, *penalty[GS_SIDES]; /* for this rank's rows */
   int64_t *top_items;              /* with top_scores, [this rank's users, GS_JUDGED_ITEMS] */
   float *top_scores;
@@ -40,7 +42,8 @@ struct gs_als_trainer {
   void *host; /* room for two Gram matrices, or for any one of the arrays after them */
   double penalties[GS_SIDES]; /* the sums of the latest model, if has_penalties */
   bool has_penalties;
-  bool stopping; /* this rank skips the rest of the epoch's work */
+  bool has_item_gram; /* gram[GS_ITEMS] is that of the latest model */
+  bool stopping;      /* this rank skips the rest of the epoch's work */
 };
 
 static inline int64_t gs_als_rows(const gs_als_trainer *t, gs_als_side side) {
@@ -88,9 +91,20 @@ gs_piece_work gs_als_piece_loss;
 gsyrk_status gs_als_sum_rows(gs_als_trainer *t, gs_als_side side, const double *values,
                              gs_exact_sum *sum);
 
-/* These two are collective, and take part whatever `status` is. They return it if it is a failure.
-   The first begins the all-gather of the rows of every rank's piece with this number. The second
-   makes later work follow the gathers. */
+/* The rest are collective, and take part whatever `status` is. They return it if it is a failure.
+ */
+
+/* Begins the team's gather. */
+gsyrk_status gs_als_gather_array(gs_als_trainer *t, gsyrk_status status, float *array,
+                                 int64_t stride, const gs_als_range *ranges);
+
+/* Begins the all-gather of the rows of every rank's piece with this number. */
 gsyrk_status gs_als_gather(gs_als_trainer *t, gsyrk_status status, const gs_als_model *model,
                            gs_als_side side, int64_t number);
+
+/* Makes later work follow the gathers. */
 gsyrk_status gs_als_await_gathers(gs_als_trainer *t, gsyrk_status status);
+
+/* Gathers all of a side's pieces, and awaits them. */
+gsyrk_status gs_als_gather_side(gs_als_trainer *t, gsyrk_status status, const gs_als_model *model,
+                                gs_als_side side);

@@ -12,6 +12,9 @@ target_link_libraries(gsyrk-two-passes PRIVATE gsyrk_cli)
 add_executable(gsyrk-stealing stealing.c)
 set_target_properties(gsyrk-two-passes gsyrk-stealing PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/testing)
+# Beside the program, so that it finds the real CUDA back end.
+add_executable(gsyrk-replay replay.c)
+target_link_libraries(gsyrk-replay PRIVATE gsyrk_cli)
 
 # One CTest test for each file, so that they run side by side.
 file(GLOB suites CONFIGURE_DEPENDS test_*.py)

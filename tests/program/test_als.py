@@ -1,5 +1,6 @@
 """gsyrk als: its models, its inputs, and what it reports. test_als_recovery.py stops it."""
 
+import json
 import re
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import pytest
 import reference
 import scipy.io
 import scipy.sparse
-from launch import gsyrk
+from launch import BIN, gsyrk, mock
 from models import assert_same, load, ratings, save, train
 from reference import xxh3
 
@@ -44,6 +45,31 @@ def test_the_model_has_its_loss_and_the_same_bits_on_any_ranks(loss, more, ranks
     assert all(share["bytes_sent"] + share["bytes_received"] == sent for share in report["shares"])
     verdict = gsyrk("verify", "out.h5", "--sample", 1000, "--json", ranks=2).report
     assert (verdict["sampled"], verdict["inconclusive"], verdict["damaged"]) == (70, 0, [])
+
+
+@pytest.mark.parametrize("more", [["--dim", 130], ["--solver", "exact"]])
+def test_ranks_divide_gram_matrices_and_rotations_and_keep_the_bits(more):
+    """Each side has several chunks of rows. The second run begins with no Gram matrix at hand."""
+    matrix = save(ratings(900, 600, 0.05))
+    train(*more)
+    models.check(matrix)
+    train(*more, "--epochs", 2, output="many.h5", ranks=2)
+    shares = train(*more, output="many.h5", ranks=3).report["shares"]
+    assert_same("out.h5", "many.h5")
+    factors = load()["users"].nbytes + load()["items"].nbytes
+    assert sum(share["bytes_sent"] for share in shares) > 2 * factors + load()["items"].nbytes
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_single_ranks_of_large_jobs_reach_the_bits_of_one(device):
+    """gsyrk-replay compares them. Some of these ranks have no items, or no chunks."""
+    save(ratings(900, 600, 0.05))
+    names = ["0/1", "0/256", "100/256", "255/256", *(f"{rank}/5" for rank in range(5))]
+    how = {"program": BIN / "gsyrk-replay", "env": {**mock(), "OMP_NUM_THREADS": 1}}
+    printed = gsyrk("in.h5", device, 130, 3, *names, **how).stdout
+    ranks = [json.loads(line)["epochs"] for line in printed.splitlines()]
+    sent = [sum(part["bytes_sent"] for epoch in rank for part in epoch) for rank in ranks]
+    assert sent[0] == sum(sent[4:]) > 3 * (900 + 600) * 130 * 4
 
 
 def scrambled(matrix):

@@ -6,6 +6,7 @@ import re
 import models
 import numpy as np
 import pytest
+import scipy.sparse
 from launch import gsyrk
 from models import assert_same, load, ratings, recommend, save
 from test_gpu import gpu, own_host  # noqa: F401
@@ -32,6 +33,17 @@ def test_four_ranks_over_nccl_give_the_bits_of_one(gpu, job):
     result = train(gpu, *job, output="four.h5", ranks=4, rank_env=own_host)
     assert result.report["broadcast"] == "nccl", result.stderr
     assert_same("out.h5", "four.h5")
+
+
+def test_ranks_divide_the_gram_matrix_of_many_users(gpu):
+    """On GPUs that pays only for long chunks. Few of the users have ratings, so this is quick."""
+    few = ratings(900, 300).tocoo()
+    save(scipy.sparse.csr_array((few.data, (few.row * 4700, few.col)), (900 * 4700, 300)))
+    job = ["--dim", 4, "--epochs", 1, "--loss", "ials", "--alpha", 1e-3]
+    train(gpu, *job)
+    shares = train(gpu, *job, output="two.h5", ranks=2, rank_env=own_host).report["shares"]
+    assert_same("out.h5", "two.h5")
+    assert sum(share["bytes_sent"] for share in shares) > (900 * 4700 + 2 * 300) * 4 * 4
 
 
 def test_ranks_that_share_a_card_continue_to_the_same_bits(gpu):

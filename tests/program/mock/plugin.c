@@ -107,9 +107,9 @@ void *mock_take_followed(void *stream) {
 
 static gsyrk_status perform_copy(mock_task *task, gs_error *error) {
   MOCK_STEP("copy");
-  bool up = mock_is_on_device(task->to);
+  bool up = mock_is_on_device(task->to), down = !up || mock_is_on_device(task->from);
   memcpy(mock_resolve(up ? GS_DEVICE_MEMORY : GS_PINNED_MEMORY, task->to, task->bytes),
-         mock_resolve(up ? GS_PINNED_MEMORY : GS_DEVICE_MEMORY, task->from, task->bytes),
+         mock_resolve(down ? GS_DEVICE_MEMORY : GS_PINNED_MEMORY, task->from, task->bytes),
          (size_t)task->bytes);
   return GSYRK_OK;
 }
