@@ -38,7 +38,9 @@ class Array:
 
     def trimmed(self, columns: int) -> "Array":
         """The first values of each row."""
-        return self if columns == self.shape[-1] else Array(self.name, self.data[..., :columns])
+        if not self.place.has_values or columns == self.shape[-1]:
+            return self
+        return Array(self.name, self.data[..., :columns])
 
 
 def named(name: str, error: Exception) -> Exception:

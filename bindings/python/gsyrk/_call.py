@@ -95,7 +95,7 @@ class Call:
 
     def as_integers(self, array: Array, element: str) -> Array:
         """Refuses values that i32 or i64 would turn into others."""
-        if array.type in (FITS_I32 if element == "i32" else FITS_I64):
+        if array.type in (FITS_I32 if element == "i32" else FITS_I64) or not array.place.has_values:
             return array
         convert = array.place.convert
         with self.reading(array, f"its values are checked; convert them to {element}") as data:

@@ -20,11 +20,9 @@ class Lists:
         fields["index_base"] = whole("index_base", index_base, 0, 1)
         if pad is not None:
             fields["pad"], fields["custom_pad"] = whole("pad", pad, -(2**63), 2**63 - 1), 1
-        if sparse := _csr_arrays(indices):
-            _check_sparse(call, indices, offsets)
-            indices, offsets = sparse
+        indices, offsets = split_sparse(indices, offsets, index_base, call.first.shape[0])
 
-        array = _index_array(indices)
+        array = index_array(indices)
         self.shape = tuple(array.shape)
         if offsets is None:
             if len(self.shape) < 2 and self.shape != (0,):
@@ -56,11 +54,10 @@ class Lists:
             _check_ends(offsets, entries)
         if inner and offsets.shape[0] > 1:
             with call.reading(offsets, "the longest list is looked for; pad to [L, n]") as data:
-                wide = offsets.place.convert(data, "i64")
-                self.length = min(max(int((wide[1:] - wide[:-1]).max()), 0), entries)
+                self.length = offsets.place.longest_list(data, entries)
 
 
-def _index_array(indices: Any) -> Array:
+def index_array(indices: Any) -> Array:
     """Wraps the indices. If they are a list of lists, the error says how to pass those."""
     try:
         return Array("indices", indices)
@@ -101,12 +98,15 @@ def _not_csr(layout: str, remedy: str) -> TypeError:
     return TypeError(f"indices is a {layout} matrix, but a batch is a row of CSR; use .{remedy}()")
 
 
-def _check_sparse(call: Call, matrix: Any, offsets: Any) -> None:
+def split_sparse(matrix: Any, offsets: Any, index_base: object, vectors: int) -> tuple[Any, Any]:
+    """The indices and offsets: those of a sparse matrix, or else the two as they are given."""
+    if not (arrays := _csr_arrays(matrix)):
+        return matrix, offsets
     if offsets is not None:
         raise ValueError("offsets must be left out: a sparse matrix has its own")
-    if call.fields["index_base"]:
+    if index_base:
         raise ValueError("index_base must be left out: a sparse matrix counts from 0")
-    vectors = call.first.shape[0]
     if matrix.shape[1:] != (vectors,):
         rule = f"needs a row for each batch and a column for each of the source's {vectors} vectors"
         raise ValueError(f"indices has shape {list(matrix.shape)}, but a sparse matrix {rule}")
+    return arrays

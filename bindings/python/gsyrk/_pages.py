@@ -91,6 +91,8 @@ class Pages:
                 across, fields[f"trans_{name}"] = -1, not fields[f"trans_{name}"]
             fields[f"ld{name}"] = strides[across] if shape[across] > 1 else 0
         leading = self.call.leading
+        if not operand.place.has_values:
+            return (0,) * len(leading)
         if len(leading) == 1:  # the usual call, in fewer microseconds
             if len(shape) == 2 or shape[0] < 2:
                 return (0,)

@@ -8,7 +8,7 @@ import functools
 import sys
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,7 @@ class Place:
 
     library = "NumPy"
     gpu = HOST
+    has_values = True  # if not, its arrays are outlines, and a call is described but never run
 
     def __str__(self) -> str:
         return f"a {self.library} array " + (
@@ -77,6 +78,10 @@ class Place:
         """The first multiples of a positive step, from 0."""
         return np.arange(0, count * step, step, _numpy_dtype(element))
 
+    def longest_list(self, offsets: Any, entries: int) -> int:
+        wide = self.convert(offsets, "i64")
+        return min(max(int((wide[1:] - wide[:-1]).max()), 0), entries)
+
     def prepare_output(self, data: Any) -> None:
         """Prepares a caller's array to be overwritten."""
         if not data.flags.writeable:
@@ -100,6 +105,14 @@ class Place:
 
     def is_capturing(self) -> bool:
         return False
+
+
+class Outline(NamedTuple):
+    """An array of which only the shape and type are known, as they are to a compiler."""
+
+    place: Place
+    shape: tuple[int, ...]
+    dtype: object
 
 
 class _Torch(Place):
@@ -231,7 +244,7 @@ def place_of(value: Any) -> Place:
         return _torch_place(value.device)
     if (cupy := sys.modules.get("cupy")) and isinstance(value, cupy.ndarray):
         return _cupy_place(value.data.device_id)
-    return NUMPY
+    return value.place if isinstance(value, Outline) else NUMPY
 
 
 @functools.cache
