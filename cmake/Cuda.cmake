@@ -1,6 +1,9 @@
 # How device code is compiled, and for which cards.
 set(wanted_architectures ${CMAKE_CUDA_ARCHITECTURES})
 set(CMAKE_CUDA_ARCHITECTURES 80-real) # for CMake's test of the compiler
+if(NOT CMAKE_CUDA_COMPILER) # the toolkit may have come since an earlier search failed
+  unset(CMAKE_CUDA_COMPILER CACHE)
+endif()
 enable_language(CUDA)
 if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12.4)
   message(FATAL_ERROR "${CMAKE_CUDA_COMPILER} is from CUDA ${CMAKE_CUDA_COMPILER_VERSION}, and the "

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Sourced by the other scripts: moves to the top of the checkout, and installs what is missing.
 set -euo pipefail
+caller=$PWD
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # Where quickstart and test build, and where lint finds the compiler's flags.
@@ -11,6 +12,18 @@ build_dir=${GSYRK_BUILD_DIR:-build}
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 # For new build folders only; one that exists keeps its own generator.
 ! command -v apt-get >/dev/null || export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}
+
+# refuse MESSAGE: ends a script whose command line is wrong.
+refuse() {
+  echo "${0##*/}: $1; see --help" >&2
+  exit 2
+}
+
+# need_value OPTION [ARGUMENT...]
+need_value() { [[ ${2-} == [^-]* ]] || refuse "$1 needs a value"; }
+
+# from_caller PATH: the absolute form of a path on the command line.
+from_caller() { (cd "$caller" && realpath --canonicalize-missing --no-symlinks -- "$1"); }
 
 # require LIST...: installs the packages in scripts/packages.txt that belong to these lists.
 require() {
@@ -48,10 +61,13 @@ make_venv() {
 # configure FOLDER [CMAKE OPTION...]
 configure() { cmake -S . -B "$1" --log-level=WARNING "${@:2}"; }
 
+# compile FOLDER [BUILD OPTION...]
+compile() { cmake --build "$@" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"; }
+
 # build FOLDER [CMAKE OPTION...]
 build() {
   configure "$@"
-  cmake --build "$1" --parallel "$(nproc)"
+  compile "$1"
 }
 
 # build_tests FOLDER [CMAKE OPTION...]: their Python is the system's, plus what only PyPI has.
