@@ -27,6 +27,7 @@ option(GSYRK_PROGRAM "Build the gsyrk program, which needs MPI and parallel HDF5
 option(GSYRK_MEX "Build the MEX functions, where Octave or MATLAB is found" ${standalone})
 option(GSYRK_PYTHON_PACKAGE "Build the Python package, where Python.h is found" ${standalone})
 option(GSYRK_INSTALL "Add the rules for cmake --install and CPack" ${standalone})
+option(GSYRK_BUNDLE_OPENMP "Put GCC's OpenMP library in the wheel" OFF)
 option(GSYRK_TESTS "Build the tests" OFF)
 option(GSYRK_BENCH "Build the benchmarks" OFF)
 option(GSYRK_WERROR "Treat warnings and register spills as errors" OFF)

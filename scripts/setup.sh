@@ -72,13 +72,13 @@ build() {
 
 # build_tests FOLDER [CMAKE OPTION...]: their Python is the system's, plus what only PyPI has.
 build_tests() {
-  local python=()
+  local with_python=()
   if make_venv build-python scripts/test-requirements.txt --system-site-packages; then
-    python=("-DGSYRK_PYTHON=$PWD/build-python/bin/python")
+    with_python=("-DGSYRK_PYTHON=$PWD/build-python/bin/python")
   else
     echo "Could not install scripts/test-requirements.txt; the tests that need it will skip." >&2
   fi
-  build "$1" -DGSYRK_TESTS=ON "${python[@]}" "${@:2}"
+  build "$1" -DGSYRK_TESTS=ON "${with_python[@]}" "${@:2}"
 }
 
 # run_tests FOLDER [CTEST OPTION...]

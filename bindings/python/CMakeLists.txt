@@ -27,6 +27,17 @@ if(GSYRK_CUDA)
   add_dependencies(gsyrk_python gsyrk_cuda)
   set(plugin gsyrk_cuda)
 endif()
-if(SKBUILD)
-  install(TARGETS gsyrk_python ${plugin} LIBRARY DESTINATION gsyrk COMPONENT python)
+if(GSYRK_CUDA AND SKBUILD)
+  # Where pip's nvidia-* packages keep their libraries: together from CUDA 13, and apart before.
+  set(nvidia cu${CUDAToolkit_VERSION_MAJOR} cublas cusolver nccl)
+  list(TRANSFORM nvidia REPLACE ".+" "$ORIGIN/../nvidia/\\0/lib")
+  set_property(TARGET gsyrk_cuda APPEND PROPERTY INSTALL_RPATH ${nvidia})
+endif()
+install(TARGETS gsyrk_python ${plugin} LIBRARY DESTINATION gsyrk COMPONENT python EXCLUDE_FROM_ALL)
+
+# auditwheel would bundle it under a new name. Under its own, one copy serves gsyrk and PyTorch. Two
+# would each have a pool of threads, and the idle pool would spin on the other's cores.
+if(GSYRK_BUNDLE_OPENMP AND OpenMP_gomp_LIBRARY)
+  file(REAL_PATH ${OpenMP_gomp_LIBRARY} openmp)
+  install(FILES ${openmp} RENAME libgomp.so.1 DESTINATION gsyrk COMPONENT python EXCLUDE_FROM_ALL)
 endif()
