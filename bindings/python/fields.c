@@ -16,10 +16,12 @@ typedef struct field {
   {#name, offsetof(gs_arguments, path),                                                            \
    _Generic(((gs_arguments *)0)->path, int32_t: INT32, uint32_t: INT32, int64_t: INT64,            \
             double: NUMBER, const void *: ARRAY, const int64_t *: ARRAY, void *: ARRAY,            \
-            int32_t *: ARRAY)}
+            int32_t *: ARRAY, const int32_t *: ARRAY)}
 #define PATH(path) FIELD(path, path)
 
 #define F(name) FIELD(name, problem.name)
+#define GIVEN(name) PATH(backward.given.name)
+#define WANTED(name) PATH(backward.wanted.name)
 static const field problem_fields[] = {
     F(source), F(source_type), F(out_type), F(vectors), F(dim), F(source_stride),
     F(indices), F(index_type), F(index_base), F(batches), F(length), F(offsets), F(entries),
@@ -31,7 +33,11 @@ static const field problem_fields[] = {
     PATH(solve.solution), PATH(solve.info), PATH(solve.logdet), PATH(solve.inverse),
     PATH(eigh.values), PATH(eigh.info), PATH(eigh.vectors), PATH(eigh.first_vector),
     PATH(eigh.vector_count), PATH(eigh.power), PATH(eigh.exponent), PATH(eigh.apply),
-    PATH(eigh.apply_rows), PATH(eigh.solution), {0}};
+    PATH(eigh.apply_rows), PATH(eigh.solution),
+    GIVEN(gram), GIVEN(gram_type), GIVEN(gram_strides[0]), GIVEN(gram_strides[1]),
+    GIVEN(gram_strides[2]), GIVEN(left), GIVEN(right), GIVEN(rank), GIVEN(t), GIVEN(b), GIVEN(mean),
+    GIVEN(skip), WANTED(source), WANTED(source_stride), WANTED(response), WANTED(weights),
+    WANTED(rhs), WANTED(centers), WANTED(trace), PATH(backward.deterministic), {0}};
 #undef F
 
 #define F(name) FIELD(name, product.name)

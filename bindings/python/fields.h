@@ -4,7 +4,7 @@
 #include <Python.h>
 #include <stdbool.h>
 
-#include "gsyrk.h"
+#include "core/backward.h"
 
 /* The arguments of all the library's functions. A field of `problem` or `product` goes by its own
    name, and any other by its path, as "eigh.values". */
@@ -13,6 +13,7 @@ typedef struct gs_arguments {
   gsyrk_product product;
   gsyrk_solve_results solve;
   gsyrk_eigh_results eigh;
+  gs_backward backward;
   struct {
     void *gram, *rhs;
   } gram;

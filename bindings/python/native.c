@@ -72,6 +72,10 @@ static gsyrk_status call_eigh(gsyrk_context *context, const gs_arguments *a) {
   return gsyrk_eigh(context, &a->problem, &a->eigh);
 }
 
+static gsyrk_status call_backward(gsyrk_context *context, const gs_arguments *a) {
+  return gs_gram_backward(context, &a->problem, &a->backward);
+}
+
 static gsyrk_status call_gemm(gsyrk_context *context, const gs_arguments *a) {
   return gsyrk_gemm(context, &a->product, a->gemm.out);
 }
@@ -88,6 +92,10 @@ static PyObject *eigh(PyObject *Py_UNUSED(module), PyObject *arguments) {
   return perform(arguments, gs_fill_problem, call_eigh);
 }
 
+static PyObject *backward(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  return perform(arguments, gs_fill_problem, call_backward);
+}
+
 static PyObject *gemm(PyObject *Py_UNUSED(module), PyObject *arguments) {
   return perform(arguments, gs_fill_product, call_gemm);
 }
@@ -100,6 +108,7 @@ static PyMethodDef functions[] = {{"layout", gs_dlpack_layout, METH_O, NULL},
                                   {"gram", gram, METH_VARARGS, NULL},
                                   {"solve", solve, METH_VARARGS, NULL},
                                   {"eigh", eigh, METH_VARARGS, NULL},
+                                  {"backward", backward, METH_VARARGS, NULL},
                                   {"gemm", gemm, METH_VARARGS, NULL},
                                   {0}};
 

@@ -11,8 +11,8 @@ function(gsyrk_add_cpu_kernels target isa)
       # The tiles are unrolled by hand, and -O3 only doubles their size.
       target_compile_options(${kernels} PRIVATE $<$<CONFIG:Release>:-O2>)
     else()
-      add_library(${kernels} OBJECT
-        ${folder}/gram/kernels.c ${folder}/solve/kernels.c ${folder}/eigh/kernels.c)
+      add_library(${kernels} OBJECT ${folder}/gram/kernels.c ${folder}/solve/kernels.c
+        ${folder}/eigh/kernels.c ${folder}/backward/kernels.c)
     endif()
     if(kind STREQUAL f32)
       target_sources(${kernels} PRIVATE ${folder}/als/kernels.c)

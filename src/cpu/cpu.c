@@ -4,6 +4,7 @@
 
 #include "core/backend.h"
 #include "cpu/als/als.h"
+#include "cpu/backward/backward.h"
 #include "cpu/eigh/eigh.h"
 #include "cpu/engine.h"
 #include "cpu/gemm/gemm.h"
@@ -63,6 +64,12 @@ static gsyrk_status mean(gs_engine *engine, void *stream, const gsyrk_problem *p
   return gs_cpu_mean(engine->isa, engine->threads, problem, means, counts, error);
 }
 
+static gsyrk_status backward(gs_engine *engine, void *stream, const gsyrk_problem *problem,
+                             const gs_backward *pass, gs_error *error) {
+  (void)stream;
+  return gs_cpu_backward(engine->isa, engine->threads, problem, pass, error);
+}
+
 static gsyrk_status gemm(gs_engine *engine, void *stream, const gsyrk_product *product, void *out,
                          gs_error *error) {
   (void)stream;
@@ -88,6 +95,7 @@ const gs_backend gs_cpu_backend = {.version = GS_VERSION,
                                    .solve = solve,
                                    .eigh = eigh,
                                    .mean = mean,
+                                   .backward = backward,
                                    .gemm = gemm,
                                    .collect = collect,
                                    .als = &gs_cpu_als};

@@ -54,9 +54,18 @@ class Problem:
                 raise ValueError(f"{owner}{name} goes with form='outer' only")
 
     def set_lists(
-        self, indices: Any, offsets: Any, index_base: object, pad: object, most: int
+        self,
+        indices: Any,
+        offsets: Any,
+        index_base: object,
+        pad: object,
+        most: int,
+        side: int | None = None,
     ) -> None:
-        lists = Lists(self.call, indices, offsets, index_base, pad, self.inner)
+        """`side` is that of ragged lists in the inner form, if it need not be looked for."""
+        lists = Lists(self.call, indices, offsets, index_base, pad, self.inner and side is None)
+        if side is not None and "offsets" in self.call.fields:
+            self.call.fields["length"] = lists.length = side
         self.leading, self.entries = self.call.leading, lists.shape
         self.side = lists.length if self.inner else self.dim
         if self.side > most:  # before any memory is asked for

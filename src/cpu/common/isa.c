@@ -22,13 +22,14 @@ static bool always(void) { return true; }
   extern const gs_gram_kernels gs_##isa##_gram_f32, gs_##isa##_gram_f64;                           \
   extern const gs_solve_kernels gs_##isa##_solve_f32, gs_##isa##_solve_f64;                        \
   extern const gs_eigh_kernels gs_##isa##_eigh_f32, gs_##isa##_eigh_f64;                           \
+  extern const gs_backward_kernels gs_##isa##_backward_f32, gs_##isa##_backward_f64;               \
   extern const gs_als_kernels gs_##isa##_als_f32;                                                  \
   extern const gs_gemm_kernels gs_##isa##_gemm_f32, gs_##isa##_gemm_f64, gs_##isa##_gemm_i64
 #define KERNELS(isa)                                                                               \
-  .f32 = {&gs_##isa##_gram_f32, &gs_##isa##_solve_f32, &gs_##isa##_eigh_f32,                       \
-          &gs_##isa##_gemm_f32},                                                                   \
-  .f64 = {&gs_##isa##_gram_f64, &gs_##isa##_solve_f64, &gs_##isa##_eigh_f64,                       \
-          &gs_##isa##_gemm_f64},                                                                   \
+  .f32 = {&gs_##isa##_gram_f32, &gs_##isa##_solve_f32, &gs_##isa##_eigh_f32, &gs_##isa##_gemm_f32, \
+          &gs_##isa##_backward_f32},                                                               \
+  .f64 = {&gs_##isa##_gram_f64, &gs_##isa##_solve_f64, &gs_##isa##_eigh_f64, &gs_##isa##_gemm_f64, \
+          &gs_##isa##_backward_f64},                                                               \
   .i64 = {.gemm = &gs_##isa##_gemm_i64}, .als = &gs_##isa##_als_f32
 
 DECLARE_KERNELS(avx512);

@@ -3,6 +3,7 @@
 
 #include "core/error.h"
 #include "kernels/cpu/als/kernels.h"
+#include "kernels/cpu/backward/kernels.h"
 #include "kernels/cpu/eigh/kernels.h"
 #include "kernels/cpu/gemm/kernels.h"
 #include "kernels/cpu/gram/kernels.h"
@@ -14,6 +15,7 @@ typedef struct gs_cpu_kernels {
   const gs_solve_kernels *solve;
   const gs_eigh_kernels *eigh;
   const gs_gemm_kernels *gemm;
+  const gs_backward_kernels *backward;
 } gs_cpu_kernels;
 
 typedef struct gs_isa {
