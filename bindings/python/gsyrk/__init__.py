@@ -2,6 +2,9 @@
 
 The functions take NumPy, PyTorch and CuPy arrays, compute where their first argument lies, and
 return arrays of its kind. The class ALS trains a recommender.
+
+Their results have no gradient. gsyrk.torch has the same functions as PyTorch operators, for
+autograd and torch.compile.
 """
 
 from ._als import ALS

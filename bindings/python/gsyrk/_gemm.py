@@ -51,6 +51,8 @@ def gemm(
     ``numpy.matmul``. If all are 2-D, it is 1. Operands of different types are read as the type that
     holds both. If all are integers, a and b must fit int32; the result is int64, and wraps round.
 
+    The result has no gradient; that of `gsyrk.torch.gemm` does.
+
     Args:
         a: [L, m, k]. The result is an array of its kind, on its device.
         b: [L, k, n].

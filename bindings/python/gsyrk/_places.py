@@ -150,7 +150,7 @@ class _Torch(Place):
 
     def prepare_output(self, data: Any) -> None:
         if data.requires_grad and self.torch.is_grad_enabled():
-            raise ValueError("it requires grad, and gsyrk has no derivatives; use torch.no_grad()")
+            raise ValueError("it requires grad, but out takes no gradient; use torch.no_grad()")
         if not data.is_inference():  # so that a backward pass which saved the old values fails
             self.torch.autograd.graph.increment_version(data)
 

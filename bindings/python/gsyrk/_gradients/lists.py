@@ -203,7 +203,7 @@ class _Backward(Problem):
             add_to(self.found, {names[name]: array for name, array in arrays.items()})
 
     def _trace(self) -> Any:
-        """Of each dG."""
+        """Of each dG. The inner form's padding has no ridge, and does not count."""
         xp, fused = self.xp, self.fused
         if "left" in fused:
             return -xp.sum(fused["left"] * fused["right"], axis=(1, 2))
@@ -212,7 +212,7 @@ class _Backward(Problem):
             diagonal = fused["gram"][:, rows * (rows + 3) // 2]
         else:
             diagonal = xp.diagonal(fused["gram"], 0, 1, 2)
-        return xp.sum(self.engine.cast(diagonal, self.real), axis=1)
+        return xp.sum(self.unpadded(self.engine.cast(diagonal, self.real)), axis=1)
 
     def _of_base(self) -> Any:
         """The symmetric part of the sum of dS."""

@@ -20,6 +20,14 @@ class Problem:
         some = {name: self.arguments[name] for name in _LISTS + names if name in self.arguments}
         return some | {"out_type": self.real}
 
+    def unpadded(self, array: Any) -> Any:
+        """An array of [L, s, ...], with zeros in the places of the inner form's padding."""
+        if not self.inner:
+            return array
+        pad, indices = self.arguments.get("pad"), self.engine.cast(self.arguments["indices"], "i64")
+        present = indices != (-1 if pad is None else pad)
+        return self.xp.where(present if array.ndim == 2 else present[..., None], array, 0)
+
     def run(self, operation: str, **options: Any) -> Any:
         """Another call with the same G."""
         return self.engine.run(operation, **self.lists_with(*TERMS, "ridge", "kernel"), **options)

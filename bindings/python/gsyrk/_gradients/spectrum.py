@@ -28,16 +28,8 @@ class Spectrum:
             self.values, vectors = results["values"], kept
         else:
             self.values, vectors, _ = problem.run("eigh", vectors="all")
-        self.vectors, self.kept = self._unpadded(vectors), kept
-
-    def _unpadded(self, vectors: Any) -> Any:
-        """With zeros for the padding's own vectors, which are constants, so that they drop out."""
-        problem = self.problem
-        if not problem.inner:
-            return vectors
-        pad = problem.arguments.get("pad")
-        indices = problem.engine.cast(problem.arguments["indices"], "i64")
-        return self.xp.where(indices[:, :, None] != (-1 if pad is None else pad), vectors, 0)
+        # The padding's own vectors are constants. They become 0, and so drop out of every sum.
+        self.vectors, self.kept = problem.unpadded(vectors), kept
 
     def of_values(self, gradient: Any) -> Any:
         """V dΛ Vᵀ."""
@@ -51,7 +43,7 @@ class Spectrum:
         xp, engine, (side, count) = self.xp, self.problem.engine, gradient.shape[1:]
         is_largest = str(self.problem.arguments.get("vectors")).startswith("largest")
         first = side - count if is_largest else 0
-        own = self._unpadded(engine.cast(self.kept, self.problem.real))
+        own = self.problem.unpadded(engine.cast(self.kept, self.problem.real))
         along = self.gemm(self.vectors, gradient, trans_a=True)
         gaps = self.values[:, None, first : first + count] - self.values[:, :, None]
         # Repeated eigenvalues must do no harm unless the loss depends on their vectors.
