@@ -3,26 +3,18 @@
 
 #include "dlpack.h"
 
-typedef enum field_kind { INT32, INT64, NUMBER, ARRAY } field_kind;
-
-typedef struct field {
-  const char *name;
-  size_t offset;
-  field_kind kind;
-} field;
-
 /* clang-format off */
 #define FIELD(name, path)                                                                          \
   {#name, offsetof(gs_arguments, path),                                                            \
-   _Generic(((gs_arguments *)0)->path, int32_t: INT32, uint32_t: INT32, int64_t: INT64,            \
-            double: NUMBER, const void *: ARRAY, const int64_t *: ARRAY, void *: ARRAY,            \
-            int32_t *: ARRAY, const int32_t *: ARRAY)}
+   _Generic(((gs_arguments *)0)->path, int32_t: GS_INT32, uint32_t: GS_INT32, int64_t: GS_INT64,   \
+            double: GS_NUMBER, const void *: GS_ARRAY, const int64_t *: GS_ARRAY,                  \
+            void *: GS_ARRAY, int32_t *: GS_ARRAY, const int32_t *: GS_ARRAY)}
 #define PATH(path) FIELD(path, path)
 
 #define F(name) FIELD(name, problem.name)
 #define GIVEN(name) PATH(backward.given.name)
 #define WANTED(name) PATH(backward.wanted.name)
-static const field problem_fields[] = {
+const gs_field gs_problem_fields[] = {
     F(source), F(source_type), F(out_type), F(vectors), F(dim), F(source_stride),
     F(indices), F(index_type), F(index_base), F(batches), F(length), F(offsets), F(entries),
     F(pad), F(custom_pad), F(form), F(weights),
@@ -41,7 +33,7 @@ static const field problem_fields[] = {
 #undef F
 
 #define F(name) FIELD(name, product.name)
-static const field product_fields[] = {
+const gs_field gs_product_fields[] = {
     F(type), F(out_type), F(order), F(trans_a), F(trans_b), F(scaled), F(alpha), F(beta),
     F(m), F(n), F(k), F(batches),
     F(a), F(lda), F(stride_a), F(b), F(ldb), F(stride_b), F(c), F(ldc), F(stride_c), F(c_type),
@@ -50,42 +42,44 @@ static const field product_fields[] = {
 #undef F
 /* clang-format on */
 
-static const field *find(const field *fields, PyObject *key) {
-  const char *name = PyUnicode_AsUTF8AndSize(key, NULL);
-  if (!name) return NULL;
-  for (; fields->name; fields++)
-    if (*fields->name == *name && strcmp(fields->name, name) == 0) return fields;
-  PyErr_SetObject(PyExc_KeyError, key);
+gs_arguments gs_no_arguments(void) {
+  return (gs_arguments){.problem.size = sizeof(gsyrk_problem),
+                        .product.size = sizeof(gsyrk_product),
+                        .solve.size = sizeof(gsyrk_solve_results),
+                        .eigh.size = sizeof(gsyrk_eigh_results)};
+}
+
+const gs_field *gs_field_named(const gs_field *fields, const char *name, size_t length) {
+  for (; length && fields->name; fields++)
+    if (*fields->name == *name && strncmp(fields->name, name, length) == 0 && !fields->name[length])
+      return fields;
   return NULL;
 }
 
-static bool store(field_kind kind, PyObject *value, void *slot) {
+static const gs_field *find(const gs_field *fields, PyObject *key) {
+  Py_ssize_t length;
+  const char *name = PyUnicode_AsUTF8AndSize(key, &length);
+  const gs_field *found = name ? gs_field_named(fields, name, length) : NULL;
+  if (name && !found) PyErr_SetObject(PyExc_KeyError, key);
+  return found;
+}
+
+static bool store(gs_field_kind kind, PyObject *value, void *slot) {
   switch (kind) {
-  case INT32: *(int32_t *)slot = (int32_t)PyLong_AsLong(value); break;
-  case INT64: *(int64_t *)slot = PyLong_AsLongLong(value); break;
-  case NUMBER: *(double *)slot = PyFloat_AsDouble(value); break;
-  case ARRAY: return gs_dlpack_address(value, slot);
+  case GS_INT32: *(int32_t *)slot = (int32_t)PyLong_AsLong(value); break;
+  case GS_INT64: *(int64_t *)slot = PyLong_AsLongLong(value); break;
+  case GS_NUMBER: *(double *)slot = PyFloat_AsDouble(value); break;
+  case GS_ARRAY: return gs_dlpack_address(value, slot);
   }
   return !PyErr_Occurred();
 }
 
-static bool fill(const field *fields, PyObject *values, gs_arguments *arguments) {
-  *arguments = (gs_arguments){.problem.size = sizeof arguments->problem,
-                              .product.size = sizeof arguments->product,
-                              .solve.size = sizeof arguments->solve,
-                              .eigh.size = sizeof arguments->eigh};
+bool gs_fill(const gs_field *fields, PyObject *values, gs_arguments *arguments) {
+  *arguments = gs_no_arguments();
   PyObject *key, *value;
   for (Py_ssize_t at = 0; PyDict_Next(values, &at, &key, &value);) {
-    const field *found = find(fields, key);
+    const gs_field *found = find(fields, key);
     if (!found || !store(found->kind, value, (char *)arguments + found->offset)) return false;
   }
   return true;
-}
-
-bool gs_fill_problem(PyObject *values, gs_arguments *arguments) {
-  return fill(problem_fields, values, arguments);
-}
-
-bool gs_fill_product(PyObject *values, gs_arguments *arguments) {
-  return fill(product_fields, values, arguments);
 }

@@ -2,9 +2,10 @@
 #include "als.h"
 #include "als_arguments.h"
 #include "dlpack.h"
-#include "fields.h"
+#include "functions.h"
 #include "rules.h"
 #include "signature.h"
+#include "xla_handler.h"
 
 static const char CONTEXT[] = "gsyrk_context";
 
@@ -25,20 +26,8 @@ static PyObject *create(PyObject *Py_UNUSED(module), PyObject *arguments) {
   return status == GSYRK_OK ? PyCapsule_New(context, CONTEXT, NULL) : raise_error(status);
 }
 
-typedef bool filler(PyObject *fields, gs_arguments *);
-typedef gsyrk_status operation(gsyrk_context *, const gs_arguments *);
-
-/* A bad index spoils only its own batch, so the means of the others are still wanted. */
-static gsyrk_status add_means(gsyrk_context *context, const gs_arguments *a, gsyrk_status so_far) {
-  if (!a->mean.mean && !a->mean.count) return so_far;
-  if (so_far != GSYRK_OK && so_far != GSYRK_BAD_INDEX) return so_far;
-  gsyrk_status status = gsyrk_mean(context, &a->problem, a->mean.mean, a->mean.count);
-  return status == GSYRK_OK ? so_far : status;
-}
-
-/* Runs the operation and returns its counts. A checked call synchronizes even if it failed, so that
-   nothing is left for the next call to report. */
-static PyObject *perform(PyObject *given, filler *fill, operation *call) {
+/* Runs a function and returns its counts. */
+static PyObject *perform(PyObject *given, const gs_function *function) {
   PyObject *capsule, *fields;
   unsigned long long stream;
   int check;
@@ -46,64 +35,43 @@ static PyObject *perform(PyObject *given, filler *fill, operation *call) {
     return NULL;
   gsyrk_context *context = PyCapsule_GetPointer(capsule, CONTEXT);
   gs_arguments arguments;
-  if (!context || !fill(fields, &arguments)) return NULL;
+  if (!context || !gs_fill(function->fields, fields, &arguments)) return NULL;
 
   gsyrk_counts counts = {.size = sizeof counts};
   PyThreadState *thread = PyEval_SaveThread();
   gsyrk_set_stream(context, (void *)stream); /* NOLINT(performance-no-int-to-ptr) */
-  gsyrk_status status = add_means(context, &arguments, call(context, &arguments));
-  gsyrk_status found = check ? gsyrk_synchronize(context, &counts) : GSYRK_OK;
+  gsyrk_status status = gs_function_run(function, context, &arguments, check ? &counts : NULL);
   PyEval_RestoreThread(thread);
-  if (found != GSYRK_OK) status = found;
-  if (status != GSYRK_OK && (check || status != GSYRK_BAD_INDEX)) return raise_error(status);
+  if (status != GSYRK_OK) return raise_error(status);
   return Py_BuildValue("LLLL", (long long)counts.overflows, (long long)counts.undefined_means,
                        (long long)counts.failed_solves, (long long)counts.nonfinite_solves);
 }
 
-static gsyrk_status call_gram(gsyrk_context *context, const gs_arguments *a) {
-  return gsyrk_gram(context, &a->problem, a->gram.gram, a->gram.rhs);
-}
-
-static gsyrk_status call_solve(gsyrk_context *context, const gs_arguments *a) {
-  return gsyrk_solve_into(context, &a->problem, &a->solve);
-}
-
-static gsyrk_status call_eigh(gsyrk_context *context, const gs_arguments *a) {
-  return gsyrk_eigh(context, &a->problem, &a->eigh);
-}
-
-static gsyrk_status call_backward(gsyrk_context *context, const gs_arguments *a) {
-  return gs_gram_backward(context, &a->problem, &a->backward);
-}
-
-static gsyrk_status call_gemm(gsyrk_context *context, const gs_arguments *a) {
-  return gsyrk_gemm(context, &a->product, a->gemm.out);
-}
-
 static PyObject *gram(PyObject *Py_UNUSED(module), PyObject *arguments) {
-  return perform(arguments, gs_fill_problem, call_gram);
+  return perform(arguments, &gs_functions[GS_CALL_GRAM]);
 }
 
 static PyObject *solve(PyObject *Py_UNUSED(module), PyObject *arguments) {
-  return perform(arguments, gs_fill_problem, call_solve);
+  return perform(arguments, &gs_functions[GS_CALL_SOLVE]);
 }
 
 static PyObject *eigh(PyObject *Py_UNUSED(module), PyObject *arguments) {
-  return perform(arguments, gs_fill_problem, call_eigh);
+  return perform(arguments, &gs_functions[GS_CALL_EIGH]);
 }
 
 static PyObject *backward(PyObject *Py_UNUSED(module), PyObject *arguments) {
-  return perform(arguments, gs_fill_problem, call_backward);
+  return perform(arguments, &gs_functions[GS_CALL_BACKWARD]);
 }
 
 static PyObject *gemm(PyObject *Py_UNUSED(module), PyObject *arguments) {
-  return perform(arguments, gs_fill_product, call_gemm);
+  return perform(arguments, &gs_functions[GS_CALL_GEMM]);
 }
 
 static PyMethodDef functions[] = {{"layout", gs_dlpack_layout, METH_O, NULL},
                                   {"signature", gs_call_signature, METH_VARARGS, NULL},
                                   {"is_outer_only", gs_python_is_outer_only, METH_VARARGS, NULL},
                                   {"find_asymmetry", gs_python_find_asymmetry, METH_VARARGS, NULL},
+                                  {"xla_handlers", gs_xla_handlers, METH_NOARGS, NULL},
                                   {"create", create, METH_VARARGS, NULL},
                                   {"gram", gram, METH_VARARGS, NULL},
                                   {"solve", solve, METH_VARARGS, NULL},

@@ -4,7 +4,7 @@ The functions take NumPy, PyTorch and CuPy arrays, compute where their first arg
 return arrays of its kind. The class ALS trains a recommender.
 
 Their results have no gradient. gsyrk.torch has the same functions as PyTorch operators, for
-autograd and torch.compile.
+autograd and torch.compile. gsyrk.jax has them for JAX, whose arrays these read through the host.
 """
 
 from ._als import ALS

@@ -37,10 +37,10 @@ class Array:
         return Array(self.name, self.place.convert(self.data, element, shape))
 
     def trimmed(self, columns: int) -> "Array":
-        """The first values of each row."""
+        """As Place.trimmed."""
         if not self.place.has_values or columns == self.shape[-1]:
             return self
-        return Array(self.name, self.data[..., :columns])
+        return Array(self.name, self.place.trimmed(self.data, columns))
 
 
 def named(name: str, error: Exception) -> Exception:

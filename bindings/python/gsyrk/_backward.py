@@ -1,4 +1,4 @@
-"""The backward pass of gram, for gsyrk.torch. kernels/backward.h defines it."""
+"""The backward pass of gram, for gsyrk.torch and gsyrk.jax. kernels/backward.h defines it."""
 
 from __future__ import annotations
 
@@ -18,13 +18,30 @@ if TYPE_CHECKING:
     from ._typing import AnyArray, Divisor, Form, Number, Rhs
 
 
-def backward(
+def backward(*lists: AnyArray, wanted: Mapping[str, AnyArray], **options: Any) -> None:
+    """From the gradients of a loss with respect to G, b and the mean, finds those of the inputs.
+
+    It never waits for a GPU, and reports no bad index. The other arguments are those of `describe`.
+
+    Args:
+        wanted: any of "source", "response", "weights", "rhs", "centers" ([L, M]) and "trace" ([L]).
+            They are contiguous, of the arithmetic's type and filled with zeros, and are updated in
+            place. The first two are shaped like their arguments, the next two like the indices.
+    """
+    problem, shapes = describe(*lists, **options)
+    for name, array in _arrays("wanted", wanted, tuple(shapes)).items():
+        if name == "response" and not shapes[name]:
+            raise ValueError(f"{array.name} needs a response")
+        _set_wanted(problem, name, array.require_shape(shapes[name], "it must be"))
+    problem.call.run()
+
+
+def describe(
     source: AnyArray,
     indices: AnyArray,
     offsets: AnyArray = None,
     *,
     given: Mapping[str, AnyArray],
-    wanted: Mapping[str, AnyArray],
     deterministic: bool = False,
     form: Form = "outer",
     weights: AnyArray = None,
@@ -40,19 +57,16 @@ def backward(
     packed: bool = False,
     out_type: object = None,
     threads: int | None = None,
-) -> None:
-    """From the gradients of a loss with respect to G, b and the mean, finds those of the inputs.
+) -> tuple[Problem, dict[str, Shape]]:
+    """The call without its wanted arrays, and the shape that each of those must have.
 
-    It never waits for a GPU, and reports no bad index. Offsets may be any slice of a list's
-    offsets. Arguments that are not described here are those of `gram` and `solve`.
+    Offsets may be any slice of a list's offsets. Arguments that are not described here are those of
+    `gram` and `solve`.
 
     Args:
         given: any of these, where None counts as absent. "gram", shaped like G, with any strides;
             or "left" and "right", [L, rank, s] or [L, s]. "t", [L]. "b", [L, M] or [L, q, M].
             "mean", [L, M]. "skip", int32 [L].
-        wanted: any of "source", "response", "weights", "rhs", "centers" ([L, M]) and "trace" ([L]).
-            They are contiguous, of the arithmetic's type and filled with zeros, and are updated in
-            place. The first two are shaped like their arguments, the next two like the indices.
         deterministic: give the same bits in every run.
         out_type: only decides whether the arithmetic is f64.
     """
@@ -81,11 +95,7 @@ def backward(
         "trace": leading,
     }
     fields["backward.wanted.source_stride"] = call.first.shape[1]
-    for name, array in _arrays("wanted", wanted, tuple(shapes)).items():
-        if name == "response" and response is None:
-            raise ValueError(f"{array.name} needs a response")
-        _set_wanted(problem, name, array.require_shape(shapes[name], "it must be"))
-    call.run()
+    return problem, shapes
 
 
 def _arrays(owner: str, values: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Array]:
@@ -151,7 +161,7 @@ def _set_wanted(problem: Problem, name: str, array: Array) -> None:
         raise TypeError(f"{array.name} must be {call.place}, and hold {problem.real}")
     prepare_output(call.place, array.name, array.data)
     capsule = call.place.export(array.data)
-    layout = None if capsule is None else _native.layout(capsule)
+    layout = call.place.layout(capsule)
     if not layout or layout[2] is not None:
         raise ValueError(f"{array.name} must be contiguous")
     call.fields[f"backward.wanted.{name}"] = capsule

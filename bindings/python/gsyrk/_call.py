@@ -12,18 +12,16 @@ from . import _contexts, _native
 from ._array import Array, named
 from ._contexts import Operation
 from ._options import KERNELS, choice, flag, float_type, whole
-from ._places import NUMPY, Place
-from ._strides import Rule, Shape, Strides
+from ._places import NUMPY, Layout, Place
+from ._strides import Rule, Shape
 from ._types import FITS_I32, FITS_I64, FLOATS, type_of
 from ._warnings import texts
 
-# Where an array begins and ends, and its strides in values unless it is row-major with no gaps.
-Layout = tuple[int, int, Strides | None]
 # A result's field, shape and type. Without a shape it is not computed, and None takes its place.
 Output = tuple[str, tuple[int, ...] | None, str]
 
 _NOWHERE: Layout = 0, 0, None
-_INDEX_ADVICE = (
+INDEX_ADVICE = (
     "source has {vectors} vectors, one in each row, counted from {index_base}. Set index_base if "
     'the indices count otherwise, or pad if this one means "no entry"'
 )
@@ -63,7 +61,7 @@ class Call:
             array = self.on_this_device(array, element)
         self.inputs[field], place = array.name, array.place
         capsule = place.export(array.data) if array.type == element else None
-        layout = None if capsule is None else _native.layout(capsule)
+        layout = place.layout(capsule)
         if layout and (layout[2] is None or (takes and takes(array.shape, layout[2]))):
             self.fields[field] = self.uncopied[array.name] = capsule
             return layout
@@ -87,8 +85,8 @@ class Call:
     @contextlib.contextmanager
     def reading(self, array: Array, why: str) -> Iterator[Any]:
         """Yields an array's values for Python to read, which on a GPU means waiting for them."""
-        if array.place.is_capturing():
-            raise ValueError(f"{array.name} cannot be captured in a graph: {why}")
+        if obstacle := array.place.why_unreadable(array.data):
+            raise ValueError(f"{array.name} {obstacle}: {why}")
         self.read_values = True
         with array.place.selected():
             yield array.data
@@ -97,15 +95,10 @@ class Call:
         """Refuses values that i32 or i64 would turn into others."""
         if array.type in (FITS_I32 if element == "i32" else FITS_I64) or not array.place.has_values:
             return array
-        convert = array.place.convert
         with self.reading(array, f"its values are checked; convert them to {element}") as data:
-            integers = convert(data, element)
-            given = convert(data, "f64")
-            changed = convert(integers, "f64") != given
-            if changed.any():
-                first = float(given[changed][0])
+            if (first := array.place.first_changed(data, element)) is not None:
                 raise ValueError(f"{array.name} holds {first:.17g}, which is not an {element}")
-        return Array(array.name, integers)
+        return Array(array.name, array.place.convert(data, element))
 
     def indices(self, array: Array) -> tuple[Array, str]:
         """Checks that the values are whole numbers. Returns them, and the index type to use."""
@@ -135,7 +128,7 @@ class Call:
         else:
             target = self._target(name, given, shape, element)
             capsule = self.uncopied[name] = place.export(target.data)
-            layout = None if capsule is None else _native.layout(capsule)
+            layout = place.layout(capsule)
             if not layout or layout[2] is not None or overlaps(name, self.uncopied):
                 del self.uncopied[name]
                 capsule = place.export(self._stage(target))
@@ -191,7 +184,7 @@ class Call:
             position = [int(at) for at in np.unravel_index(int(batch[0]), self.leading)]
             error = f"{error[: batch.start()]}{position}{error[batch.end() :]}"
         if error.startswith("indices:"):
-            error += f": {_INDEX_ADVICE.format_map(self.fields)}"
+            error += f": {INDEX_ADVICE.format_map(self.fields)}"
         return error
 
 

@@ -81,7 +81,7 @@ def eigh(
     Otherwise it adds 2 for a power that is NaN and 4 for a solution that is, and the values and
     vectors are valid. `check` gives a warning for each cause.
 
-    The results have no gradient; those of `gsyrk.torch.eigh` do.
+    The results have no gradient; those of `gsyrk.torch.eigh` and `gsyrk.jax.eigh` do.
 
     Args:
         vectors: "all", "none", "smallest:R" or "largest:R". By default "all", or with `power`

@@ -51,7 +51,7 @@ def gemm(
     ``numpy.matmul``. If all are 2-D, it is 1. Operands of different types are read as the type that
     holds both. If all are integers, a and b must fit int32; the result is int64, and wraps round.
 
-    The result has no gradient; that of `gsyrk.torch.gemm` does.
+    The result has no gradient; those of `gsyrk.torch.gemm` and `gsyrk.jax.gemm` do.
 
     Args:
         a: [L, m, k]. The result is an array of its kind, on its device.

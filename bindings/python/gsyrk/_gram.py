@@ -85,7 +85,7 @@ def gram(
         inner   S[j,k] = x_j·x_k / d                             s = the longest list's length
         both    G = S + (λ + τ·t)·I            t = trace(S) if that is positive, else 1
 
-    The results have no gradient; those of `gsyrk.torch.gram` do.
+    The results have no gradient; those of `gsyrk.torch.gram` and `gsyrk.jax.gram` do.
 
     Args:
         source: [K, M], a vector in each row. The result is an array of its kind, on its device.
@@ -178,7 +178,7 @@ def solve(
     padding. info is int32 [L]. Where G is not positive definite, or G, b or x is not finite, it is
     not 0, the solution is NaN, and `check` gives a warning that names the cause.
 
-    The results have no gradient; those of `gsyrk.torch.solve` do.
+    The results have no gradient; those of `gsyrk.torch.solve` and `gsyrk.jax.solve` do.
 
     Args:
         rhs: r, a number or shaped like the indices. In the outer form b = Σ r_j x_j, and in the

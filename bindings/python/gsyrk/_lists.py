@@ -74,10 +74,11 @@ def _check_ends(offsets: Array, entries: int) -> None:
     if ends[0] != 0:
         raise IndexError(f"offsets begin at {ends[0]}; they must be 0, then the end of each list")
     if ends[-1] < entries:
-        unused = (
-            f"indices has {entries} entries, but offsets end at {ends[-1]}; the rest are unused"
-        )
-        warnings.warn(unused, RuntimeWarning, stacklevel=7)
+        warnings.warn(unused_entries(entries, ends[-1]), RuntimeWarning, stacklevel=7)
+
+
+def unused_entries(entries: int, last_offset: int) -> str:
+    return f"indices has {entries} entries, but offsets end at {last_offset}; the rest are unused"
 
 
 def _csr_arrays(matrix: Any) -> tuple[Any, Any] | None:

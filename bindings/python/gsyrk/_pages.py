@@ -109,18 +109,10 @@ class Pages:
             whole = indices if is_whole else indices.broadcast(call.leading, element)
             call.set_array(indices.name, whole, element)
         for name, steps in self.steps.items():
-            call.set_array(f"{name}_indices", Array(f"{name}_indices", self._made(steps)), element)
-
-    def _made(self, steps: Strides) -> Any:
-        """Indices with these steps. They are made on the call's device, so nothing waits."""
-        place, leading, element = self.call.place, self.call.leading, self.index_type
-        indices = place.full(leading, element, 1 if self.call.fields["index_base"] else 0)
-        with place.selected():
-            for axis, step in enumerate(steps):
-                if step:
-                    column = (leading[axis],) + (1,) * (len(leading) - axis - 1)
-                    indices += place.multiples(leading[axis], step, element).reshape(column)
-        return indices
+            # They are made on the call's device, so nothing waits.
+            first = 1 if call.fields["index_base"] else 0
+            made = Array(f"{name}_indices", call.place.ramp(call.leading, element, first, steps))
+            call.set_array(made.name, made, element)
 
     def set_output(self, out: Any, page: Shape, element: str) -> None:
         self.call.set_outputs(out, [("gemm.out", (*self.call.leading, *page), element)])

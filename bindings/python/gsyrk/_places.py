@@ -4,15 +4,21 @@ PyTorch and CuPy are never imported here. They are loaded already if one of thei
 """
 
 import contextlib
+import dataclasses
 import functools
 import sys
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from . import _native
+from ._strides import Shape, Strides
 from ._types import DTYPE_NAMES
+
+# Where an array begins and ends, and its strides in values unless it is row-major with no gaps.
+Layout = tuple[int, int, Strides | None]
 
 HOST = -1
 # For each type of array met so far, a quick way to a capsule. It may fail, or give None.
@@ -55,6 +61,14 @@ class Place:
         capsule: object = data.__dlpack__()
         return capsule
 
+    def layout(self, capsule: object) -> Layout | None:
+        """Of what `export` gave. None if the array is not aligned, or runs backwards."""
+        return None if capsule is None else _native.layout(capsule)
+
+    def trimmed(self, data: Any, columns: int) -> Any:
+        """The first values of each row; or all of them, where that would take a copy."""
+        return data[..., :columns]
+
     def empty(self, shape: tuple[int, ...], element: str) -> Any:
         return np.empty(shape, _numpy_dtype(element))
 
@@ -77,6 +91,26 @@ class Place:
     def multiples(self, count: int, step: int, element: str) -> Any:
         """The first multiples of a positive step, from 0."""
         return np.arange(0, count * step, step, _numpy_dtype(element))
+
+    def ramp(self, shape: Shape, element: str, first: int, steps: Strides) -> Any:
+        """Integers that begin with `first`, and rise by a step along each axis."""
+        data = self.full(shape, element, first)
+        with self.selected():
+            for axis, step in enumerate(steps):
+                if step:
+                    column = (shape[axis],) + (1,) * (len(shape) - axis - 1)
+                    data += self.multiples(shape[axis], step, element).reshape(column)
+        return data
+
+    def why_unreadable(self, data: Any) -> str:
+        """Empty if Python may read the values, as the next two functions do."""
+        return "cannot be captured in a graph" if self.is_capturing() else ""
+
+    def first_changed(self, data: Any, element: str) -> float | None:
+        """The first value that an integer type would turn into another, if any."""
+        given = self.convert(data, "f64")
+        changed = self.convert(self.convert(data, element), "f64") != given
+        return float(given[changed][0]) if changed.any() else None
 
     def longest_list(self, offsets: Any, entries: int) -> int:
         wide = self.convert(offsets, "i64")
@@ -107,7 +141,8 @@ class Place:
         return False
 
 
-class Outline(NamedTuple):
+@dataclasses.dataclass(eq=False)
+class Outline:
     """An array of which only the shape and type are known, as they are to a compiler."""
 
     place: Place

@@ -149,9 +149,10 @@ class Problem:
 
     def _set_rows(self, field: str, array: Array, element: str) -> int:
         """Sets a field to the first `dim` values of each row, and returns the rows' stride."""
-        layout = self.call.set_array(field, array.trimmed(self.dim), element, is_table)
+        rows = array.trimmed(self.dim)
+        layout = self.call.set_array(field, rows, element, is_table)
         strides = layout and layout[2]
-        return (strides and single_stride(array.shape[:-1], strides[:-1])) or self.dim
+        return (strides and single_stride(rows.shape[:-1], strides[:-1])) or rows.shape[-1]
 
     def _set_entries(self, array: Array) -> None:
         if not array.shape:
