@@ -1,5 +1,6 @@
 """gsyrk.torch among PyTorch's other parts: compilers, graphs, transforms and modes."""
 
+import inspect
 import subprocess
 import sys
 
@@ -56,8 +57,9 @@ def test_compiled_calls_give_the_same(tensors, compiled, name):
     assert_close(call.step(compiled(call)), call.step())
 
 
-def test_compiled_inner_form_with_offsets(tensors, compiled):
-    call = case(tensors, "solve-inner", "ragged")
+@pytest.mark.parametrize("name", ["gram-inner-packed", "eigh-inner-power", "eigh-inner-apply"])
+def test_compiled_inner_form_with_offsets(tensors, compiled, name):
+    call = case(tensors, name, "ragged")
     with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):
         assert_close(call.step(compiled(call)), call.step())
 
@@ -165,6 +167,7 @@ def test_a_call_checks_by_default(tensors):
         {"weights": np.ones((7, 9), complex)},
         {"indices": [[1], [2, 3]]},
         {"indices": None},
+        {"source": torch.ones(())},
         {"response": 1},
     ],
     ids=str,
@@ -176,6 +179,12 @@ def test_wrong_arguments_get_the_plain_errors(tensors, options):
     with pytest.raises(plain.type) as ours:
         gsyrk.torch.gram(**arguments)
     assert str(ours.value) == str(plain.value)
+
+
+@pytest.mark.parametrize("name", gsyrk.torch.__all__)
+def test_help_shows_the_plain_keywords(name):
+    ours, plain = (inspect.signature(getattr(module, name)) for module in (gsyrk.torch, gsyrk))
+    assert ours == plain
 
 
 def test_the_first_argument_must_be_a_tensor():
@@ -262,6 +271,13 @@ def test_function_transforms(tensors, name):
     assert_close(torch.func.vmap(result)(samples), [result(sample) for sample in samples])
     jacobian = torch.autograd.functional.jacobian(result, first)
     assert_close([torch.func.jacrev(result)(first)], [jacobian])
+
+
+def test_a_transform_can_be_compiled(tensors, compiled):
+    indices = tensors.put(INDICES)
+    each = torch.func.vmap(torch.func.grad(lambda x: gsyrk.torch.gram(x, indices).sum()))
+    samples = tensors.put([SOURCE, 2 * SOURCE])
+    assert_close(compiled(each)(samples), each(samples))
 
 
 def test_derivatives_that_are_not_offered(tensors):

@@ -7,6 +7,7 @@ first argument must be a tensor, and `check` is True by default except during a 
 
 from __future__ import annotations
 
+import inspect
 from typing import TYPE_CHECKING, Any
 
 from ._arguments import call
@@ -56,3 +57,8 @@ def eigh(source: Tensor, indices: AnyArray, offsets: AnyArray = None, **options:
 def gemm(a: Tensor, b: AnyArray, **options: Any) -> Any:
     """`gsyrk.gemm`, differentiable in a, b and c."""
     return call(GEMM, {"a": a, "b": b, **options})
+
+
+# So that help() and editors show every keyword.
+for _function, _operator in (gram, GRAM), (solve, SOLVE), (eigh, EIGH), (gemm, GEMM):
+    _function.__signature__ = inspect.signature(_operator.plain)  # type: ignore[union-attr]

@@ -12,9 +12,11 @@ import torch
 from .._array import Array
 from .._lists import index_array, split_sparse
 from .._options import NUMBERS
-from ._dispatch import is_transformed
+from ._dispatch import is_intercepted
 from ._operators import NUMBER_NAMES, Forward
 from ._text import FLOATS, encoded
+
+_SCALARS = (str, *NUMBERS)
 
 
 def call(operator: Forward, arguments: dict[str, Any]) -> Any:
@@ -27,7 +29,7 @@ def call(operator: Forward, arguments: dict[str, Any]) -> Any:
 
 
 def _results(operator: Forward, tensors: dict[str, Any], options: dict[str, Any]) -> list[Any]:
-    results = list(operator([tensors.get(name) for name in operator.names], encoded(options)))
+    results = list(operator.op(**tensors, options=encoded(options)))
     if operator.name == "eigh" and results[1].dtype == torch.int32:
         results.insert(1, None)  # an operator cannot return None for the vectors
     return results
@@ -41,20 +43,21 @@ def _separated(
     if not isinstance(first, torch.Tensor):
         raise TypeError(f"{operator.names[0]} must be a tensor, not a {type(first).__name__}")
     indices = arguments.get("indices")
-    if "indices" in arguments and not _is_dense(indices):
-        arguments["indices"], arguments["offsets"] = split_sparse(
-            indices, arguments["offsets"], arguments.get("index_base", 0), len(first)
-        )
+    if not (indices is None or _is_dense(indices) or isinstance(indices, np.ndarray)):
+        vectors, index_base = first.shape[0] if first.ndim else 0, arguments.get("index_base")
+        lists = split_sparse(indices, arguments["offsets"], index_base, vectors)
+        arguments["indices"], arguments["offsets"] = lists
 
-    tensors, options = {}, {}
+    tensors, options, names = {}, {}, operator.names
     for name, value in arguments.items():
-        if name not in operator.names:
+        if name not in names:
             options[name] = value
+        elif value is None and name not in NUMBER_NAMES and name != names[1]:
+            continue
         elif _is_dense(value):
             tensors[name] = value
-        elif name in NUMBER_NAMES or (name not in operator.names[:2] and _is_scalar(value)):
-            if value is not None or name in NUMBER_NAMES:
-                options[name] = value
+        elif name != names[1] and (value is None or isinstance(value, _SCALARS)):
+            options[name] = value
         else:
             tensors[name] = _as_tensor(name, value)
     if "base" in tensors:
@@ -64,10 +67,6 @@ def _separated(
 
 def _is_dense(value: Any) -> bool:
     return isinstance(value, torch.Tensor) and value.layout == torch.strided and not value.is_nested
-
-
-def _is_scalar(value: Any) -> bool:
-    return value is None or isinstance(value, (str, *NUMBERS))
 
 
 def _as_tensor(name: str, value: Any) -> Any:
@@ -94,12 +93,12 @@ def _symmetric_if_learned(base: Any) -> Any:
 def _into(out: Any, operator: Forward, tensors: dict[str, Any], options: dict[str, Any]) -> Any:
     """As PyTorch's own `out`: nothing is differentiated, and an empty tensor is resized."""
     targets = list(out) if isinstance(out, tuple) else [out]
-    given = [target for target in targets if isinstance(target, torch.Tensor)]
-    if torch.is_grad_enabled() and any(t.requires_grad for t in [*tensors.values(), *given]):
+    involved = [t for t in [*tensors.values(), *targets] if isinstance(t, torch.Tensor)]
+    if torch.is_grad_enabled() and any(t.requires_grad for t in involved):
         raise RuntimeError(
             f"{operator.name}: a call with out has no gradient, but an argument requires grad"
         )
-    if not torch.compiler.is_compiling() and all(_is_plain(t) for t in [*tensors.values(), *given]):
+    if not torch.compiler.is_compiling() and not is_intercepted() and _have_memory(involved):
         return operator.directly({**tensors, **options, "out": out})
 
     if options.get("out_type") is None and getattr(targets[0], "dtype", None) in FLOATS:
@@ -115,15 +114,10 @@ def _into(out: Any, operator: Forward, tensors: dict[str, Any], options: dict[st
     return results[0] if len(results) == 1 else tuple(results)
 
 
-def _is_plain(tensor: Any) -> bool:
-    """Whether the plain function can use its memory, and nothing is recording the operators."""
-    return (
-        type(tensor) in (torch.Tensor, torch.nn.Parameter)
-        and not tensor.is_meta
-        and tensor.numel() > 0
-        and not torch._C._len_torch_dispatch_stack()
-        and not is_transformed()
-    )
+def _have_memory(tensors: list[Any]) -> bool:
+    """Whether the plain function can read and write these where they lie."""
+    kinds = torch.Tensor, torch.nn.Parameter
+    return all(type(t) in kinds and not t.is_meta and t.numel() for t in tensors)
 
 
 def _written(name: str, target: Any, result: Any) -> Any:

@@ -5,10 +5,11 @@ an error, fails under torch.func, and takes longer than a small call itself.
 """
 
 import abc
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
 
 Tensors = Sequence[Any]  # in the order of an operator's names, with None for those left out
@@ -49,44 +50,38 @@ class Operator(abc.ABC):
         # The dispatcher leaves out a run of None at the end.
         return {name: t for name, t in zip(self.names, tensors, strict=False) if t is not None}
 
-    def __call__(self, tensors: Tensors, options: str) -> Any:
-        if not torch.compiler.is_compiling() and torch._C._are_functorch_transforms_active():
-            return _Transformable.apply(self, options, *tensors)
-        return self.op(*tensors, options=options)
-
-    def below_autograd(self, tensors: Tensors, options: str) -> Any:
-        with torch._C._AutoDispatchBelowAutograd():
-            return self.op(*tensors, options=options)
-
     def _record(self, *tensors: Any, options: str = "") -> Any:
         needs_node = torch.is_grad_enabled() and torch._C._any_requires_grad(*tensors)
-        if needs_node or forward_ad._current_level >= 0:
-            return list(Gsyrk.apply(self, options, *tensors))
-        return self.below_autograd(tensors, options)
+        if not needs_node and forward_ad._current_level < 0:
+            with torch._C._AutoDispatchBelowAutograd():
+                return self.op(*tensors, options=options)
+        if not torch._C._are_functorch_transforms_active():
+            return list(_add_node(self, options, *tensors))
+        # The dispatcher comes here once for each transform, as it does for PyTorch's own operators.
+        with enable_single_level_autograd_function():
+            return list(_add_node(self, options, *tensors))
 
     def _map(self, info: Any, axes: Sequence[int | None], *tensors: Any, options: str = "") -> Any:
-        return _mapped(lambda sample: self.op(*sample, options=options), info, axes, tensors)
+        """vmap makes a call for each sample, since each may have a source of its own."""
+        if not info.batch_size:
+            raise ValueError("gsyrk.torch cannot be mapped over an axis of length 0")
+        pairs = list(zip(tensors, axes, strict=True))
+        calls = [
+            self.op(
+                *(t if axis is None else t.select(axis, at) for t, axis in pairs), options=options
+            )
+            for at in range(info.batch_size)
+        ]
+        return [torch.stack(samples) for samples in zip(*calls, strict=True)], 0
 
 
-def _mapped(call: Callable[[Tensors], Any], info: Any, axes: Any, tensors: Tensors) -> Any:
-    """vmap makes a call for each sample, since each may have a source of its own."""
-    pairs = list(zip(tensors, axes, strict=True))
-    calls = [
-        call([t if axis is None else t.select(axis, at) for t, axis in pairs])
-        for at in range(info.batch_size)
-    ]
-    return tuple(torch.stack(samples) for samples in zip(*calls, strict=True)), 0
-
-
-def is_transformed() -> bool:
-    """Whether torch.func or forward-mode differentiation is at work."""
-    return bool(torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0)
-
-
-def _keep(context: Any, operator: Operator, options: str, tensors: Tensors, results: Any) -> None:
-    context.operator, context.options = operator, options
-    context.set_materialize_grads(False)
-    operator.keep(context, tensors, results)
+def is_intercepted() -> bool:
+    """Whether a transform or a mode, such as that of a tracer, needs to see the operators."""
+    return bool(
+        torch._C._are_functorch_transforms_active()
+        or torch._C._len_torch_dispatch_stack()
+        or forward_ad._current_level >= 0
+    )
 
 
 class Gsyrk(torch.autograd.Function):  # type: ignore[misc]
@@ -94,9 +89,17 @@ class Gsyrk(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def forward(context: Any, operator: Operator, options: str, *tensors: Any) -> Any:
-        results = tuple(operator.below_autograd(tensors, options))
-        _keep(context, operator, options, tensors, results)
-        return results
+        with torch._C._AutoDispatchBelowAutograd():
+            if torch._C._are_functorch_transforms_active():
+                # A Function turns differentiation off, but the outer transforms need it.
+                with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
+                    results = operator.op(*tensors, options=options)
+            else:
+                results = operator.op(*tensors, options=options)
+        context.operator, context.options = operator, options
+        context.set_materialize_grads(False)
+        operator.keep(context, tensors, results)
+        return tuple(results)
 
     @staticmethod
     def backward(context: Any, *given: Any) -> Any:
@@ -110,17 +113,5 @@ class Gsyrk(torch.autograd.Function):  # type: ignore[misc]
         )
 
 
-class _Transformable(Gsyrk):
-    """The same in the form that torch.func needs, which costs more for each call."""
-
-    @staticmethod
-    def forward(operator: Operator, options: str, *tensors: Any) -> Any:  # type: ignore[override]
-        return tuple(operator.op(*tensors, options=options))
-
-    @staticmethod
-    def setup_context(context: Any, inputs: Any, output: Any) -> None:
-        _keep(context, inputs[0], inputs[1], inputs[2:], output)
-
-    @staticmethod
-    def vmap(info: Any, axes: Any, operator: Operator, options: str, *tensors: Any) -> Any:
-        return _mapped(lambda sample: operator(sample, options), info, axes[2:], tensors)
+# Gsyrk.apply itself would hand the call to torch.func, which has dealt with it already.
+_add_node = super(torch.autograd.Function, Gsyrk).apply

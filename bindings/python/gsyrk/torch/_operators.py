@@ -10,7 +10,7 @@ from .._gradients import KEPT, Arguments, result_names
 from .._places import place_of
 from . import _outlines, _slices
 from ._dispatch import Operator, Tensors
-from ._text import decoded, encoded
+from ._text import decoded
 
 # These are numbers to the library. A tensor may stand for one, but gets no gradient.
 NUMBER_NAMES = ("ridge_trace", "power", "alpha", "beta")
@@ -53,8 +53,8 @@ class Forward(Operator):
         if all(gradient is None for gradient in given):
             return [None] * len(needed)
         wanted = [name for name, needs in zip(self.names, needed, strict=False) if needs]
-        options = ", ".join(filter(None, [encoded({"wanted": wanted}), context.options]))
-        found = iter(self.backward([*context.saved_tensors, *given], options))
+        options = f"wanted={wanted}, {context.options}"
+        found = iter(self.backward.op(*context.saved_tensors, *given, options=options))
         return [next(found) if needs else None for needs in needed]
 
 

@@ -4,6 +4,7 @@ The plain function describes the call as it always does, with all its checks of 
 given outlines in place of the tensors, and the call is never run. A size may be symbolic.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -19,8 +20,8 @@ class _Nowhere(Place):
     library = "PyTorch"
     has_values = False
 
-    def __init__(self, most: int) -> None:
-        self.most = most  # the largest side of G
+    def __init__(self, longest: int) -> None:
+        self.longest, self.needs_longest = longest, False
 
     def unwrap(self, value: Any) -> Any:
         return value
@@ -34,22 +35,34 @@ class _Nowhere(Place):
     def assign(self, target: Any, data: Any) -> None:
         pass
 
-    def longest_list(self, offsets: Any, entries: int) -> Any:
-        longest = torch.library.get_ctx().new_dynamic_size()
-        torch._check(longest <= self.most)  # the real call refuses a longer one
-        return longest
+    def longest_list(self, offsets: Any, entries: int) -> int:
+        self.needs_longest = True
+        return self.longest
 
 
 def results(plain: Callable[..., Any], arguments: Arguments, device: Any) -> list[Any]:
-    place = _Nowhere(getattr(_native, f"MAX_{plain.__name__.upper()}_SIDE", 0))
+    # With offsets, the inner form's side depends on their values, unless `apply` shows it.
+    shown = getattr(arguments.get("apply"), "shape", ())[-1:]
+    place = _Nowhere(shown[0] if shown else _native.MAX_EIGH_SIDE)
+    outlines = _described(plain, arguments, place)
+    shapes = [outline.shape for outline in outlines]
+    if place.needs_longest and not shown:
+        # The sizes that change with the side are those that only the real call will know.
+        others = _described(plain, arguments, _Nowhere(place.longest - 1))
+        unknown: dict[int, Any] = defaultdict(torch.library.get_ctx().new_dynamic_size)
+        shapes = [
+            [x if x == y else unknown[x] for x, y in zip(shape, other.shape, strict=True)]
+            for shape, other in zip(shapes, others, strict=True)
+        ]
+    pairs = zip(shapes, outlines, strict=True)
+    return [torch.empty(shape, dtype=outline.dtype, device=device) for shape, outline in pairs]
+
+
+def _described(plain: Any, arguments: Arguments, place: Place) -> list[Any]:
     outlines = {
         name: Outline(place, tuple(value.shape), value.dtype)
         for name, value in arguments.items()
         if isinstance(value, torch.Tensor)
     }
-    call = plain.__wrapped__(**arguments | outlines | {"check": False})  # type: ignore[attr-defined]
-    return [
-        torch.empty(result.shape, dtype=result.dtype, device=device)
-        for result in call.results.values()
-        if result is not None
-    ]
+    call = plain.__wrapped__(**arguments | outlines | {"check": False})
+    return [result for result in call.results.values() if result is not None]
