@@ -16,8 +16,8 @@ static PyObject *raise_error(gsyrk_status status) {
 /* The context is never destroyed, since a CUDA graph may refer to it at any later time. */
 static PyObject *create(PyObject *Py_UNUSED(module), PyObject *arguments) {
   gsyrk_config config = {.size = sizeof config};
-  if (!PyArg_ParseTuple(arguments, "piii", &config.device, &config.ordinal, &config.threads,
-                        &config.kernel))
+  if (!PyArg_ParseTuple(arguments, "piiiL", &config.device, &config.ordinal, &config.threads,
+                        &config.kernel, &config.solve_scratch))
     return NULL;
   gsyrk_context *context;
   PyThreadState *thread = PyEval_SaveThread();

@@ -8,12 +8,17 @@ cause a warning or an error in a later call with check=True.
 import os
 from collections import defaultdict
 from collections.abc import Callable
+from contextvars import ContextVar
 
 from . import _native
 from ._places import Place
 
 Counts = tuple[int, int, int, int]
 Operation = Callable[..., Counts]
+
+# gsyrk_config's solve_scratch for this thread's calls. Each value has contexts of its own, which
+# keep their memory, so there should be few values.
+scratch_limit = ContextVar("scratch_limit", default=0)
 
 _idle: defaultdict[tuple[tuple[int, ...], bool], list[object]] = defaultdict(list)
 _forked = False
@@ -37,7 +42,10 @@ def run(
 ) -> Counts:
     """Runs the operation on an idle context with these settings, or else on a new one."""
     gpu = place.gpu
-    config = gpu >= 0, max(gpu, 0), usable_threads(threads) if gpu < 0 else 0, kernel
+    if gpu < 0:
+        config = False, 0, usable_threads(threads), kernel, 0
+    else:
+        config = True, gpu, 0, kernel, scratch_limit.get()
     idle = _idle[config, check]
     try:
         context = idle.pop()
