@@ -68,8 +68,8 @@ GS_INLINE double gs_als_penalty(const gsyrk_als *p, int64_t count, double square
   return gs_als_ridge(p, count) * squares + p->bias_ridge * bias * bias;
 }
 
-/* Whether offsets from `begin` to `end` are a list of an array with so many entries. A kernel takes
-   any other list as empty, and reports GS_BAD_OFFSETS. */
+/* Whether offsets from `begin` to `end` are a list of an array with so many entries. For any other
+   a kernel reports GS_BAD_OFFSETS, and stays inside the arrays. */
 GS_INLINE bool gs_is_list(int64_t begin, int64_t end, int64_t entries) {
   return 0 <= begin && begin <= end && end <= entries;
 }
@@ -159,7 +159,7 @@ typedef struct gs_normalization {
 
 /* Merges a chunk of scores into the users' top lists, which are as gsyrk_top describes them before
  * and after. A user's chunks come in the order of their items, and with first_item 0 the lists hold
- * nothing yet. That first chunk also reports the bad indices and offsets among the exclusions.
+ * nothing yet. At least that chunk reports the bad indices and offsets among the exclusions.
  */
 typedef struct gs_top_selection {
   gsyrk_ranking ranking; /* the whole call's, with its defaults filled in */

@@ -76,8 +76,9 @@ static PyObject *close_server(PyObject *Py_UNUSED(module), PyObject *address) {
   Py_RETURN_NONE;
 }
 
-/* Copies the users to scratch memory, which has room for lists of `top` items too. */
-static gsyrk_status upload(server *s, const users *from, int64_t top, users *to, void **memory) {
+/* Copies the users to scratch memory, but for their factors. It has room for those, and for lists
+   of `top` items. */
+static gsyrk_status prepare(server *s, const users *from, int64_t top, users *to, void **memory) {
   const gs_als_ratings *r = &from->ratings;
   int64_t count = r->rows.end, entries = r->offsets ? gs_als_rating_count(r) : 0;
   gs_row_layout rows = gs_factor_layout(count, s->dim);
@@ -93,42 +94,80 @@ static gsyrk_status upload(server *s, const users *from, int64_t top, users *to,
   GS_TRY(select_gpu(s));
   GS_TRY(gs_als_allocate(&s->device.queue, arrays, sizeof arrays / sizeof *arrays, memory));
   GS_TRY(gs_als_device_wait(&s->device)); /* for the allocation, since copies have another stream */
-  const void *sources[] = {from->factors, from->biases, r->offsets, r->indices, r->values};
-  for (size_t at = 0; at < sizeof sources / sizeof *sources; at++) {
+  const void *sources[] = {NULL, from->biases, r->offsets, r->indices, r->values};
+  for (size_t at = 1; at < sizeof sources / sizeof *sources; at++) {
     void *target;
     memcpy(&target, arrays[at].pointer, sizeof target);
-    GS_TRY(gs_als_upload(&s->device, target, sources[at],
-                         at ? gs_plain_bytes(arrays[at].bytes) : rows));
+    GS_TRY(gs_als_upload(&s->device, target, sources[at], gs_plain_bytes(arrays[at].bytes)));
   }
   return GSYRK_OK;
 }
 
+static gsyrk_status upload_factors(const server *s, const users *from, const users *to,
+                                   gs_als_range rows) {
+  return gs_als_upload(&s->device, to->factors + rows.begin * gs_als_stride(s->dim),
+                       from->factors + rows.begin * s->dim,
+                       gs_factor_layout(rows.end - rows.begin, s->dim));
+}
+
+static gsyrk_status enqueue_lists(const server *s, gsyrk_ranking r, const users *u,
+                                  gs_als_range rows) {
+  r.users = rows.end - rows.begin;
+  r.user_factors = u->factors + rows.begin * r.stride;
+  r.user_biases = u->biases ? u->biases + rows.begin : NULL;
+  r.offsets = u->ratings.offsets ? u->ratings.offsets + rows.begin : NULL;
+  int64_t first = rows.begin * r.top;
+  if (r.users == 0) return GSYRK_OK;
+  return gs_als_top(&s->device.queue, &r, u->top_items + first, u->top_scores + first);
+}
+
+static gsyrk_status download_lists(const server *s, const users *from, const users *to, int64_t top,
+                                   gs_als_range rows) {
+  int64_t first = rows.begin * top, values = (rows.end - rows.begin) * top;
+  GS_TRY(gs_als_download(&s->device, to->top_items + first, from->top_items + first,
+                         bytes_of(values, sizeof(int64_t))));
+  return gs_als_download(&s->device, to->top_scores + first, from->top_scores + first,
+                         bytes_of(values, sizeof(float)));
+}
+
+/* While a GPU ranks one slice of the users, the host copies the slices on either side of it. */
+static gsyrk_status rank_in_slices(const server *s, const users *host, const users *u,
+                                   const gsyrk_ranking *r) {
+  enum { SLICES = 10 };
+  const gs_als_device *device = &s->device;
+  int64_t count = u->ratings.rows.end;
+  int64_t step = gs_round_up(gs_ceil_div(count, SLICES),
+                             gs_als_top_users(device->queue.backend->als, s->items, s->dim));
+  for (gs_als_range last = {0}; last.begin < count;) {
+    gs_als_range next = {last.end, gs_min(last.end + step, count)};
+    GS_TRY(upload_factors(s, host, u, next));
+    if (device->gpu)
+      GS_TRY(device->gpu->stream_follow(device->copy_stream, device->queue.stream,
+                                        device->queue.error));
+    GS_TRY(enqueue_lists(s, *r, u, next));
+    GS_TRY(download_lists(s, u, host, r->top, last));
+    last = next;
+  }
+  return gs_als_device_wait(device);
+}
+
 static gsyrk_status rank_items(server *s, const users *host, gsyrk_ranking r, void **memory) {
   users u;
-  GS_TRY(upload(s, host, r.top, &u, memory));
+  GS_TRY(prepare(s, host, r.top, &u, memory));
   r.dim = s->dim;
   r.stride = gs_als_stride(s->dim);
-  r.users = u.ratings.rows.end;
-  r.user_factors = u.factors;
-  r.user_biases = u.biases;
   r.items = s->items;
   r.item_factors = s->factors;
   r.item_biases = s->biases;
-  r.offsets = u.ratings.offsets;
-  r.entries = r.offsets ? gs_als_rating_count(&host->ratings) : 0;
+  r.entries = u.ratings.offsets ? gs_als_rating_count(&host->ratings) : 0;
   r.indices = u.ratings.indices;
-  GS_TRY(gs_als_top(&s->device.queue, &r, u.top_items, u.top_scores));
-  GS_TRY(gs_als_device_wait(&s->device));
-  int64_t values = r.users * r.top;
-  GS_TRY(
-      gs_als_download(&s->device, host->top_items, u.top_items, bytes_of(values, sizeof(int64_t))));
-  return gs_als_download(&s->device, host->top_scores, u.top_scores,
-                         bytes_of(values, sizeof(float)));
+  return rank_in_slices(s, host, &u, &r);
 }
 
 static gsyrk_status step(server *s, const users *host, gsyrk_als p, void **memory) {
   users u;
-  GS_TRY(upload(s, host, 0, &u, memory));
+  GS_TRY(prepare(s, host, 0, &u, memory));
+  GS_TRY(upload_factors(s, host, &u, u.ratings.rows));
   const gs_als_queue *q = &s->device.queue;
   p.dim = s->dim;
   p.stride = gs_als_stride(s->dim);

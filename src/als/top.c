@@ -56,6 +56,10 @@ int64_t gs_als_top_bytes(const gs_als_ops *ops, int64_t items, int64_t dim) {
   return gs_als_bytes_of(arrays, SCRATCH_ARRAYS);
 }
 
+int64_t gs_als_top_users(const gs_als_ops *ops, int64_t items, int64_t dim) {
+  return largest_chunk(ops, items, dim).users.most;
+}
+
 /* Makes `count` rows of factors the operand. */
 static gsyrk_status take_rows(const gs_als_queue *queue, const gsyrk_ranking *r, const chunk *c,
                               const float *factors, int64_t count, operand *to) {

@@ -51,6 +51,7 @@ struct Candidates {
     __syncwarp();
     count = top;
     threshold = keys[top - 1];
+    __syncwarp();
   }
 };
 

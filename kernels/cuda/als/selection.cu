@@ -49,21 +49,23 @@ struct UserScores {
   // last.
   template <class Visit>
   DEVICE void scan(int start, int stride, Visit visit) const {
+    // The cosines bypass L1, which then keeps the norms for all users.
     auto load = [&](int first) {
-      if (first >= items) return Items{};
-      return Items{pack_at<Half, OWN>(cosines + first),
-                   *reinterpret_cast<const Pack<float, OWN> *>(chunk.item_norms + first)};
+      return first < items ? __ldcg(reinterpret_cast<const uint4 *>(cosines + first)) : uint4{};
     };
     int first = start + lane() * OWN;
-    Items ahead[IN_FLIGHT];
+    uint4 ahead[IN_FLIGHT];
 #pragma unroll
     for (int n = 0; n < IN_FLIGHT; n++) ahead[n] = load(first + n * stride);
 #pragma unroll 1
     for (; start < items; start += IN_FLIGHT * stride)
 #pragma unroll
       for (int n = 0; n < IN_FLIGHT; n++, first += stride) {
-        visit(first, ahead[n], n == IN_FLIGHT - 1);
+        Items own{pack_at<Half, OWN>(&ahead[n]),
+                  *reinterpret_cast<const Pack<float, OWN> *>(chunk.item_norms +
+                                                              (first < items ? first : 0))};
         ahead[n] = load(first + IN_FLIGHT * stride);
+        visit(first, own, n == IN_FLIGHT - 1);
       }
   }
 
@@ -101,12 +103,11 @@ struct UserScores {
     }
     groups.count = groups.capacity;
     groups.keep_best();
-    __syncwarp();
     return score_of(groups.threshold);
   }
 
   // Computes and offers the scores of `count` items, up to one for each lane.
-  DEVICE void offer(Candidates &candidates, const int *some, int count) const {
+  DEVICE void offer(Candidates &candidates, const uint16_t *some, int count) const {
     const gsyrk_ranking &r = chunk.ranking;
     int item = chunk.first_item + some[min(lane(), count - 1)];
     float product = row_product<Aligned>(
@@ -119,7 +120,7 @@ struct UserScores {
   // Offers every item whose score may exceed `floor` and the candidates' threshold. The items come
   // in order, so one that only equals the threshold has lost.
   DEVICE void offer_all(Candidates &candidates, float floor) const {
-    int *waiting = reinterpret_cast<int *>(candidates.keys + candidates.capacity);
+    auto *waiting = reinterpret_cast<uint16_t *>(candidates.keys + candidates.capacity);
     int count = 0;
     auto offer_waiting = [&](int least) {
       __syncwarp();
@@ -128,6 +129,7 @@ struct UserScores {
         int taken = min(count, GS_WARP);
         offer(candidates, waiting + (count -= taken), taken);
       }
+      __syncwarp();
     };
     float bar = fmaxf(floor, score_of(candidates.threshold));
     scan(0, GS_SELECTION_STEP, [&](int first, const Items &own, bool is_last) {
@@ -153,7 +155,7 @@ struct UserScores {
 };
 
 template <bool Aligned>
-__global__ void __launch_bounds__(GS_WARP, 12)
+__global__ void __launch_bounds__(GS_WARP, 16)
     selection(const __grid_constant__ gs_selection_args args) {
   extern __shared__ uint4 shared[];
   const gs_top_selection &chunk = args.selection;
@@ -176,6 +178,7 @@ __global__ void __launch_bounds__(GS_WARP, 12)
     candidates.keys[at] = chunk.first_item && items[at] >= 0 ? key_of(scores[at], items[at]) : 0;
   __syncwarp();
   candidates.threshold = candidates.keys[top - 1];
+  __syncwarp();
   row.offer_all(candidates, floor);
   if (candidates.count > top) candidates.keep_best();
   for (int at = lane(); at < top; at += GS_WARP)

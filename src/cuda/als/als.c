@@ -93,7 +93,7 @@ static gsyrk_status select_top(gs_engine *engine, void *stream, const gs_top_sel
   gs_launch launch = {
       gs_selection_kernel(are_aligned(r->user_factors, r->item_factors, r->stride | r->dim)),
       selection->users, 1,
-      args.candidates * (int)sizeof(uint64_t) + GS_WAITING_ITEMS * (int)sizeof(int32_t)};
+      args.candidates * (int)sizeof(uint64_t) + GS_WAITING_ITEMS * (int)sizeof(uint16_t)};
   return enqueue(engine, stream, launch, &args, error);
 }
 
@@ -116,5 +116,5 @@ const gs_als_ops gs_cuda_als = {.allocate = allocate,
                                 .normalize = normalize,
                                 .exact_dim = 128,
                                 .block = 64,
-                                .chunk_items = 1 << 14,
+                                .chunk_items = 1 << 13,
                                 .chunk_scores = GS_DEVICE_SCRATCH_BYTES / sizeof(uint16_t)};

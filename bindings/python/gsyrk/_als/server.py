@@ -4,7 +4,7 @@ import os
 import threading
 import weakref
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,12 +24,6 @@ MOST_VALUES, MOST_WORK = 1 << 26, {False: 10**11, True: 10**13}
 SETTLED, MOST_STEPS = 1e-5, 300
 
 
-def _apart(function: Callable[..., Result], *arguments: Any) -> Result:
-    """Calls on another thread, so that the caller's keeps its current GPU."""
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(function, *arguments).result()
-
-
 def _close(is_gpu: bool, server: int, process: int) -> None:
     """The garbage collector may call this anywhere, so it waits for no thread."""
     if not is_gpu:
@@ -42,6 +36,8 @@ class Server:
     def __init__(self, model: Model, device: Device) -> None:
         self.model, self.device, self.process = model, device, os.getpid()
         self._lock = threading.Lock()
+        # A GPU is called from a thread of its own, so that the caller's keeps its current GPU.
+        self._thread = ThreadPoolExecutor(1) if device.is_gpu else None
         items, biases = model.factors[1], address(model.biases[1])
         self._server = self._call(
             _native.open_server, device.native(), *items.shape, address(items), biases
@@ -50,7 +46,13 @@ class Server:
 
     def _call(self, function: Callable[..., Result], *arguments: Any) -> Result:
         with self._lock:
-            return _apart(function, *arguments) if self.device.is_gpu else function(*arguments)
+            if self._thread is None:
+                return function(*arguments)
+            running = self._thread.submit(function, *arguments)
+            try:
+                return running.result()
+            finally:  # after Ctrl-C too, since the call writes to the caller's arrays
+                wait([running])
 
     def _users_at_once(self, values: int, work: float) -> int:
         return int(max(min(MOST_VALUES // values, MOST_WORK[self.device.is_gpu] // work), 256))
