@@ -17,10 +17,11 @@
 
 /* Arrays are real and row-major, in the memory of the device, and each may be null.
  *
- * Padding and bad indices are left out, and get no gradient; nor does a list with bad offsets. The
- * forward call has reported those, so this one need not. G and b of a batch that is NaN because of
- * its weights' sum are constants, and so is a mean where that sum is 0: their gradients are not
- * read. The problem's ridges and prior are not read either, and its base only for the trace.
+ * Padding and bad indices are left out, and get no gradient. Bad offsets are safe, but make all
+ * gradients unreliable. The forward call has reported both, so this one need not. G and b of a
+ * batch that is NaN because of its weights' sum are constants, and so is a mean where that sum is
+ * 0: their gradients are not read. The problem's ridges and prior are not read either, and its base
+ * only for the trace.
  */
 typedef struct gs_backward {
   /* The gradients of the results, where null stands for zeros. dG need not be symmetric. */

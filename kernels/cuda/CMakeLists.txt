@@ -2,6 +2,7 @@ add_library(gsyrk_cuda_kernels OBJECT
   gram/outer_short.cu gram/tiny.cu gram/statistics.cu gram/list_totals.cu
   gram/tiled/add_parts.cu gram/cublas_split_k.cu
   solve/jacobi.cu solve/transform.cu solve/cusolver_steps.cu
+  backward/lists.cu backward/ordered_add.cu
   als/entry_pass.cu als/row_pass.cu als/dense_term.cu als/elementwise.cu als/selection.cu
   gemm/tiny.cu gemm/small.cu gemm/warp_tiles.cu gemm/cublas_split_k.cu gemm/cublas_overflows.cu)
 
@@ -14,7 +15,7 @@ set_target_properties(gsyrk_tiled_kernels PROPERTIES CUDA_ARCHITECTURES "${archi
 # These keep a few values of their outer loops in memory, for the same reason.
 add_library(gsyrk_solve_kernels OBJECT
   solve/tiny_system.cu solve/tiny_columns.cu solve/full_system.cu solve/smaller_system.cu
-  solve/responses.cu solve/accept.cu solve/sort.cu eigh/eigh.cu)
+  solve/responses.cu solve/accept.cu solve/sort.cu eigh/eigh.cu backward/entries.cu)
 set_target_properties(gsyrk_solve_kernels PROPERTIES MAY_SPILL ON)
 
 add_library(gsyrk_hopper_kernels OBJECT gemm/sm90_wgmma.cu gemm/sm90_large.cu)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cuda/als/als.h"
+#include "cuda/backward/backward.h"
 #include "cuda/common/blas.h"
 #include "cuda/common/card.h"
 #include "cuda/common/device.h"
@@ -98,6 +99,15 @@ static gsyrk_status mean(gs_engine *engine, void *stream, const gsyrk_problem *p
   return status;
 }
 
+static gsyrk_status backward(gs_engine *engine, void *stream, const gsyrk_problem *problem,
+                             const gs_backward *gradients, gs_error *error) {
+  gs_thread_settings before = gs_enter_device(engine->config.ordinal);
+  gsyrk_status status =
+      gs_cuda_backward(&(gs_queue){engine, stream, error, NULL}, problem, gradients);
+  gs_swap_settings(before);
+  return status;
+}
+
 static gsyrk_status gemm(gs_engine *engine, void *stream, const gsyrk_product *product, void *out,
                          gs_error *error) {
   gs_thread_settings before = gs_enter_device(engine->config.ordinal);
@@ -131,6 +141,7 @@ GSYRK_API const gs_backend gsyrk_cuda_backend = {.version = GS_VERSION,
                                                  .solve = solve,
                                                  .eigh = eigh,
                                                  .mean = mean,
+                                                 .backward = backward,
                                                  .gemm = gemm,
                                                  .collect = collect,
                                                  .device = &gs_cuda_device,

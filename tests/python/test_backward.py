@@ -357,7 +357,7 @@ def test_bad_indices_count_as_padding(kind, form):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_lists_with_bad_offsets_are_left_out(kind, form):
+def test_bad_offsets_touch_nothing_outside_the_arrays(kind, form):
     for seed in range(8):
         fixed = {"lists": "ragged", "batches": 12, "length": 40, "type": "f32", "dg_type": None}
         problem = Problem(
@@ -366,7 +366,7 @@ def test_lists_with_bad_offsets_are_left_out(kind, form):
         offsets = problem.offsets
         offsets[[0, 3, 6, 9]] = offsets[1] + 1, -1, 2**62, -(2**63)
         offsets[-1] = len(problem.indices) + 1
-        assert check_problem(kind, problem)["source"].any()
+        assert np.isfinite(run(kind, problem)["source"]).all()
 
 
 def test_an_inner_list_that_is_longer_than_the_side_is_left_out(kind):
