@@ -10,8 +10,8 @@ endif()
 # On the stable ABI, so that one build serves every Python from 3.10. It holds the CPU library.
 set(folder ${PROJECT_BINARY_DIR}/python/gsyrk)
 Python_add_library(gsyrk_python MODULE als_arguments.c als_ratings.c als_server.c als_trainer.c
-  dlpack.c fields.c functions.c native.c rules.c signature.c xla_call.c xla_checks.c xla_contexts.c
-  xla_handler.c)
+  dlpack.c fields.c functions.c gil.c native.c rules.c signature.c xla_call.c xla_checks.c
+  xla_contexts.c xla_handler.c)
 target_compile_definitions(gsyrk_python PRIVATE Py_LIMITED_API=0x030A0000)
 target_link_libraries(gsyrk_python PRIVATE gsyrk_core)
 target_link_options(gsyrk_python PRIVATE LINKER:--exclude-libs,ALL)

@@ -26,6 +26,7 @@ int gs_to_ratings(PyObject *value, void *ratings) {
 }
 
 PyObject *gs_none_or_raise(gsyrk_status status, const char *message) {
+  if (PyErr_Occurred()) return NULL;
   if (status == GSYRK_OK) Py_RETURN_NONE;
   PyErr_SetString(status == GSYRK_INVALID     ? PyExc_ValueError
                   : status == GSYRK_BAD_INDEX ? PyExc_IndexError

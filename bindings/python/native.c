@@ -38,10 +38,9 @@ static PyObject *perform(PyObject *given, const gs_function *function) {
   if (!context || !gs_fill(function->fields, fields, &arguments)) return NULL;
 
   gsyrk_counts counts = {.size = sizeof counts};
-  PyThreadState *thread = PyEval_SaveThread();
   gsyrk_set_stream(context, (void *)stream); /* NOLINT(performance-no-int-to-ptr) */
-  gsyrk_status status = gs_function_run(function, context, &arguments, check ? &counts : NULL);
-  PyEval_RestoreThread(thread);
+  gsyrk_status status;
+  GS_WITHOUT_GIL(status, gs_function_run(function, context, &arguments, check ? &counts : NULL));
   if (status != GSYRK_OK) return raise_error(status);
   return Py_BuildValue("LLLL", (long long)counts.overflows, (long long)counts.undefined_means,
                        (long long)counts.failed_solves, (long long)counts.nonfinite_solves);

@@ -1,8 +1,8 @@
 add_library(gsyrk_error OBJECT error.c)
 
 # The program and the tests link this, for the back-end table; users link the shared library.
-add_library(gsyrk_core STATIC api.c backend.c backward.c config.c eigenvectors.c problem.c
-  product.c require.c results.c rules.c types.c $<TARGET_OBJECTS:gsyrk_error>)
+add_library(gsyrk_core STATIC api.c backend.c backward.c config.c eigenvectors.c interrupt.c
+  problem.c product.c require.c results.c rules.c types.c $<TARGET_OBJECTS:gsyrk_error>)
 target_link_libraries(gsyrk_core PUBLIC ${CMAKE_DL_LIBS} m)
 
 add_library(gsyrk SHARED $<TARGET_OBJECTS:gsyrk_core>)

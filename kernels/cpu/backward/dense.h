@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/cpu/backward/gather.h"
+#include "kernels/interrupt.h"
 
 /* One batch's dG. A packed one counts as a matrix with zeros above the diagonal. */
 typedef struct dense_gradient {
@@ -141,6 +142,7 @@ static void multiply_outer(const gs_backward_thread *thread, const piece *some, 
   gs_range all = {0, some->width};
   for (int64_t left = 0; left < all.end; left += GS_SUBMATRIX_SIDE)
     for (int64_t top = 0; top < all.end; top += GS_SUBMATRIX_SIDE) {
+      if (top > 0 && gs_interrupted()) return;
       gs_range rows = gs_subrange(all, top, GS_SUBMATRIX_SIDE),
                columns = gs_subrange(all, left, GS_SUBMATRIX_SIDE);
       multiply_matrices(thread, columns_from(some->x, top), form_block(thread, &dg, rows, columns),
@@ -181,6 +183,7 @@ static void multiply_inner(const gs_backward_thread *thread, const piece *some, 
       gs_range across = gs_subrange(all, left, GS_SUBMATRIX_SIDE);
       terms = rows_within(some, first, across, terms.end);
       if (!gs_count(terms)) continue;
+      if (left > 0 && gs_interrupted()) return;
       matrix block = form_block(thread, &dg, down, across);
       if (some->rows < all.end)
         close_gaps(block, some->kept, rows, first + top, terms, first + left);

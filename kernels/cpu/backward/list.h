@@ -4,6 +4,13 @@
 
 #include "kernels/cpu/backward/gather.h"
 #include "kernels/cpu/gram/center.h"
+#include "kernels/interrupt.h"
+
+/* Whether a loop over a list goes on to an entry. It looks for an interrupt once in each part. */
+SPECIALIZED bool goes_on(gs_range entries, int64_t entry) {
+  bool begins_part = entry > entries.begin && (entry - entries.begin) % GS_PART_TERMS == 0;
+  return entry < entries.end && !(begins_part && gs_interrupted());
+}
 
 typedef struct weight_sums {
   int64_t count, heaviest_entry;
@@ -14,7 +21,7 @@ typedef struct weight_sums {
 static weight_sums sum_list_weights(const gsyrk_problem *p, gs_range entries) {
   weight_sums found = {0};
   double heaviest = -1;
-  for (int64_t first = entries.begin; first < entries.end; first += GS_PANEL_TERMS) {
+  for (int64_t first = entries.begin; goes_on(entries, first); first += GS_PANEL_TERMS) {
     double sum = 0;
     for (int64_t entry = first; entry < gs_min(first + GS_PANEL_TERMS, entries.end); entry++) {
       if (!is_kept(p, entry)) continue;
@@ -36,7 +43,7 @@ typedef void panel_visitor(const gs_backward_thread *thread, const piece *panel,
 /* Gathers the whole list, in parts that fit the scratch of any piece. */
 static void visit_panels(const gs_backward_thread *thread, panel_visitor *visit, double *sums) {
   gs_range entries = thread->list.batch.entries, all = {0, thread->problem->dim};
-  for (int64_t entry = entries.begin; entry < entries.end; entry += GS_PANEL_TERMS)
+  for (int64_t entry = entries.begin; goes_on(entries, entry); entry += GS_PANEL_TERMS)
     for (int64_t first = 0; first < all.end; first += GS_SUBMATRIX_SIDE) {
       gs_range dims = gs_subrange(all, first, GS_SUBMATRIX_SIDE);
       piece panel = gather_piece(thread, gs_subrange(entries, entry, GS_PANEL_TERMS), dims);
@@ -113,7 +120,7 @@ static void find_from_mean(gs_backward_thread *thread) {
   if (db && thread->list.has_matrix) {
     real scale = (real)(1 / batch->divisor);
     memset(factors, 0, p->responses * sizeof *factors);
-    for (int64_t entry = batch->entries.begin; entry < batch->entries.end; entry++)
+    for (int64_t entry = batch->entries.begin; goes_on(batch->entries, entry); entry++)
       for (int64_t k = 0; k < p->responses && is_kept(p, entry); k++)
         factors[k] += factor_in_b(p, entry, k, scale);
     db += batch->number * p->responses * p->dim;
@@ -152,8 +159,8 @@ static void add_from_divisor(const gsyrk_problem *p, gs_range entries, void *gra
   weight_sums sums = sum_list_weights(p, entries);
   double divisor = gs_any_divisor(p, sums.count, sums.weight), total = 0;
   if (divisor <= 0) return;
-  for (int64_t entry = entries.begin; entry < entries.end; entry++)
+  for (int64_t entry = entries.begin; goes_on(entries, entry); entry++)
     if (is_kept(p, entry)) total += (double)weight_of(p, entry) * dw[entry];
-  for (int64_t entry = entries.begin; entry < entries.end; entry++)
+  for (int64_t entry = entries.begin; goes_on(entries, entry); entry++)
     if (is_kept(p, entry)) dw[entry] -= (real)(total / divisor);
 }

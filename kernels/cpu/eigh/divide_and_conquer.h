@@ -162,6 +162,7 @@ static bool divide_and_conquer(conquest *c) {
   if (parts == 1) find_order(c->t.diagonal, c->t.side, c->order);
   for (; parts > 1; parts /= 2)
     for (int64_t part = 0; part < parts; part += 2)
-      if (!merge(c, part_of(c, part, parts), part_of(c, part + 1, parts))) return false;
+      if (gs_interrupted() || !merge(c, part_of(c, part, parts), part_of(c, part + 1, parts)))
+        return false;
   return true;
 }

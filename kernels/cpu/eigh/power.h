@@ -3,6 +3,7 @@
 
 #include "kernels/cpu/eigh/results.h"
 #include "kernels/cpu/eigh/strips.h"
+#include "kernels/interrupt.h"
 
 /* Replaces each value by its power. Returns false if G has none. */
 static bool raise_values(const writer *w) {
@@ -22,9 +23,11 @@ static bool raise_values(const writer *w) {
 
 /* Sets out = a b, for `height` rows of a and a square b; if `lower`, only its lower triangle. */
 static void set_product(matrix a, int64_t height, matrix b, int64_t side, bool lower, matrix out) {
-  for (int64_t left = 0; left < side; left += STRIP_WIDTH)
+  for (int64_t left = 0; left < side; left += STRIP_WIDTH) {
+    if (lower && left > 0 && gs_interrupted()) return;
     multiply_strip(a, (gs_range){lower ? left : 0, height}, columns_from(b, left),
                    (gs_range){0, side}, side - left, columns_from(out, left));
+  }
 }
 
 /* Moves a row's values to their places in G, and sets the padding to 0. */
@@ -38,6 +41,7 @@ static inline void spread(const writer *w, real *row) {
 static void write_applied_power(writer *w, matrix scaled, matrix vectors, matrix scratch) {
   matrix x = take_rows(&scratch, GS_MAX_SIMD_WIDTH), along = scratch;
   for (int64_t top = 0; top < w->to->apply_rows; top += GS_MAX_SIMD_WIDTH) {
+    if (top > 0 && gs_interrupted()) return;
     int64_t height = gs_min(w->to->apply_rows - top, GS_MAX_SIMD_WIDTH);
     for (int64_t row = 0; row < gs_round_up(height, TILE_ROWS); row++)
       for (int64_t at = 0; at < w->used; at++)

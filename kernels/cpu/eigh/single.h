@@ -52,7 +52,8 @@ static void reflect_vectors(const conquest *c, matrix reflections) {
   matrix strip = {c->strip, STRIP_WIDTH};
   real *overlaps = c->scratch.values;
   find_overlaps(reflections, side, overlaps);
-  for (int64_t left = c->wanted.begin; left < c->wanted.end; left += STRIP_WIDTH) {
+  for (int64_t left = c->wanted.begin; left < c->wanted.end && !gs_interrupted();
+       left += STRIP_WIDTH) {
     int64_t width = gs_min(c->wanted.end - left, STRIP_WIDTH);
     for (int64_t row = 0; row < side; row++) {
       store(row_at(strip, row) + round_up_to_simd(width) - SIMD_WIDTH, (vec){0});
@@ -85,7 +86,7 @@ static gs_spectrum decompose(void *memory, int64_t side, int64_t used, gs_range 
   if (used == 0) return found;
   real scale = normalize_matrix(a, &c.t);
   if (isnan(scale)) return (gs_spectrum){.outcome = GS_NOT_FINITE};
-  tridiagonalize(a, &c.t, c.scratch);
+  if (!tridiagonalize(a, &c.t, c.scratch)) return (gs_spectrum){.outcome = GS_NOT_CONVERGED};
   real further_scale = normalize_tridiagonal(&c.t);
   if (!divide_and_conquer(&c)) return (gs_spectrum){.outcome = GS_NOT_CONVERGED};
   if (gs_count(wanted) > 0) reflect_vectors(&c, a);

@@ -9,6 +9,7 @@
 
 #include "kernels/cpu/eigh/elements.h"
 #include "kernels/cpu/eigh/strips.h"
+#include "kernels/interrupt.h"
 
 typedef struct tridiagonal {
   int64_t side;
@@ -103,15 +104,18 @@ static void reflect_row(real *values, int64_t row, const tridiagonal *t, reducti
 }
 
 /* `a` is the strict lower triangle, with zeros above it and in the rows that follow, and the
-   diagonal is in `t`. Each row is replaced by its v. `scratch` is five rows of zeros. */
-static void tridiagonalize(matrix a, const tridiagonal *t, matrix scratch) {
+   diagonal is in `t`. Each row is replaced by its v. `scratch` is five rows of zeros. Returns false
+   if it is interrupted. */
+static bool tridiagonalize(matrix a, const tridiagonal *t, matrix scratch) {
   reduction_step step = {row_at(scratch, 0), row_at(scratch, 1), row_at(scratch, 2),
                          row_at(scratch, 3)};
   for (int64_t row = t->side - 1; row >= 0; row--) {
+    if (row % 64 == 63 && gs_interrupted()) return false;
     reflect_row(row_at(a, row), row, t, step);
     pass_over_triangle(a, row, t->diagonal, step, row_at(scratch, 4));
     step = (reduction_step){step.next, step.product, step.v, step.w};
   }
+  return true;
 }
 
 /* The reflections are applied TILE_ROWS at a time. That needs the product of each v with the

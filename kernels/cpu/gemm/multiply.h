@@ -3,6 +3,7 @@
 
 #include "kernels/cpu/gemm/pack.h"
 #include "kernels/cpu/gemm/tiny.h"
+#include "kernels/interrupt.h"
 
 /* An operand of reals is not packed if it fits in L1, or if each value is used only a few times. */
 enum { SMALL_PAGE_VALUES = (32 << 10) / GS_REAL_BYTES };
@@ -93,7 +94,9 @@ static void multiply(const gs_gemm_task *task, gs_range terms, void *packs, void
     start_prefetching(&prefetcher, task->next,
                       gs_count(task->batches) * gs_ceil_div(gs_count(terms), PANEL_TERMS) *
                           count_tiles(gs_count(task->rows), gs_count(task->columns)));
-  for (int64_t term = terms.begin; term < terms.end; term += GS_PACKED_TERMS)
+  for (int64_t term = terms.begin; term < terms.end; term += GS_PACKED_TERMS) {
+    if (term > terms.begin && gs_interrupted()) return;
     pack_and_multiply(task, gs_subrange(terms, term, GS_PACKED_TERMS), packs, sums,
                       term == terms.begin, &prefetcher);
+  }
 }

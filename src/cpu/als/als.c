@@ -6,6 +6,7 @@
 
 #include "core/descriptor.h"
 #include "core/pages.h"
+#include "cpu/common/region.h"
 #include "cpu/engine.h"
 #include "cpu/gemm/gemm.h"
 
@@ -45,15 +46,24 @@ typedef void row_function(const gs_als_kernels *kernels, const void *arguments, 
                           gs_findings *findings);
 
 static gsyrk_status for_each_row(gs_engine *engine, int64_t rows, double values,
-                                 row_function *function, const void *arguments) {
+                                 row_function *function, const void *arguments, gs_error *error) {
   gs_threads threads = gs_threads_for_cost(engine->threads, values, THREAD_COST);
+  int64_t step = 1 + rows / threads.count / RANGES_PER_THREAD;
+  gs_region region;
+  gs_region_open(&region);
 #pragma omp parallel num_threads(threads.count)
   {
+    gs_region_enter(&region);
     gs_findings *findings = &gs_this_thread(threads).workspaces->findings;
-#pragma omp for schedule(dynamic, 1 + rows / threads.count / RANGES_PER_THREAD) nowait
-    for (int64_t row = 0; row < rows; row++) function(engine->isa->als, arguments, row, findings);
+#pragma omp for schedule(dynamic) nowait
+    for (int64_t first = 0; first < rows; first += step) {
+      int64_t end = gs_interrupted() ? first : gs_min(first + step, rows);
+      for (int64_t row = first; row < end; row++)
+        function(engine->isa->als, arguments, row, findings);
+    }
+    gs_region_leave(&region);
   }
-  return GSYRK_OK;
+  return gs_interrupt_status(error);
 }
 
 /* A row's entries, or none if its offsets are bad. */
@@ -90,9 +100,8 @@ static void pass_entries(const gs_als_kernels *kernels, const void *arguments, i
 static gsyrk_status entry_pass(gs_engine *engine, void *stream, const gs_entry_pass *pass,
                                gs_error *error) {
   (void)stream;
-  (void)error;
   double values = (double)pass->als.entries * (double)(pass->columns + 4);
-  return for_each_row(engine, pass->als.rows, values, pass_entries, pass);
+  return for_each_row(engine, pass->als.rows, values, pass_entries, pass, error);
 }
 
 static void pass_row(const gs_als_kernels *kernels, const void *arguments, int64_t row,
@@ -115,11 +124,10 @@ static void pass_row(const gs_als_kernels *kernels, const void *arguments, int64
 static gsyrk_status row_pass(gs_engine *engine, void *stream, const gs_row_pass *pass,
                              gs_error *error) {
   (void)stream;
-  (void)error;
   const gsyrk_als *p = &pass->als;
   double values = (double)p->rows * (double)(pass->penalty ? p->dim + 8 : 8) +
                   (pass->scores ? 8 * (double)p->entries : 0);
-  return for_each_row(engine, p->rows, values, pass_row, pass);
+  return for_each_row(engine, p->rows, values, pass_row, pass, error);
 }
 
 static void write_ridge_term(const gs_als_kernels *kernels, const void *arguments, int64_t row,
@@ -139,7 +147,8 @@ static void write_ridge_term(const gs_als_kernels *kernels, const void *argument
 static gsyrk_status dense_term(gs_engine *engine, void *stream, const gs_dense_term *term,
                                gs_error *error) {
   (void)stream;
-  for_each_row(engine, term->rows, (double)(term->rows * term->columns), write_ridge_term, term);
+  GS_TRY(for_each_row(engine, term->rows, (double)(term->rows * term->columns), write_ridge_term,
+                      term, error));
   int64_t most_rows = GSYRK_MAX_PAGE_BYTES / (int64_t)sizeof(float) / GSYRK_MAX_ALS_DIM;
   for (int64_t first = 0; term->depth && first < term->rows; first += most_rows) {
     float *out = term->out + first * term->out_stride;
@@ -173,8 +182,7 @@ static void combine_row(const gs_als_kernels *kernels, const void *arguments, in
 static gsyrk_status combine(gs_engine *engine, void *stream, const gs_combination *c,
                             gs_error *error) {
   (void)stream;
-  (void)error;
-  return for_each_row(engine, c->rows, (double)(c->rows * c->columns), combine_row, c);
+  return for_each_row(engine, c->rows, (double)(c->rows * c->columns), combine_row, c, error);
 }
 
 static gsyrk_status count_up(gs_engine *engine, void *stream, const gs_counting *counting,
@@ -206,9 +214,8 @@ static void add_some_chunks(const gs_als_kernels *kernels, const void *arguments
 static gsyrk_status add_chunks(gs_engine *engine, void *stream, const gs_chunk_sum *sum,
                                gs_error *error) {
   (void)stream;
-  (void)error;
   return for_each_row(engine, gs_ceil_div(sum->size, SUMS_AT_ONCE),
-                      (double)(sum->count * sum->size), add_some_chunks, sum);
+                      (double)(sum->count * sum->size), add_some_chunks, sum, error);
 }
 
 static void select_for_user(const gs_als_kernels *kernels, const void *arguments, int64_t row,
@@ -229,9 +236,8 @@ static void select_for_user(const gs_als_kernels *kernels, const void *arguments
 static gsyrk_status select_top(gs_engine *engine, void *stream, const gs_top_selection *selection,
                                gs_error *error) {
   (void)stream;
-  (void)error;
   return for_each_row(engine, selection->users, (double)(selection->users * selection->items),
-                      select_for_user, selection);
+                      select_for_user, selection, error);
 }
 
 const gs_als_ops gs_cpu_als = {.allocate = allocate,

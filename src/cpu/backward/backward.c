@@ -9,6 +9,7 @@
 #include <omp.h>
 
 #include "cpu/common/reals.h"
+#include "cpu/common/region.h"
 
 /* A task's updates take about so many bytes, and stay in L2. */
 enum { TASK_BYTES = 512 << 10 };
@@ -126,10 +127,15 @@ static position run_round(const backward_call *call, position at) {
     apply_updates(call, 0);
     return at;
   }
+  gs_region region;
+  gs_region_open(&region);
 #pragma omp parallel num_threads(count)
   {
-#pragma omp for schedule(static)
+    gs_region_enter(&region);
+#pragma omp for schedule(static) nowait
     for (int thread = 0; thread < count; thread++) compute_task(call, state_of(call, thread));
+    gs_region_leave(&region);
+#pragma omp barrier
 #pragma omp for schedule(static) nowait
     for (int owner = 0; owner < count; owner++) apply_updates(call, owner);
   }
@@ -137,11 +143,19 @@ static position run_round(const backward_call *call, position at) {
 }
 
 static void add_from_divisors(const backward_call *call) {
-#pragma omp parallel for schedule(guided) num_threads(call->threads.count)
-  for (int64_t number = 0; number < call->problem->batches; number++) {
-    gs_range entries;
-    if (find_entries(call, number, &entries))
-      call->kernels->backward->add_from_divisor(call->problem, entries, call->pass->wanted.weights);
+  gs_region region;
+  gs_region_open(&region);
+#pragma omp parallel num_threads(call->threads.count)
+  {
+    gs_region_enter(&region);
+#pragma omp for schedule(guided) nowait
+    for (int64_t number = 0; number < call->problem->batches; number++) {
+      gs_range entries;
+      if (!gs_interrupted() && find_entries(call, number, &entries))
+        call->kernels->backward->add_from_divisor(call->problem, entries,
+                                                  call->pass->wanted.weights);
+    }
+    gs_region_leave(&region);
   }
 }
 
@@ -214,8 +228,9 @@ gsyrk_status gs_cpu_backward(const gs_isa *isa, gs_threads threads, const gsyrk_
   GS_TRY(gs_threads_reserve(threads, lay_out(&call, NULL, &(gs_backward_thread){0}), error));
   for (int thread = 0; thread < threads.count; thread++)
     lay_out(&call, threads.workspaces[thread].memory, &state_of(&call, thread)->work);
-  for (position at = {0}; at.batch < problem->batches;) at = run_round(&call, at);
+  for (position at = {0}; at.batch < problem->batches && !gs_interrupted();)
+    at = run_round(&call, at);
   bool has_matrix = pass->given.gram || pass->given.left || pass->given.t || pass->given.b;
   if (has_matrix && pass->wanted.weights && gs_divides_by_sum(problem)) add_from_divisors(&call);
-  return GSYRK_OK;
+  return gs_interrupt_status(error);
 }

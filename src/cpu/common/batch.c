@@ -2,6 +2,7 @@
 
 #include "cpu/common/long_sum.h"
 #include "cpu/common/reals.h"
+#include "kernels/interrupt.h"
 
 /* The scratch that holds a batch's centre and totals, whichever threads help to compute them. */
 static const gs_batch_arrays *arrays_of(const gs_open_batch *open) {
@@ -120,6 +121,8 @@ bool gs_batch_open(const gs_gram_kernels *kernels, gs_threads threads, const gsy
                                          .position = batch->entries.begin,
                                          .value = batch->entries.end});
   gs_list_summary list = scan_list(open);
+  /* An interrupt may have left some indices unchecked. */
+  if (gs_count(batch->entries) > GS_PART_TERMS && gs_interrupted()) return false;
   batch->count = list.count;
   batch->divisor = gs_any_divisor(problem, list.count, list.weight);
   if (list.bad_entry >= 0)
@@ -191,6 +194,7 @@ void gs_batch_submatrix(const gs_open_batch *open, const gs_submatrix *submatrix
   const gsyrk_problem *p = batch->problem;
   gs_workspace *workspace = open->threads.workspaces;
   gs_range terms = p->form == GSYRK_INNER ? (gs_range){0, p->dim} : batch->entries;
+  if (gs_side(p) > GS_SUBMATRIX_SIDE && gs_interrupted()) return;
   if (gs_count(terms) <= GS_PART_TERMS)
     open->kernels->multiply(batch, terms, submatrix, workspace->arrays.panels, &workspace->pending);
   else

@@ -13,5 +13,6 @@ typedef struct gs_long_sum {
   int64_t part_bytes;
 } gs_long_sum;
 
-/* Computes and adds every part of `terms`. The result does not depend on the number of threads. */
+/* Computes and adds every part of `terms`. The result does not depend on the number of threads.
+ * After an interrupt the later parts are missing. */
 void gs_sum_in_parts(gs_threads threads, gs_range terms, const gs_long_sum *sum);

@@ -1,12 +1,16 @@
 #include "cpu/common/schedule.h"
 
 #include "cpu/common/batch.h"
+#include "cpu/common/region.h"
 
 /* Costs are counted in multiply-adds. These are about what it costs to fetch one vector, and to
    wake one thread. */
 static const double FETCH_COST = 200, THREAD_COST = 2e5;
 /* Each thread takes about this many ranges of batches, so that all finish close together. */
 enum { RANGES_PER_THREAD = 32 };
+/* Between two looks for an interrupt a thread computes one batch, or several of at most this cost.
+ */
+static const double SLICE_COST = 3e7;
 
 /* The bytes of a thread's gs_batch_arrays. Each is sized for f64, and is whole cache lines. */
 typedef struct array_bytes {
@@ -60,7 +64,31 @@ static gsyrk_status lay_out_scratch(gs_threads threads, const gs_batch_operation
 static double batch_cost(const gs_batch_operation *operation, double length) {
   const gsyrk_problem *p = operation->problem;
   double side = (double)gs_side(p), terms = p->form == GSYRK_INNER ? (double)p->dim : length;
-  return (terms + operation->extra_terms + 8) * side * side / 2 + (length + 8) * FETCH_COST;
+  double responses = (double)(p->responses - 1) * side * (length + side);
+  return (terms + operation->extra_terms + 8) * side * side / 2 + responses +
+         (length + 8) * FETCH_COST;
+}
+
+static double range_cost(const gs_batch_operation *operation, gs_range batches) {
+  const gsyrk_problem *p = operation->problem;
+  double count = (double)gs_count(batches), length = (double)p->length;
+  if (p->offsets)
+    length = fabs((double)p->offsets[batches.end] - (double)p->offsets[batches.begin]) / count;
+  return count * batch_cost(operation, length);
+}
+
+/* Slices are powers of two, and at least a group. */
+static void compute_in_slices(gs_threads threads, const gs_batch_operation *operation,
+                              gs_range batches) {
+  for (gs_range slice; batches.begin < batches.end && !gs_interrupted();
+       batches.begin = slice.end) {
+    int64_t size = 1 << 16;
+    do {
+      slice = gs_subrange(batches, batches.begin, size);
+      size /= 2;
+    } while (size >= gs_max(operation->group, 1) && range_cost(operation, slice) > SLICE_COST);
+    operation->compute(operation->context, threads, slice);
+  }
 }
 
 /* Whether a batch costs more than one thread should take, and has parts or submatrices to share. */
@@ -85,9 +113,10 @@ static int64_t parallelism_of_batch(const gs_batch_operation *operation) {
 static int64_t compute_small_batches(gs_threads thread, const gs_batch_operation *operation,
                                      gs_range batches, double most_for_one) {
   int64_t skipped = 0;
-  for (int64_t begin = batches.begin, end; begin < batches.end; begin = end + 1) {
+  for (int64_t begin = batches.begin, end; begin < batches.end && !gs_interrupted();
+       begin = end + 1) {
     for (end = begin; end < batches.end && !needs_all_threads(operation, end, most_for_one);) end++;
-    operation->compute(operation->context, thread, (gs_range){begin, end});
+    compute_in_slices(thread, operation, (gs_range){begin, end});
     skipped += end < batches.end;
   }
   return skipped;
@@ -106,18 +135,22 @@ static void compute_in_parallel(gs_threads threads, const gs_batch_operation *op
   double most_for_one = one_each ? cost : cost / threads.count / 3;
   int64_t step = 1 + p->batches / threads.count / RANGES_PER_THREAD, skipped = 0;
   if (operation->group) step = gs_round_up(step, operation->group);
+  gs_region region;
+  gs_region_open(&region);
 #pragma omp parallel num_threads(threads.count) reduction(+ : skipped)
   {
+    gs_region_enter(&region);
     gs_threads thread = gs_this_thread(threads);
 #pragma omp for schedule(dynamic) nowait
     for (int64_t first = 0; first < p->batches; first += step)
       skipped += compute_small_batches(
           thread, operation, gs_subrange((gs_range){0, p->batches}, first, step), most_for_one);
     finish(operation, thread);
+    gs_region_leave(&region);
   }
   for (int64_t number = 0; skipped > 0; number++) {
     if (!needs_all_threads(operation, number, most_for_one)) continue;
-    operation->compute(operation->context, threads, (gs_range){number, number + 1});
+    compute_in_slices(threads, operation, (gs_range){number, number + 1});
     skipped--;
   }
 }
@@ -132,7 +165,7 @@ gsyrk_status gs_compute_batches(gs_threads threads, const gs_batch_operation *op
   if (threads.count > 1)
     compute_in_parallel(threads, operation, cost);
   else
-    operation->compute(operation->context, threads, (gs_range){0, p->batches});
+    compute_in_slices(threads, operation, (gs_range){0, p->batches});
   finish(operation, threads);
-  return GSYRK_OK;
+  return gs_interrupt_status(error);
 }

@@ -18,7 +18,7 @@ typedef struct gs_batch_operation {
 } gs_batch_operation;
 
 /* Computes every batch once. Most go to a single thread, and one so large that the other threads
-   would wait for it goes to all of them together. */
+   would wait for it goes to all of them together. It fails if it is interrupted. */
 gsyrk_status gs_compute_batches(gs_threads threads, const gs_batch_operation *operation,
                                 gs_error *error);
 

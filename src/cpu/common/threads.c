@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/interrupt.h"
+
 gs_threads gs_this_thread(gs_threads threads) {
   return (gs_threads){threads.workspaces + omp_get_thread_num(), 1};
 }
@@ -17,6 +19,8 @@ gs_threads gs_threads_for_cost(gs_threads threads, double cost, double least_cos
 
 static gsyrk_status reserve(gs_workspace *workspace, int64_t bytes, gs_error *error) {
   if (bytes <= workspace->capacity) return GSYRK_OK;
+  /* Clearing the memory of many threads can take seconds. */
+  if (gs_interrupted()) return gs_interrupt_status(error);
   free(workspace->memory);
   workspace->capacity = 0;
   workspace->memory = aligned_alloc(GS_CACHE_LINE, bytes);

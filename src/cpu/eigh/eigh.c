@@ -178,7 +178,8 @@ gsyrk_status gs_cpu_eigh(const gs_isa *isa, gs_threads threads, const gsyrk_prob
                                   .context = &call,
                                   .own_bytes = own_bytes(problem),
                                   .group = call.group,
-                                  .extra_terms = 8.0 * (double)call.side,
+                                  .extra_terms =
+                                      8.0 * (double)call.side + 4.0 * (double)results->apply_rows,
                                   .submatrices = 1}; /* one thread decomposes a matrix */
   return gs_compute_batches(threads, &operation, error);
 }

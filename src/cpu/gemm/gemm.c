@@ -3,6 +3,7 @@
 
 #include "cpu/common/long_sum.h"
 #include "cpu/common/reals.h"
+#include "cpu/common/region.h"
 #include "cpu/gemm/plan.h"
 
 /* Costs are counted in multiply-adds. These are about what it costs to move one value to or from
@@ -101,6 +102,14 @@ static void write_numbered_task(const gemm_call *call, gs_threads threads, int64
   }
 }
 
+static void write_tasks(const gemm_call *call, gs_threads threads, gs_range numbers) {
+  for (int64_t number = numbers.begin; number < numbers.end; number++) {
+    /* A task of several small pages takes so little time that asking after each would show. */
+    if ((call->plan.batches == 1 || number % 32 == 0) && gs_interrupted()) return;
+    write_numbered_task(call, threads, number);
+  }
+}
+
 static gsyrk_status lay_out_scratch(gemm_call *call, gs_threads threads, gs_error *error) {
   const gs_gemm_plan *plan = &call->plan;
   gs_gemm_task largest;
@@ -131,12 +140,19 @@ gsyrk_status gs_cpu_gemm(const gs_isa *isa, gs_threads threads, const gsyrk_prod
   if (!by_parts) threads.count = (int)gs_min(threads.count, tasks);
   GS_TRY(lay_out_scratch(&call, threads, error));
   if (by_parts || threads.count == 1) {
-    for (int64_t number = 0; number < tasks; number++) write_numbered_task(&call, threads, number);
-    return GSYRK_OK;
+    write_tasks(&call, threads, (gs_range){0, tasks});
+    return gs_interrupt_status(error);
   }
+  int64_t step = 1 + tasks / threads.count / RANGES_PER_THREAD;
+  gs_region region;
+  gs_region_open(&region);
 #pragma omp parallel num_threads(threads.count)
-#pragma omp for schedule(dynamic, 1 + tasks / threads.count / RANGES_PER_THREAD) nowait
-  for (int64_t number = 0; number < tasks; number++)
-    write_numbered_task(&call, gs_this_thread(threads), number);
-  return GSYRK_OK;
+  {
+    gs_region_enter(&region);
+#pragma omp for schedule(dynamic) nowait
+    for (int64_t first = 0; first < tasks; first += step)
+      write_tasks(&call, gs_this_thread(threads), gs_subrange((gs_range){0, tasks}, first, step));
+    gs_region_leave(&region);
+  }
+  return gs_interrupt_status(error);
 }

@@ -4,6 +4,7 @@
 #include "core/backend.h"
 #include "cpu/common/batch.h"
 #include "cpu/common/reals.h"
+#include "cpu/common/region.h"
 #include "cpu/common/schedule.h"
 
 /* Non-temporal stores are used from these sizes on, in bytes. A smaller matrix has too few whole
@@ -129,7 +130,7 @@ static void write_numbered_submatrix(const gram_call *call, const gs_open_batch 
   gs_submatrix submatrix = submatrix_at(call, matrix, row * GS_SUBMATRIX_SIDE,
                                         (number - gs_triangle(row)) * GS_SUBMATRIX_SIDE, scratch);
   gs_batch_submatrix(open, &submatrix);
-  write_submatrix(call, open, matrix, &submatrix, ridge);
+  if (!gs_interrupted()) write_submatrix(call, open, matrix, &submatrix, ridge);
 }
 
 static void write_large_matrix(const gram_call *call, const gs_open_batch *open) {
@@ -144,10 +145,16 @@ static void write_large_matrix(const gram_call *call, const gs_open_batch *open)
       write_numbered_submatrix(call, open, number, ridge);
     return;
   }
-#pragma omp parallel for schedule(dynamic) num_threads(open->threads.count)
-  for (int64_t number = 0; number < submatrices; number++) {
+  gs_region region;
+  gs_region_open(&region);
+#pragma omp parallel num_threads(open->threads.count)
+  {
+    gs_region_enter(&region);
     gs_open_batch on_one_thread = {open->batch, open->kernels, gs_this_thread(open->threads)};
-    write_numbered_submatrix(call, &on_one_thread, number, ridge);
+#pragma omp for schedule(dynamic) nowait
+    for (int64_t number = 0; number < submatrices; number++)
+      write_numbered_submatrix(call, &on_one_thread, number, ridge);
+    gs_region_leave(&region);
   }
 }
 

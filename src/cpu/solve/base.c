@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cpu/common/reals.h"
+#include "kernels/interrupt.h"
 
 void gs_base_cache_init(gs_base_cache *cache, const gs_isa *isa) {
   *cache = (gs_base_cache){.isa = isa};
@@ -102,8 +103,10 @@ const gs_factored_base *gs_base_cache_factors(gs_base_cache *cache, const gsyrk_
                                               void *system, void *scratch) {
   if (!cache->current) {
     omp_set_lock(&cache->lock);
-    if (!cache->current && remember(cache, problem))
+    if (!cache->current && remember(cache, problem)) {
       cache->usable = factor(cache, problem, system, scratch);
+      cache->filled = !gs_interrupted();
+    }
     cache->current = true;
     omp_unset_lock(&cache->lock);
   }

@@ -3,6 +3,7 @@
 #include "cpu/solve/further.h"
 
 #include "cpu/common/reals.h"
+#include "kernels/interrupt.h"
 
 typedef struct further_solve {
   const gs_solve_kernels *kernels;
@@ -60,7 +61,7 @@ static gs_submatrix compute_system(const further_solve *s, int64_t first) {
 static bool write_solutions(further_solve *s, gs_submatrix x, void *out) {
   for (int64_t first = 0; first < s->problem->responses; first += GS_RESPONSE_ROWS) {
     if (first > 0) x = compute_system(s, first);
-    if (!solve_rows(s, &x)) return false;
+    if ((first > 0 && gs_interrupted()) || !solve_rows(s, &x)) return false;
     store(s, &x, out);
   }
   return true;
@@ -77,7 +78,8 @@ static bool write_inverse(further_solve *s, void *out) {
       memset(row_in(s, inverse, row), 0, rows.end * gs_type_size(s->real));
       gs_set_real(row_in(s, inverse, row), s->real, row, !is_padding(s, row));
     }
-    if (!solve_rows(
+    if ((top > 0 && gs_interrupted()) ||
+        !solve_rows(
             s, &(gs_submatrix){rows, {0, rows.end}, row_in(s, inverse, top), s->factors.stride}))
       return false;
   }
@@ -95,6 +97,7 @@ static void write_logdet(further_solve *s, void *out) {
 /* Computes G again, since a factorisation that failed has overwritten it. */
 static bool has_finite_system(const further_solve *s) {
   for (int64_t first = 0; first < s->problem->responses; first += GS_RESPONSE_ROWS) {
+    if (gs_interrupted()) return false;
     gs_submatrix b = compute_system(s, first);
     for (int64_t row = 0; row < gs_count(b.rows); row++)
       if (!gs_are_finite(row_in(s, s->x, row), s->real, s->side)) return false;
