@@ -174,6 +174,8 @@ def test_sharded_arrays(device, axis_type):
     with jax.set_mesh(mesh):
         for function in ours.gram, jax.jit(ours.gram), jax.jit(divided):
             np.testing.assert_array_equal(function(source, indices), GRAM[:6])
+        with pytest.raises(NotImplementedError, match=r"needs jax\.jit around shard_map"):
+            divided(source, indices)
         assert "all-gather" not in jax.jit(divided).lower(source, indices).compile().as_text()
 
 
@@ -255,7 +257,7 @@ def test_refusals(error, text, changes):
 UNTRACEABLE = [
     ("offsets", OFFSETS, {"indices": FLAT, "form": "inner"}, "offsets cannot be traced: .* pad to"),
     ("indices", 1.0 * INDICES, {}, "indices cannot be traced: .* convert them"),
-    ("ridge_trace", 0.5, {}, "ridge_trace is traced, but it must be static"),
+    ("ridge_trace", 0.5, {}, "ridge_trace is a JAX array, but it must be static"),
 ]
 
 
@@ -263,6 +265,14 @@ UNTRACEABLE = [
 def test_what_cannot_be_traced_is_named(name, value, changes, text):
     with pytest.raises((TypeError, ValueError), match=text):
         jax.eval_shape(lambda traced: ours.gram(**LISTS | changes | {name: traced}), value)
+
+
+def test_other_objects_of_jax_are_refused():
+    sparse = pytest.importorskip("jax.experimental.sparse")
+    with pytest.raises(TypeError, match=r"indices is sparse; .*\.indptr"):
+        ours.gram(SOURCE, sparse.BCSR((FLAT, FLAT, OFFSETS), shape=(7, 20)))
+    with pytest.raises(TypeError, match="source must be an array of real numbers, not of complex"):
+        ours.gram(jax.device_put(SOURCE + 0j), INDICES)
 
 
 def test_the_plain_functions_stay_as_they_are():

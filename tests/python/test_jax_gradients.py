@@ -1,5 +1,7 @@
 """jax.grad through gsyrk.jax, against finite differences in f64 and against JAX's own operators."""
 
+import functools
+
 import differentiable
 import numpy as np
 import pytest
@@ -65,8 +67,8 @@ def test_products(device, case):
         assert_gradients("gemm", differentiable.product(case, trans_b=True), device)
 
 
-def loss(source, indices, weights):
-    return (ours.gram(source, indices, weights=weights) * np.tri(6, dtype="f4")).sum()
+def loss(source, indices, weights, check=True):
+    return (ours.gram(source, indices, weights=weights, check=check) * np.tri(6, dtype="f4")).sum()
 
 
 def gathered_loss(source, indices, weights):
@@ -101,7 +103,7 @@ def test_without_x64_under_other_transformations(device, transform):
 @on_both
 def test_the_backward_pass_is_one_custom_call_with_no_gathered_copy(device):
     arrays = jax.device_put((SOURCE, INDICES, WEIGHTS), device)
-    compiled = jax.jit(jax.grad(loss)).lower(*arrays).compile()
+    compiled = jax.jit(jax.grad(functools.partial(loss, check=False))).lower(*arrays).compile()
     text = compiled.as_text()
     assert text.count('custom_call_target="gsyrk_') == 1  # G itself is not needed
     assert "callback" not in text
@@ -124,10 +126,41 @@ def test_shard_map_sums_the_gradient_of_a_shared_source():
     assert_equal(got, jax.jit(jax.grad(gathered_loss, (0, 2)))(*arrays))
 
 
+def test_gradients_keep_an_explicit_sharding():
+    mesh = jax.make_mesh((2,), ("x",), (jax.sharding.AxisType.Explicit,), devices=devices("cpu"))
+    arrays = SOURCE, INDICES[:6], WEIGHTS[:6]
+    sharded = jax.device_put(arrays, jax.NamedSharding(mesh, P("x")))
+    with jax.set_mesh(mesh):
+        got = jax.jit(jax.grad(loss, (0, 2)))(*sharded)
+    assert got[0].sharding.is_equivalent_to(sharded[0].sharding, 2)
+    assert_equal(got, jax.jit(jax.grad(gathered_loss, (0, 2)))(*arrays))
+
+
+@on_both
+def test_a_bad_index_is_an_error_even_if_only_the_gradient_is_needed(device):
+    arrays = jax.device_put((SOURCE, INDICES + 1, WEIGHTS), device)
+    with pytest.raises((jax.errors.JaxRuntimeError, ValueError), match="20 is out of range"):
+        jax.jit(jax.grad(loss))(*arrays).block_until_ready()
+
+
+def test_numbers_and_numpys_arrays_under_strict_promotion():
+    indices = np.array([[3, 2**32 - 1, 5]], "u4")
+
+    def trace(source, ridge):
+        values, _, _ = ours.eigh(source, indices, form="inner", pad=2**32 - 1, ridge=ridge)
+        return values.sum()
+
+    with jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
+        of_source, of_ridge = jax.grad(trace, (0, 1))(SOURCE, 0.5)
+    picked = np.isin(np.arange(20), [3, 5])[:, None]
+    np.testing.assert_allclose(of_source, 2 * SOURCE * picked, atol=1e-4)
+    np.testing.assert_allclose(of_ridge, 2, atol=1e-5)
+
+
 def test_what_has_no_gradient_is_named():
-    with pytest.raises(TypeError, match=r"alpha is traced, .* no gradient"):
+    with pytest.raises(TypeError, match=r"alpha is a JAX array, .* no gradient"):
         jax.grad(lambda alpha: ours.gemm(A, B, alpha=alpha).sum())(2.0)
-    with pytest.raises(TypeError, match=r"power is traced, .* no gradient"):
+    with pytest.raises(TypeError, match=r"power is a JAX array, .* no gradient"):
         jax.grad(lambda power: ours.eigh(SOURCE, INDICES, power=power)[3].sum())(2.0)
     with pytest.raises(TypeError, match="forward-mode"):
         jax.eval_shape(jax.jacfwd(loss), SOURCE, INDICES, WEIGHTS)

@@ -6,19 +6,18 @@ import jax
 import numpy as np
 
 from .._array import Array
-from .._gradients import Arguments, Arrays
+from .._gradients import Arguments
 from .._lists import index_array, split_sparse
 from .._options import NUMBERS
 from .._places import NUMPY
+from .._types import type_of
 from ._buffers import is_traced
+from ._sharding import replicated
 
 _INDICES = {"indices", "offsets", "a_indices", "b_indices"}
 _NEEDED = {"source", "indices", "a", "b"}
-_ARRAYS = (
-    _INDICES
-    | _NEEDED
-    | {"weights", "center", "base", "ridge", "rhs", "response", "prior", "apply", "c"}
-)
+_TERMS = {"weights", "center", "base", "ridge", "rhs", "response", "prior", "apply", "c"}
+_ARRAYS = _INDICES | _NEEDED | _TERMS
 
 
 def prepared(arguments: Arguments) -> Arguments:
@@ -32,8 +31,8 @@ def prepared(arguments: Arguments) -> Arguments:
             lists = arguments["indices"], arguments["offsets"], arguments.get("index_base", 0)
             arguments["indices"], arguments["offsets"] = split_sparse(*lists, len(source))
     for name, value in arguments.items():
-        if name not in _ARRAYS and is_traced(value):
-            raise TypeError(f"{name} is traced, but it must be static, and it has no gradient")
+        if name not in _ARRAYS and isinstance(value, jax.Array):
+            raise TypeError(f"{name} is a JAX array, but it must be static, and it has no gradient")
         is_option = name not in _NEEDED and (value is None or isinstance(value, (str, *NUMBERS)))
         if name in _ARRAYS and not is_option:
             arguments[name] = _as_array(name, value)
@@ -43,7 +42,11 @@ def prepared(arguments: Arguments) -> Arguments:
 def _as_array(name: str, value: Any) -> Any:
     """Narrows 64 bits to 32 as JAX does without x64, unless an index or an integer would change."""
     if isinstance(value, jax.Array):
-        return value
+        if not type_of(value.dtype):
+            raise TypeError(f"{name} must be an array of real numbers, not of {value.dtype}")
+        return replicated(value)
+    if type(value).__module__.startswith("jax.experimental.sparse"):
+        raise TypeError(f"{name} is sparse; give a BCSR's .indices, and its .indptr as offsets")
     leaves = jax.tree.leaves(value) if isinstance(value, list | tuple) else []
     if any(map(is_traced, leaves)):
         return jax.numpy.asarray(value)
@@ -60,20 +63,3 @@ def _as_array(name: str, value: Any) -> Any:
         )
     with jax.ensure_compile_time_eval():  # so that under jit its values can still be read
         return jax.device_put(values)
-
-
-def varying_axes(array: Any) -> frozenset[Any]:
-    """Inside shard_map, the axes of the mesh along which the array differs."""
-    return frozenset(jax.typeof(array).mat.varying)
-
-
-def varying(array: Any, axes: frozenset[Any]) -> Any:
-    """The array, declared to differ along those axes too."""
-    missing = axes - varying_axes(array)
-    return jax.lax.pcast(array, tuple(missing), to="varying") if missing else array
-
-
-def varying_alike(arrays: Arrays) -> Arrays:
-    """With this, shard_map sums the gradient of an array that its devices share."""
-    axes = frozenset().union(*map(varying_axes, arrays.values()))
-    return {name: varying(array, axes) for name, array in arrays.items()}

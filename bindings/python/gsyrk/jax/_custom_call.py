@@ -16,8 +16,11 @@ import numpy as np
 from .. import _contexts, _native
 from .._call import INDEX_ADVICE, Call
 from .._strides import Shape
-from ._arguments import varying, varying_axes
 from ._buffers import Buffer, Ramp
+from ._sharding import varying, varying_axes
+
+if jax.__version_info__ < (0, 10):
+    raise ImportError(f"gsyrk.jax needs JAX 0.10 or later, and this is {jax.__version__}")
 
 # An exported program must not meet the handler of another release, whose fields may differ.
 TARGET = f"gsyrk_{_native.VERSION}"
@@ -94,7 +97,7 @@ def _slot(buffer: Buffer) -> _Slot:
 def _launch(program: _Program, arrays: list[Any]) -> list[Any]:
     """It is compiled even for an eager call, so that new arrays are on the others' device."""
     operands = [_operand(*pair) for pair in zip(program.operands, arrays, strict=True)]
-    axes = frozenset().union(*map(varying_axes, operands))
+    axes = varying_axes(operands)
     results = zip(program.results, _custom_call(program, operands), strict=True)
     return [varying(array[..., 0] if _is_paired(slot) else array, axes) for slot, array in results]
 

@@ -12,9 +12,13 @@ from jax.custom_derivatives import SymbolicZero
 from .. import _backward, _gradients
 from .._gradients import KEPT, Arguments, Arrays, result_names
 from . import _custom_call
-from ._arguments import prepared, varying, varying_alike, varying_axes
+from ._arguments import prepared
 from ._buffers import JAX, Buffer, Ramp, dtype_of, is_traced, wrapped
-from ._forward import forward
+from ._forward import after_check, forward
+from ._sharding import varying, varying_axes
+
+# The traced arguments, the results in KEPT, the names of the wanted gradients, and the report.
+Residuals = tuple[Arrays, Arrays, Arrays, Any]
 
 _DETERMINISTIC = re.compile(
     r"--xla_gpu_(deterministic|exclude_nondeterministic)_ops(=true|=1)?(\s|$)", re.IGNORECASE
@@ -26,28 +30,43 @@ def call(operation: str, arguments: Arguments) -> Any:
     arguments = prepared(arguments)
     traced = {name: value for name, value in arguments.items() if is_traced(value)}
     if not traced:
-        return forward(operation, arguments)
-    fixed = {name: value for name, value in arguments.items() if name not in traced}
+        return forward(operation, arguments)[0]
+    axes = varying_axes(traced.values())
+    function = _with_rule(operation, {k: v for k, v in arguments.items() if k not in traced})
+    try:
+        return function({name: varying(array, axes) for name, array in traced.items()})
+    except NotImplementedError as error:
+        if "shard_map" in str(error):
+            raise NotImplementedError("gsyrk.jax needs jax.jit around shard_map") from error
+        raise
+
+
+def _with_rule(operation: str, fixed: Arguments) -> Any:
+    """A function of the other arguments. Outside jit, JAX may pass numbers or NumPy's arrays."""
 
     def function(arrays: Arrays) -> Any:
-        return forward(operation, fixed | arrays)
+        return forward(operation, fixed | jax.tree.map(jnp.asarray, arrays))[0]
 
-    def keep(primals: Arrays) -> tuple[Any, tuple[Arrays, Arrays, Arrays]]:
-        arrays = {name: primal.value for name, primal in primals.items()}
-        results = forward(operation, fixed | arrays)
+    def keep(primals: Arrays) -> tuple[Any, Residuals]:
+        arrays = {name: jnp.asarray(primal.value) for name, primal in primals.items()}
+        results, report = forward(operation, fixed | arrays)
         named = _named(operation, fixed | arrays, results)
+        kept = {name: named[name] for name in KEPT if name in named}
         # Its keys are static, as the values of a residual would not be.
         wanted = dict.fromkeys(name for name, primal in primals.items() if primal.perturbed)
-        return results, (arrays, {name: named[name] for name in KEPT if name in named}, wanted)
+        return results, (arrays, kept, wanted, report)
 
-    def differentiate(residuals: tuple[Arrays, Arrays, Arrays], cotangents: Any) -> tuple[Arrays]:
-        arrays, kept, wanted = residuals
-        found = _gradients_of(operation, fixed | arrays, kept, cotangents, wanted)
+    def differentiate(residuals: Residuals, cotangents: Any) -> tuple[Arrays]:
+        arrays, kept, wanted, report = residuals
+        with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
+            found = _gradients_of(operation, fixed | arrays, kept, cotangents, wanted)
+        if is_traced(report):
+            found = {name: after_check(report, gradient) for name, gradient in found.items()}
         return ({name: found.get(name) for name in arrays},)
 
     differentiable = jax.custom_vjp(function)
     differentiable.defvjp(keep, differentiate, symbolic_zeros=True)
-    return differentiable(varying_alike(traced))
+    return differentiable
 
 
 def _named(operation: str, arguments: Arguments, results: Any) -> Arrays:
@@ -72,11 +91,17 @@ def _gradients_of(
         name, first = next(iter(named.items()))
         given[name] = jnp.zeros(first.shape, first.dtype)
     engine, present = _Engine(), {k: v for k, v in arguments.items() if v is not None}
+    if 2**31 <= present.get("pad", 0) < 2**32 and present["indices"].dtype == jnp.uint32:
+        # Without x64 the formulas compare indices as int32.
+        present |= {
+            "indices": present["indices"].view(jnp.int32),
+            "pad": int(present["pad"]) - 2**32,
+        }
     found = _gradients.gradients(engine, operation, present, kept, given, wanted)
     return {
         name: varying(
             _gradients.fitted(engine, name, gradient, arguments[name]),
-            varying_axes(arguments[name]),
+            varying_axes([arguments[name]]),
         )
         for name, gradient in found.items()
     }
@@ -88,7 +113,7 @@ class _Engine:
     xp = jnp
 
     def run(self, operation: str, **arguments: Any) -> Any:
-        return forward(operation, arguments | {"check": False})
+        return forward(operation, arguments | {"check": False})[0]
 
     def backward(self, problem: Arguments, given: Arrays, wanted: Collection[str]) -> Arrays:
         described, shapes = _backward.describe(

@@ -27,8 +27,8 @@ _ERRORS = {"OUT_OF_RANGE": IndexError, "INVALID_ARGUMENT": ValueError}
 _REPORT_WORDS = 10  # of 32 bits, in a gs_xla_report
 
 
-def forward(operation: str, arguments: Arguments) -> Any:
-    """Takes arguments that are `prepared`."""
+def forward(operation: str, arguments: Arguments) -> tuple[Any, Any]:
+    """Takes arguments that are `prepared`. Returns the results, and a checked call's report."""
     check = flag("check", arguments.get("check", True))
     buffers = {name: wrapped(value) for name, value in arguments.items()}
     # The checks that read values are left to the handler, which has them under jit too.
@@ -38,12 +38,19 @@ def forward(operation: str, arguments: Arguments) -> Any:
         further["count_overflows"] = check
     if "base" in call.fields:
         further["base_type"] = CODES.get(type_of(arguments["base"].dtype) or "", 0)
-    if check and not any(map(is_traced, arguments.values())):
+    if check:
         further["report"] = JAX.empty((_REPORT_WORDS,), "u32")
 
     found = _run(call, further)
     results = tuple(found.get(field) for field in call.results)
-    return results[0] if len(results) == 1 else results
+    return results[0] if len(results) == 1 else results, found.get("report")
+
+
+def after_check(report: Any, array: Any) -> Any:
+    """The same values, but XLA must run the checked call for them, even if it needs no result."""
+    return jax.numpy.where(
+        report[1] >> 31, np.nan, array
+    )  # the sign of a count, which is never set
 
 
 def _run(call: Call, further: dict[str, Any]) -> dict[str, Any]:
