@@ -50,8 +50,22 @@ static bool append_argument(key_builder *s, PyObject *name, PyObject *value) {
   return !PyErr_Occurred() && append(s, &integer, sizeof integer);
 }
 
+/* The members of a dict are named as "given['b']". */
+static bool append_dict(key_builder *s, PyObject *name, PyObject *dict) {
+  PyObject *key, *member;
+  bool done = true;
+  for (Py_ssize_t at = 0; done && PyDict_Next(dict, &at, &key, &member);) {
+    PyObject *label = PyUnicode_FromFormat("%U[%R]", name, key);
+    done = label && append_argument(s, label, member);
+    Py_XDECREF(label);
+  }
+  return done;
+}
+
 /* `out` and `also` may be sequences, whose members are named as "out[1]". */
 static bool append_keyword(key_builder *s, PyObject *name, PyObject *value) {
+  if (PyDict_CheckExact(value))
+    return append_name_and_type(s, name, value) && append_dict(s, name, value);
   if (!PyTuple_CheckExact(value) && !PyList_CheckExact(value))
     return append_argument(s, name, value);
   Py_ssize_t size = PySequence_Size(value);

@@ -1,4 +1,4 @@
-"""A repeated unchecked call follows a plan, and gives what it would have given without."""
+"""A repeated call follows a plan, and gives what it would have given without."""
 
 import itertools
 
@@ -13,9 +13,9 @@ from test_layouts import LAYOUTS, NUMPY_LAYOUTS, PROBLEMS, PRODUCT
 @pytest.fixture
 def followed(monkeypatch):
     """The plans that calls have followed."""
-    plans, run = [], _plans.Plan.run
+    plans, run = [], _plans.Plan.bound
     monkeypatch.setattr(
-        _plans.Plan, "run", lambda plan, *rest: plans.append(plan) or run(plan, *rest)
+        _plans.Plan, "bound", lambda plan, *rest: plans.append(plan) or run(plan, *rest)
     )
     return plans
 
@@ -130,3 +130,22 @@ def test_tensors_may_come_to_be_negated_sparse_or_to_require_grad(tensors):
         tensors.assert_equal(got, sign * outer(weights=WEIGHTS))
     with pytest.raises(TypeError, match="weights: it must be a dense tensor"):
         gsyrk.gram(source, indices, weights=weights.to_sparse(), check=False)
+
+
+def test_a_checked_call_checks_every_time(kind):
+    source, good, bad = map(kind.put, (SOURCE, INDICES[:6].reshape(2, 3, 9), INDICES[:6] + 1))
+    lists, base = kind.put(INDICES[0]), kind.put(np.eye(6, dtype="f4"))
+    for _ in range(3):
+        gsyrk.gram(source, good)
+        gsyrk.gram(source, lists, kind.put([0, 9]))
+        gsyrk.gram(source, good, base=base)
+        with pytest.warns(RuntimeWarning, match="not positive definite") as caught:
+            gsyrk.solve(source, good, rhs=1, ridge=-1000)
+        assert caught[0].filename == __file__
+    with pytest.raises(IndexError, match=r"batch \[\d, \d\].* source has 20 vectors"):
+        gsyrk.gram(source, 20 * bad.reshape(2, 3, 9))
+    with pytest.raises(IndexError, match="offsets begin at 1"):
+        gsyrk.gram(source, lists, kind.put([1, 9]))
+    base[0, 1] = 5
+    with pytest.raises(ValueError, match="base is not symmetric"):
+        gsyrk.gram(source, good, base=base)

@@ -10,6 +10,7 @@ from . import _native
 from ._array import Array
 from ._call import Call, chosen_out_type, prepare_output
 from ._options import flag
+from ._plans import planned
 from ._problem import Problem
 from ._strides import Shape, Strides, row_major, single_stride
 from ._types import CODES
@@ -18,7 +19,15 @@ if TYPE_CHECKING:
     from ._typing import AnyArray, Divisor, Form, Number, Rhs
 
 
-def backward(*lists: AnyArray, wanted: Mapping[str, AnyArray], **options: Any) -> None:
+@planned
+def backward(
+    source: AnyArray,
+    indices: AnyArray,
+    offsets: AnyArray = None,
+    *,
+    wanted: Mapping[str, AnyArray],
+    **options: Any,
+) -> Any:
     """From the gradients of a loss with respect to G, b and the mean, finds those of the inputs.
 
     It never waits for a GPU, and reports no bad index. The other arguments are those of `describe`.
@@ -28,12 +37,12 @@ def backward(*lists: AnyArray, wanted: Mapping[str, AnyArray], **options: Any) -
             They are contiguous, of the arithmetic's type and filled with zeros, and are updated in
             place. The first two are shaped like their arguments, the next two like the indices.
     """
-    problem, shapes = describe(*lists, **options)
+    problem, shapes = describe(source, indices, offsets, **options)
     for name, array in _arrays("wanted", wanted, tuple(shapes)).items():
         if name == "response" and not shapes[name]:
             raise ValueError(f"{array.name} needs a response")
         _set_wanted(problem, name, array.require_shape(shapes[name], "it must be"))
-    problem.call.run()
+    return problem.call
 
 
 def describe(
@@ -164,4 +173,5 @@ def _set_wanted(problem: Problem, name: str, array: Array) -> None:
     layout = call.place.layout(capsule)
     if not layout or layout[2] is not None:
         raise ValueError(f"{array.name} must be contiguous")
-    call.fields[f"backward.wanted.{name}"] = capsule
+    field = f"backward.wanted.{name}"
+    call.fields[field], call.inputs[field] = capsule, array.name

@@ -34,6 +34,8 @@ class Call:
     are enqueued: PyTorch and CuPy reuse its memory only for later work on that stream.
     """
 
+    RUN_NEEDS = ("operation", "place", "settings", "leading", "staged")  # besides the arrays
+
     def __init__(
         self, operation: Operation, first: Array, threads: object, kernel: object, check: object
     ) -> None:

@@ -51,6 +51,7 @@ class Lists:
         call.set_array("offsets", offsets, "i64")
         call.fields["entries"] = entries = self.shape[0]
         if call.check:
+            call.read_values = True
             _check_ends(offsets, entries)
         if inner and offsets.shape[0] > 1:
             with call.reading(offsets, "the longest list is looked for; pad to [L, n]") as data:

@@ -205,8 +205,11 @@ class _Torch(Place):
     def is_capturing(self) -> bool:
         if self.gpu < 0:
             return False
-        with self.torch.cuda.device(self.gpu):
-            return bool(self.torch.cuda.is_current_stream_capturing())
+        cuda = self.torch.cuda
+        if cuda.current_device() == self.gpu:  # selecting it would take microseconds
+            return bool(cuda.is_current_stream_capturing())
+        with cuda.device(self.gpu):
+            return bool(cuda.is_current_stream_capturing())
 
 
 class _CuPy(Place):

@@ -1,4 +1,4 @@
-"""Running calls, and repeating unchecked ones without working them out again.
+"""Running calls, and repeating them without working them out again.
 
 Most of a call's time goes into checking its arguments. The outcome depends only on the options and
 on the arrays' types, devices, shapes and strides, so it is kept under those as a plan. Only a call
@@ -9,7 +9,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from . import _contexts, _native
+from . import _native
 from ._call import Call, overlaps, prepare_output
 from ._places import EXPORTERS
 
@@ -26,14 +26,13 @@ def planned(describe: Function) -> Function:
 
     @functools.wraps(describe)
     def function(*arguments: Any, **keywords: Any) -> Any:
-        unchecked = keywords.get("check") is False
-        signature = unchecked and _native.signature(names, arguments, keywords, EXPORTERS)
+        signature = _native.signature(names, arguments, keywords, EXPORTERS)
         if not signature:
             return describe(*arguments, **keywords).run()
         key, capsules = signature
         plan, out = plans.get(key), keywords.get("out")
-        if plan and (out is None or plan.suits(capsules)):
-            return plan.run(capsules, out)
+        if plan and plan.suits(capsules, out):
+            return plan.bound(capsules, out).run()
 
         call = describe(*arguments, **keywords)
         results = call.run()
@@ -63,20 +62,25 @@ class Plan:
     """A call without its arrays."""
 
     def __init__(self, call: Call) -> None:
-        self.operation, self.place, self.settings = call.operation, call.place, call.settings
+        self.place, self.check = call.place, call.check
+        self.members = {name: getattr(call, name) for name in Call.RUN_NEEDS}
         arrays = {*call.inputs, *call.results}
         self.fields = {k: v for k, v in call.fields.items() if k not in arrays}
         self.inputs, self.outputs = list(call.inputs.items()), call.outputs
 
-    def suits(self, capsules: Capsules) -> bool:
-        """False if an output overlaps another array this time: the key holds no addresses."""
-        return not any(name in capsules and overlaps(name, capsules) for name in self.outputs)
+    def suits(self, capsules: Capsules, out: Any) -> bool:
+        """What the key does not show: whether an output overlaps another array this time, or a
+        checked call is being captured."""
+        if self.check and self.place.is_capturing():
+            return False
+        return out is None or not any(n in capsules and overlaps(n, capsules) for n in self.outputs)
 
-    def run(self, capsules: Capsules, out: Any) -> Any:
+    def bound(self, capsules: Capsules, out: Any) -> Call:
+        """The call again, with these arrays."""
         place, fields = self.place, self.fields.copy()
         for field, name in self.inputs:
             fields[field] = capsules[name]
-        results = []
+        results = {}
         for at, (name, (field, shape, element)) in enumerate(self.outputs.items()):
             result = None
             if name in capsules:
@@ -86,6 +90,7 @@ class Plan:
             elif shape is not None:
                 result = place.empty(shape, element)
                 fields[field] = place.export(result)
-            results.append(result)
-        _contexts.run(self.operation, place, *self.settings, fields)
-        return results[0] if len(results) == 1 else tuple(results)
+            results[field] = result
+        call = Call.__new__(Call)
+        call.__dict__.update(self.members, fields=fields, results=results)
+        return call

@@ -177,6 +177,7 @@ class Problem:
     def _set_base(self, base: Array) -> None:
         base.require_shape((self.dim, self.dim), "it must be [M, M]")
         if self.call.check:
+            self.call.read_values = True
             self._check_symmetry(base)
         self.call.set_array("base", base, self.real)
 
