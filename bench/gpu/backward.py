@@ -20,6 +20,7 @@ from gsyrk import _contexts
 
 TYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32, "f64": torch.float64}
 TOLERANCES = {"f16": 2**-10, "bf16": 2**-7, "f32": 1e-4, "f64": 1e-12}  # of the largest value
+STEPS = 5
 SHAPES = [(length, dim) for length in (32, 256) for dim in (32, 64, 128, 256)]
 
 Forward = Callable[[], torch.Tensor]
@@ -75,8 +76,15 @@ class Workload:
             torch.cuda.synchronize()
         return 1000 * time.perf_counter()
 
-    def milliseconds(self, forward: Forward, repeats: int) -> tuple[float, float]:
-        """The two passes of the fastest run, each until the device is idle."""
+    def step_milliseconds(self, forward: Forward) -> float:
+        """Of steps that follow one another with no wait, as in a training loop."""
+        start = self.now()
+        for _ in range(STEPS):
+            self.gradient(forward())
+        return (self.now() - start) / STEPS
+
+    def pass_milliseconds(self, forward: Forward, repeats: int) -> tuple[float, float]:
+        """The two passes of the fastest step, each from an idle device until it is idle again."""
         runs = []
         for _ in range(repeats):
             start, result, middle = self.now(), forward(), self.now()
@@ -116,11 +124,14 @@ def measure(options: argparse.Namespace, operation: str, length: int, dim: int) 
         if not (ours - theirs).abs().max() <= TOLERANCES[options.type] * theirs.abs().max():
             raise SystemExit(f"the gradients of {operation} differ for n = {length}, M = {dim}")
     del ours, theirs, wide, peer
-    forward, backward = work.milliseconds(work.by_gsyrk, 4)
-    pytorch = min(sum(work.milliseconds(peer, 2)) for peer in work.by_pytorch(work.source))
+    forward, backward = work.pass_milliseconds(work.by_gsyrk, 4)
+    step = work.step_milliseconds(work.by_gsyrk)
+    timed = [(sum(work.pass_milliseconds(peer, 1)), peer) for peer in work.by_pytorch(work.source)]
+    waited, faster = min(timed, key=lambda pair: pair[0])
+    pytorch = work.step_milliseconds(faster)
     row = {"operation": operation, "n": length, "M": dim, "batches": len(work.indices)}
-    row |= {"forward": forward, "backward": backward, "pytorch": pytorch}
-    row["lead"] = pytorch / (forward + backward)
+    row |= {"step": step, "pytorch": pytorch, "lead": pytorch / step}
+    row |= {"forward": forward, "backward": backward, "lead_sync": waited / (forward + backward)}
     if options.device == "cuda":
         row["peak"], row["scratch"] = work.peak_memory()
     return row
@@ -155,7 +166,8 @@ def main() -> None:
     sizes = [round(2 ** generator.uniform(5, 8)) for _ in range(2 * options.count)]
     shapes = SHAPES + list(zip(sizes[::2], sizes[1::2], strict=True))
 
-    print("times in ms; peak and scratch over inputs + outputs + gradients")
+    print("Times are in ms. forward, backward and lead_sync wait for the device after each pass.")
+    print("peak and scratch are over inputs + outputs + gradients.")
     rows: list[dict[str, Any]] = []
     for operation in [options.operation] if options.operation else ["gram", "solve"]:
         for length, dim in shapes:
