@@ -61,6 +61,7 @@ def test_slices_of_the_batches_give_the_same(tensors, kind, monkeypatch):
     calls = [case(tensors, name, kind) for name in [*CASES, *(f"gemm:{p}" for p in PRODUCTS)]]
     whole = [call.step() for call in calls]
     monkeypatch.setattr("gsyrk.torch._slices.LEAST_BYTES", 0)
+    monkeypatch.setattr("gsyrk.torch._slices._STEPS", {})
     for call, expected in zip(calls, whole, strict=True):
         assert_close(call.step(), expected)
 

@@ -8,6 +8,7 @@ import gsyrk
 import kinds
 import numpy as np
 import pytest
+from gsyrk import _contexts
 from kinds import GRAM, INDICES, SOURCE, WEIGHTS, A, B, outer
 from operators import assert_close, case, is_real, loss, torch
 
@@ -240,6 +241,38 @@ def test_inference_mode_and_meta_tensors(tensors):
         assert [(t.shape, t.dtype) for t in call.step()] == [(t.shape, t.dtype) for t in expected]
     with pytest.raises(ValueError, match="source has shape"):
         gsyrk.torch.gram(torch.empty(3, device="meta"), torch.tensor(INDICES, device="meta"))
+
+
+def test_both_passes_of_training_limit_the_scratch(tensors, compiled, monkeypatch):
+    limits, run = [], _contexts.run
+    monkeypatch.setattr(
+        _contexts, "run", lambda *given: limits.append(_contexts.scratch_limit.get()) or run(*given)
+    )
+    call = case(tensors, "solve")
+    call.step(), call.step(compiled(call))
+    assert limits == [32 << 20] * 6
+    with torch.no_grad():
+        call(*call.inputs)
+    assert limits[6:] == [0]
+
+    indices = torch.zeros(1, 1)
+    for gibibytes, mebibytes in (0.1, 32), (1.5, 32), (1.6, 64), (3.2, 128), (6.3, 0):
+        source = torch.empty(int(gibibytes * 2**21), 64, device="meta", requires_grad=True)
+        assert (
+            gsyrk.torch._scratch.limit("solve", {"source": source, "indices": indices}, {})
+            == mebibytes << 20
+        )
+
+
+def test_repeated_steps_give_the_same(tensors):
+    """The third follows the plans that the first two have made."""
+    for name in SOME:
+        call, other = case(tensors, name), case(tensors, name)
+        with torch.no_grad():
+            other.inputs[0].mul_(2)
+        expected = other.step()
+        call.step(), call.step()
+        assert_close(other.step(), expected)
 
 
 def test_only_what_the_gradients_need_is_kept(tensors):

@@ -78,7 +78,7 @@ def add_to(totals: Arrays, terms: Arrays) -> None:
 
 def is_used(xp: Any, gradient: Any) -> Any:
     """For each batch, whether any value of its gradient is not 0."""
-    return xp.any((gradient != 0)[..., None], axis=tuple(range(1, gradient.ndim + 1)))
+    return xp.any(gradient, tuple(range(1, gradient.ndim))) if gradient.ndim > 1 else gradient != 0
 
 
 def only(xp: Any, batches: Any, array: Any, otherwise: float = 0) -> Any:

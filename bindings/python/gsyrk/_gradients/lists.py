@@ -26,23 +26,33 @@ _FUSED = {name: name for name in ("source", "response", "weights", "rhs")} | {"c
 MOST_SOLVES = 3
 
 
-def flattened(arguments: Arguments, *others: Arrays) -> tuple[Arguments, Arrays, Arrays]:
+def flattened(
+    arguments: Arguments, results: Arrays, given: Arrays
+) -> tuple[Arguments, Arrays, Arrays]:
     """A call's arguments, results and their gradients, with a single axis for the batches."""
     leading = arguments["indices"].shape[:-1]
+    if len(leading) < 2:
+        return arguments, results, given
 
     def flat(array: Any) -> Any:
-        if len(leading) < 2 or getattr(array, "ndim", 0) < len(leading):
+        if getattr(array, "ndim", 0) < len(leading):
             return array
         return array.reshape(math.prod(leading), *array.shape[len(leading) :])
 
     changed = {name: flat(arguments[name]) for name in BY_ENTRY + BY_BATCH if name in arguments}
-    results, given = ({name: flat(array) for name, array in arrays.items()} for arrays in others)
+    results, given = ({name: flat(a) for name, a in arrays.items()} for arrays in (results, given))
     return arguments | changed, results, given
 
 
 def real_of(arguments: Arguments, given: Arrays) -> str:
     """The type of the forward call's arithmetic."""
     return real_type(AS_FLOAT[element_of(arguments["source"])], *map(element_of, given.values()))
+
+
+def skip_suffices(arguments: Arguments, given: Arrays, wanted: Collection[str]) -> bool:
+    """Whether only the fused pass reads a solution's terms, and leaves out all that are unused."""
+    direct = ("ridge", "base", "rhs" if arguments.get("form") == "inner" else "prior")
+    return len(given) == 1 and not any(name in wanted for name in direct)
 
 
 def gradients(
@@ -114,7 +124,9 @@ class _Backward(Problem):
         the batches in which its gradient is 0.
         """
         xp, fused = self.xp, self.fused
-        fused.update({name: given[name] for name in ("gram", "mean") if name in given})
+        for name in "gram", "mean":
+            if name in given:
+                fused[name] = given[name]
         if "b" in given:
             fused["b"] = given["b"][:, None]
         if "gram" in given or "b" in given:
@@ -123,7 +135,10 @@ class _Backward(Problem):
         fused["skip"] = self.engine.cast(~functools.reduce(operator.or_, used.values()), "i32")
         if given.keys() & {"values", "vectors", "power"}:
             self._reduce_spectrum(results, given, used)
-        inverse = results.get("inverse")
+        self._reduce_solve(results, given, used)
+
+    def _reduce_solve(self, results: Arrays, given: Arrays, used: Arrays) -> None:
+        xp, fused, inverse = self.xp, self.fused, results.get("inverse")
         if inverse is not None and element_of(inverse) != self.real:
             inverse = None  # it was rounded for the output
         columns = given["solution"].shape[1:-1] if "solution" in given else ()
@@ -138,7 +153,8 @@ class _Backward(Problem):
             term = self.gemm(self.gemm(inverse, given["inverse"]), inverse, alpha=-1)
             add_to(fused, {"gram": only(xp, used["inverse"], term)})
         if "solution" in given:
-            self._reduce_solution(results["solution"], given["solution"], used["solution"], inverse)
+            mask = None if skip_suffices(self.arguments, given, self.wanted) else used["solution"]
+            self._reduce_solution(results["solution"], given["solution"], mask, inverse)
 
     def _reduce_spectrum(self, results: Arrays, given: Arrays, used: Arrays) -> None:
         spectrum = Spectrum(self, results, "power" in given)
@@ -164,8 +180,11 @@ class _Backward(Problem):
         else:
             each = [self.run("solve", rhs=0, prior=dx[:, k])[0] for k in range(dx.shape[1])]
             u = xp.stack(each, 1) if len(each) > 1 else each[0][:, None]
-        u, x = only(xp, used, u), only(xp, used, self.engine.cast(x, self.real))
-        self.found["rhs" if self.inner else "prior"] = u[:, 0]
+        x = self.engine.cast(x, self.real)
+        if used is not None:
+            u, x = only(xp, used, u), only(xp, used, x)
+        if (name := "rhs" if self.inner else "prior") in self.wanted:
+            self.found[name] = u[:, 0]
         if not self.inner:
             fused["b"] = u
         if "gram" in fused:

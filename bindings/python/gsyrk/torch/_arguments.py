@@ -4,6 +4,7 @@ torch.compile traces this code, so it touches no array library but PyTorch unles
 another's arrays.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ import torch
 from .._array import Array
 from .._lists import index_array, split_sparse
 from .._options import NUMBERS
-from ._dispatch import is_intercepted
-from ._operators import NUMBER_NAMES, Forward
-from ._text import FLOATS, encoded
+from . import _scratch
+from ._dispatch import needs_dispatcher
+from ._operators import NUMBER_NAMES, Forward, with_numbers
+from ._text import FLOATS
 
 _SCALARS = (str, *NUMBERS)
 
@@ -29,10 +31,16 @@ def call(operator: Forward, arguments: dict[str, Any]) -> Any:
 
 
 def _results(operator: Forward, tensors: dict[str, Any], options: dict[str, Any]) -> list[Any]:
-    results = list(operator.op(**tensors, options=encoded(options)))
+    if operator.name in ("solve", "eigh") and _needs_gradient(tensors.values()):
+        options[_scratch.OPTION] = _scratch.limit(operator.name, tensors, options)
+    results = list(operator(tensors, options))
     if operator.name == "eigh" and results[1].dtype == torch.int32:
         results.insert(1, None)  # an operator cannot return None for the vectors
     return results
+
+
+def _needs_gradient(tensors: Iterable[Any]) -> bool:
+    return bool(torch.is_grad_enabled()) and any(t.requires_grad for t in tensors)
 
 
 def _separated(
@@ -94,12 +102,12 @@ def _into(out: Any, operator: Forward, tensors: dict[str, Any], options: dict[st
     """As PyTorch's own `out`: nothing is differentiated, and an empty tensor is resized."""
     targets = list(out) if isinstance(out, tuple) else [out]
     involved = [t for t in [*tensors.values(), *targets] if isinstance(t, torch.Tensor)]
-    if torch.is_grad_enabled() and any(t.requires_grad for t in involved):
+    if _needs_gradient(involved):
         raise RuntimeError(
             f"{operator.name}: a call with out has no gradient, but an argument requires grad"
         )
-    if not torch.compiler.is_compiling() and not is_intercepted() and _have_memory(involved):
-        return operator.directly({**tensors, **options, "out": out})
+    if not needs_dispatcher(involved) and all(t.numel() for t in involved):
+        return operator.directly({**with_numbers(tensors), **options, "out": out})
 
     if options.get("out_type") is None and getattr(targets[0], "dtype", None) in FLOATS:
         options["out_type"] = targets[0].dtype
@@ -112,12 +120,6 @@ def _into(out: Any, operator: Forward, tensors: dict[str, Any], options: dict[st
                 "out" if len(targets) == 1 else f"out[{at}]", target, results[at]
             )
     return results[0] if len(results) == 1 else tuple(results)
-
-
-def _have_memory(tensors: list[Any]) -> bool:
-    """Whether the plain function can read and write these where they lie."""
-    kinds = torch.Tensor, torch.nn.Parameter
-    return all(type(t) in kinds and not t.is_meta and t.numel() for t in tensors)
 
 
 def _written(name: str, target: Any, result: Any) -> Any:

@@ -5,16 +5,20 @@ an error, fails under torch.func, and takes longer than a small call itself.
 """
 
 import abc
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
+from torch.autograd.function import _SingleLevelFunction
 
-Tensors = Sequence[Any]  # in the order of an operator's names, with None for those left out
+from .._gradients import Arguments, Arrays
+from ._text import decoded, encoded
 
 _LIBRARY = torch.library.Library("gsyrk", "DEF")
+_ORDINARY = (torch.Tensor, torch.nn.Parameter)
 
 
 class Operator(abc.ABC):
@@ -26,85 +30,119 @@ class Operator(abc.ABC):
         schema = f'{name}({", ".join(tensors)}, *, str options="") -> Tensor[]'
         _LIBRARY.define(schema, tags=torch.Tag.pt2_compliant_tag)
         self.op = getattr(torch.ops.gsyrk, name).default
-        _LIBRARY.impl(name, self.compute, "CompositeExplicitAutograd")
+        _LIBRARY.impl(name, self._compute, "CompositeExplicitAutograd")
         _LIBRARY.impl(name, self._record, "Autograd")
-        torch.library.register_fake(self.op, self.outline, lib=_LIBRARY)
+        torch.library.register_fake(self.op, self._outline, lib=_LIBRARY)
         torch.library.register_vmap(self.op, self._map, lib=_LIBRARY)
 
     @abc.abstractmethod
-    def compute(self, *tensors: Any, options: str = "") -> list[Any]: ...
+    def compute(self, tensors: Arrays, options: Arguments) -> list[Any]: ...
 
     @abc.abstractmethod
-    def outline(self, *tensors: Any, options: str = "") -> list[Any]:
+    def outline(self, tensors: Arrays, options: Arguments) -> list[Any]:
         """The results' shapes and types, from tensors that have no values."""
 
     @abc.abstractmethod
-    def keep(self, context: Any, tensors: Tensors, results: Tensors) -> None:
-        """Saves what `differentiate` needs."""
+    def keep(self, context: Any, tensors: Arrays, results: list[Any]) -> None:
+        """Saves what `differentiate` needs, besides the options."""
 
     @abc.abstractmethod
-    def differentiate(self, context: Any, needed: Sequence[bool], given: Tensors) -> Tensors:
-        """The gradients of the tensors that need one, from those of the results."""
+    def differentiate(self, context: Any, wanted: list[str], given: Iterable[Any]) -> list[Any]:
+        """The gradients of the wanted tensors, from those of the results."""
 
-    def named(self, tensors: Tensors) -> dict[str, Any]:
+    def __call__(self, tensors: Arrays, options: Arguments) -> Any:
+        """The dispatcher takes longer than all the rest, so a call goes round it if it can."""
+        if needs_dispatcher(tensors.values()):
+            return self.op(**tensors, options=encoded(options))
+        if torch.is_grad_enabled() and torch._C._any_requires_grad(*tensors.values()):
+            return _add_node(self, None, options, tuple(tensors), *tensors.values())
+        return self.compute(tensors, options)
+
+    def _named(self, tensors: Iterable[Any]) -> Arrays:
         # The dispatcher leaves out a run of None at the end.
         return {name: t for name, t in zip(self.names, tensors, strict=False) if t is not None}
+
+    def _compute(self, *tensors: Any, options: str = "") -> list[Any]:
+        return self.compute(self._named(tensors), decoded(options))
+
+    def _outline(self, *tensors: Any, options: str = "") -> list[Any]:
+        return self.outline(self._named(tensors), decoded(options))
 
     def _record(self, *tensors: Any, options: str = "") -> Any:
         needs_node = torch.is_grad_enabled() and torch._C._any_requires_grad(*tensors)
         if not needs_node and forward_ad._current_level < 0:
             with torch._C._AutoDispatchBelowAutograd():
                 return self.op(*tensors, options=options)
+        named = self._named(tensors)
+        inputs = self, options, decoded(options), tuple(named), *named.values()
         if not torch._C._are_functorch_transforms_active():
-            return list(_add_node(self, options, *tensors))
+            return list(_add_node(*inputs))
         # The dispatcher comes here once for each transform, as it does for PyTorch's own operators.
         with enable_single_level_autograd_function():
-            return list(_add_node(self, options, *tensors))
+            return list(GsyrkLevel.apply(*inputs))
 
-    def _map(self, info: Any, axes: Sequence[int | None], *tensors: Any, options: str = "") -> Any:
+    def _map(self, info: Any, axes: Any, *tensors: Any, options: str = "") -> Any:
         """vmap makes a call for each sample, since each may have a source of its own."""
         if not info.batch_size:
             raise ValueError("gsyrk.torch cannot be mapped over an axis of length 0")
-        pairs = list(zip(tensors, axes, strict=True))
-        calls = [
-            self.op(
-                *(t if axis is None else t.select(axis, at) for t, axis in pairs), options=options
-            )
-            for at in range(info.batch_size)
-        ]
+        pairs, calls = list(zip(tensors, axes, strict=True)), []
+        for at in range(info.batch_size):
+            sample = (t if axis is None else t.select(axis, at) for t, axis in pairs)
+            calls.append(self.op(*sample, options=options))
         return [torch.stack(samples) for samples in zip(*calls, strict=True)], 0
 
 
-def is_intercepted() -> bool:
-    """Whether a transform or a mode, such as that of a tracer, needs to see the operators."""
-    return bool(
-        torch._C._are_functorch_transforms_active()
+def needs_dispatcher(tensors: Iterable[Any]) -> bool:
+    """Whether a compiler, a transform or a mode must see the call, or a tensor has no memory."""
+    if (
+        torch.compiler.is_compiling()
+        or torch._C._are_functorch_transforms_active()
         or torch._C._len_torch_dispatch_stack()
+        or torch._C._is_tracing()
         or forward_ad._current_level >= 0
-    )
+    ):
+        return True
+    for tensor in tensors:
+        if type(tensor) not in _ORDINARY or tensor.is_meta or not torch._C._has_storage(tensor):
+            return True
+    return False
 
 
-class Gsyrk(torch.autograd.Function):  # type: ignore[misc]
-    """An operator's node in autograd's graph, where it shows as GsyrkBackward."""
+class _Node:
+    """An operator's node in autograd's graph."""
 
     @staticmethod
-    def forward(context: Any, operator: Operator, options: str, *tensors: Any) -> Any:
-        with torch._C._AutoDispatchBelowAutograd():
-            if torch._C._are_functorch_transforms_active():
-                # A Function turns differentiation off, but the outer transforms need it.
-                with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
-                    results = operator.op(*tensors, options=options)
-            else:
-                results = operator.op(*tensors, options=options)
-        context.operator, context.options = operator, options
+    def forward(
+        context: Any,
+        operator: Operator,
+        text: str | None,
+        options: Arguments,
+        names: tuple[str, ...],
+        *values: Any,
+    ) -> Any:
+        """`text` has the options too, if the call has come through the dispatcher."""
+        tensors = dict(zip(names, values, strict=True))
+        if text is None:
+            results = operator.compute(tensors, options)
+        else:
+            # A Function turns differentiation off, but any outer transforms need it.
+            with (
+                torch.enable_grad(),
+                forward_ad._set_fwd_grad_enabled(True),
+                torch._C._AutoDispatchBelowAutograd(),
+            ):
+                results = operator.op(**tensors, options=text)
+        context.operator, context.options, context.names = operator, options, names
         context.set_materialize_grads(False)
         operator.keep(context, tensors, results)
         return tuple(results)
 
     @staticmethod
     def backward(context: Any, *given: Any) -> Any:
-        needed = context.needs_input_grad[2:]
-        return None, None, *context.operator.differentiate(context, needed, given)
+        needed = context.needs_input_grad
+        wanted = list(itertools.compress(context.names, needed[4:]))
+        found = iter(context.operator.differentiate(context, wanted, given))
+        return tuple([next(found, None) if needs else None for needs in needed])
 
     @staticmethod
     def jvp(context: Any, *_: Any) -> Any:
@@ -113,5 +151,13 @@ class Gsyrk(torch.autograd.Function):  # type: ignore[misc]
         )
 
 
-# Gsyrk.apply itself would hand the call to torch.func, which has dealt with it already.
+class Gsyrk(_Node, torch.autograd.Function):  # type: ignore[misc]
+    """It shows as GsyrkBackward."""
+
+
+class GsyrkLevel(_Node, _SingleLevelFunction):  # type: ignore[misc]
+    """For one transform of torch.func."""
+
+
+# Gsyrk.apply, without what that does in Python for torch.func.
 _add_node = super(torch.autograd.Function, Gsyrk).apply

@@ -1,19 +1,16 @@
 """The four operators, and the one that gives the gradients of each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
-import torch
-
 from .. import _eigh, _gemm, _gram
-from .._gradients import KEPT, Arguments, result_names
+from .._gradients import KEPT, Arguments, Arrays, result_names
 from .._places import place_of
-from . import _outlines, _slices
-from ._dispatch import Operator, Tensors
-from ._text import decoded
+from . import _outlines, _scratch, _slices
+from ._dispatch import Operator
 
 # These are numbers to the library. A tensor may stand for one, but gets no gradient.
-NUMBER_NAMES = ("ridge_trace", "power", "alpha", "beta")
+NUMBER_NAMES = frozenset(("ridge_trace", "power", "alpha", "beta"))
 
 
 class Forward(Operator):
@@ -27,35 +24,32 @@ class Forward(Operator):
         """Calls the plain function."""
         if "check" not in arguments:
             arguments["check"] = not place_of(arguments[self.names[0]]).is_capturing()
-        return self.plain(**_with_numbers(arguments))
+        return _scratch.within_limit(self.plain, **arguments)
 
-    def compute(self, *tensors: Any, options: str = "") -> list[Any]:
-        results = self.directly(self.named(tensors) | decoded(options))
+    def compute(self, tensors: Arrays, options: Arguments) -> list[Any]:
+        results = self.directly(with_numbers(tensors) | options)
         return [r for r in results if r is not None] if type(results) is tuple else [results]
 
-    def outline(self, *tensors: Any, options: str = "") -> list[Any]:
-        arguments = self.named(tensors)
-        for name in arguments.keys() & NUMBER_NAMES:  # any number gives the same shapes
-            arguments[name] = int(name != "beta" or "c" in arguments)
-        return _outlines.results(self.plain, arguments | decoded(options), tensors[0].device)
+    def outline(self, tensors: Arrays, options: Arguments) -> list[Any]:
+        arguments = tensors | options
+        arguments.pop(_scratch.OPTION, None)
+        for name in tensors.keys() & NUMBER_NAMES:  # any number gives the same shapes
+            arguments[name] = int(name != "beta" or "c" in tensors)
+        return _outlines.results(self.plain, arguments, tensors[self.names[0]].device)
 
-    def keep(self, context: Any, tensors: Tensors, results: Tensors) -> None:
-        names = context.results = result_names(
-            self.name, self.named(tensors) | decoded(context.options)
-        )
-        named = dict(zip(names, results, strict=True))
-        missing = (None,) * (len(self.names) - len(tensors))
-        context.save_for_backward(*tensors, *missing, *map(named.get, self.backward.kept))
+    def keep(self, context: Any, tensors: Arrays, results: list[Any]) -> None:
+        names = context.results = result_names(self.name, tensors | context.options)
+        kept = {f"kept_{n}": r for n, r in zip(names, results, strict=True) if n in KEPT}
+        context.saved_names = *tensors, *kept
+        context.save_for_backward(*tensors.values(), *kept.values())
 
-    def differentiate(self, context: Any, needed: Sequence[bool], given: Tensors) -> Tensors:
-        named = dict(zip(context.results, given, strict=True))
-        given = [named.get(name) for name in self.backward.results]
-        if all(gradient is None for gradient in given):
-            return [None] * len(needed)
-        wanted = [name for name, needs in zip(self.names, needed, strict=False) if needs]
-        options = f"wanted={wanted}, {context.options}"
-        found = iter(self.backward.op(*context.saved_tensors, *given, options=options))
-        return [next(found) if needs else None for needs in needed]
+    def differentiate(self, context: Any, wanted: list[str], given: Iterable[Any]) -> list[Any]:
+        pairs = zip(context.results, given, strict=True)
+        gradients = {f"grad_{name}": gradient for name, gradient in pairs if gradient is not None}
+        if not gradients:
+            return []
+        tensors = dict(zip(context.saved_names, context.saved_tensors, strict=True), **gradients)
+        return list(self.backward(tensors, context.options | {"wanted": wanted}))
 
 
 class Backward(Operator):
@@ -63,46 +57,51 @@ class Backward(Operator):
     Returns those of the arguments that the option `wanted` names."""
 
     def __init__(self, forward: Forward, results: tuple[str, ...]) -> None:
-        self.forward, self.results = forward, results
-        self.kept = tuple(name for name in results if name in KEPT)
-        further = [f"kept_{name}" for name in self.kept] + [f"grad_{name}" for name in results]
+        self.operation = forward.name
+        further = [f"kept_{n}" for n in results if n in KEPT] + [f"grad_{n}" for n in results]
         super().__init__(f"{forward.name}_backward", (*forward.names, *further))
 
-    def compute(self, *tensors: Any, options: str = "") -> list[Any]:
-        arguments = {name: t.detach() for name, t in self.named(tensors).items()} | decoded(options)
+    def compute(self, tensors: Arrays, options: Arguments) -> list[Any]:
+        arguments, kept, given = options.copy(), {}, {}
         wanted = arguments.pop("wanted")
         # It is raised only here, so that a compiler, which traces ahead, lets the forward call run.
-        for name in NUMBER_NAMES:
-            if name in wanted:
-                raise NotImplementedError(
-                    f"gsyrk.torch.{self.forward.name} has no gradient for {name}; detach it"
-                )
-        kept, given = (
-            {n: arguments.pop(prefix + n) for n in self.results if prefix + n in arguments}
-            for prefix in ("kept_", "grad_")
+        for name in NUMBER_NAMES.intersection(wanted):
+            raise NotImplementedError(
+                f"gsyrk.torch.{self.operation} has no gradient for {name}; detach it"
+            )
+        for name, tensor in with_numbers(tensors).items():
+            prefix = name[:5]
+            if prefix == "grad_":
+                given[name[5:]] = tensor
+            elif prefix == "kept_":
+                kept[name[5:]] = tensor
+            else:
+                arguments[name] = tensor
+        limit = arguments.pop(_scratch.OPTION, 0)
+        gradients: list[Any] = _scratch.within_limit(
+            _slices.gradients, self.operation, arguments, kept, given, wanted, _scratch=limit
         )
-        return _slices.gradients(self.forward.name, _with_numbers(arguments), kept, given, wanted)
+        return gradients
 
-    def outline(self, *tensors: Any, options: str = "") -> list[Any]:
-        arguments = self.named(tensors)
-        return [arguments[n].new_empty(arguments[n].shape) for n in decoded(options)["wanted"]]
+    def outline(self, tensors: Arrays, options: Arguments) -> list[Any]:
+        return [tensors[name].new_empty(tensors[name].shape) for name in options["wanted"]]
 
-    def keep(self, context: Any, tensors: Tensors, results: Tensors) -> None:
+    def keep(self, context: Any, tensors: Arrays, results: list[Any]) -> None:
         pass
 
-    def differentiate(self, context: Any, needed: Sequence[bool], given: Tensors) -> Tensors:
-        raise NotImplementedError(f"gsyrk.torch.{self.forward.name} has no second derivatives")
+    def differentiate(self, context: Any, wanted: list[str], given: Iterable[Any]) -> list[Any]:
+        raise NotImplementedError(f"gsyrk.torch.{self.operation} has no second derivatives")
 
 
-def _with_numbers(arguments: Arguments) -> Arguments:
+def with_numbers(tensors: Arrays) -> Arguments:
     """Reads the tensors that stand for numbers."""
-    for name in NUMBER_NAMES:
-        value = arguments.get(name)
-        if value is not None and isinstance(value, torch.Tensor) and value.numel() == 1:
-            if place_of(value).is_capturing():
-                raise ValueError(f"{name} is read by the host, so in a graph it must be a number")
-            arguments[name] = value.item()
-    return arguments
+    numbers = {}
+    for name in NUMBER_NAMES.intersection(tensors):
+        if place_of(tensors[name]).is_capturing():
+            raise ValueError(f"{name} is read by the host, so in a graph it must be a number")
+        if tensors[name].numel() == 1:
+            numbers[name] = tensors[name].item()
+    return tensors | numbers
 
 
 _PROBLEM = "source indices offsets weights center base ridge ridge_trace rhs"

@@ -9,14 +9,18 @@ import torch
 from .. import _gradients
 from .._gradients import Arguments, Arrays, lists
 from .._gradients.engine import element_of, shaped
+from .._plans import MOST_PLANS
 from .._types import AS_FLOAT, FITS_I32, SIZES
 from ._engine import DTYPES, Engine
 
 # The temporaries may take this share of the inputs, outputs and gradients, or else these bytes.
-SHARE, LEAST_BYTES = 0.05, 16 << 20
+SHARE, LEAST_BYTES = 0.02, 16 << 20
 
 # How many arrays of a batch's G the formula of each result holds at once.
 _MATRICES = {"logdet": 4, "inverse": 5, "values": 5, "vectors": 8, "power": 14}
+
+# The step of each kind of call so far whose arrays needed no preparing.
+_STEPS: dict[tuple[Any, ...], int] = {}
 
 Cuts = dict[str, slice]  # the part of each argument that a slice takes, unless it takes the whole
 
@@ -25,36 +29,86 @@ def gradients(
     operation: str, arguments: Arguments, results: Arrays, given: Arrays, wanted: Sequence[str]
 ) -> list[Any]:
     """As _gradients.gradients, but fitted to the arguments, and in the order of `wanted`."""
+    engine = Engine(arguments, given, wanted)
     originals = [arguments[name] for name in wanted]
+    arguments, results, given, step = _prepared(
+        engine, operation, arguments, results, given, wanted
+    )
+    batches, found = next(iter(given.values())).shape[0], {}
+    if batches > step:
+        found = _by_slices(engine, operation, arguments, results, given, wanted, step)
+    elif batches:
+        found = _gradients.gradients(engine, operation, arguments, results, given, wanted)
+    for key, term in engine.shared.items():
+        found[key[0]] = found[key[0]].add_(term) if key[0] in found else term
+    return [_fitted(engine, n, found.get(n), t) for n, t in zip(wanted, originals, strict=True)]
+
+
+def _fitted(engine: Engine, name: str, gradient: Any, argument: Any) -> Any:
+    if gradient is None:
+        return argument.new_zeros(argument.shape)
+    if gradient.shape != argument.shape:
+        gradient = shaped(engine, name, gradient, argument)
+    return gradient.to(argument).contiguous()
+
+
+def _prepared(
+    engine: Engine,
+    operation: str,
+    arguments: Arguments,
+    results: Arrays,
+    given: Arrays,
+    wanted: Sequence[str],
+) -> tuple[Arguments, Arrays, Arrays, int]:
+    """The arrays as the slices take them, and the most batches of a slice."""
     tensors = {name: t for name, t in arguments.items() if isinstance(t, torch.Tensor)}
-    held = sum(t.nbytes for t in (*tensors.values(), *given.values(), *originals))
-    engine = Engine(next(iter(given.values())).device)
+    sizes = [
+        (name, t.shape, t.stride(), t.dtype, t.device)
+        for name, t in [*tensors.items(), *given.items()]
+    ]
+    key = (
+        operation,
+        engine.deterministic,
+        *arguments,
+        *sizes,
+        *wanted,
+        *map(arguments.get, ("form", "dim")),
+    )
+    if step := _STEPS.get(key):
+        return arguments, results, given, step
+
+    held = sum(t.nbytes for t in (*tensors.values(), *given.values(), *map(tensors.get, wanted)))
     arguments = arguments | {name: t.to(engine.device) for name, t in tensors.items()}
     if operation == "gemm":
         batch_bytes = _product_bytes(arguments, given["product"], wanted)
     else:
         arguments, results, given = lists.flattened(arguments, results, given)
-        arguments = _converted(arguments, lists.real_of(arguments, given))
-        batch_bytes = _list_bytes(arguments, given, wanted)
-    batches = len(next(iter(given.values())))
+        arguments = _converted(arguments, engine.real)
+        batch_bytes = _list_bytes(engine, arguments, given, wanted)
     step = max(int(max(SHARE * held, LEAST_BYTES)) // batch_bytes, 1)
+    if all(t is tensors.get(name) for name, t in arguments.items() if isinstance(t, torch.Tensor)):
+        if len(_STEPS) >= MOST_PLANS:
+            _STEPS.clear()
+        _STEPS[key] = step
+    return arguments, results, given, step
 
+
+def _by_slices(
+    engine: Engine,
+    operation: str,
+    arguments: Arguments,
+    results: Arrays,
+    given: Arrays,
+    wanted: Sequence[str],
+    step: int,
+) -> Arrays:
     found: Arrays = {}
-    if 0 < batches <= step:
-        found = _gradients.gradients(engine, operation, arguments, results, given, wanted)
-    for rows in _slices(batches if batches > step else 0, step):
+    for rows in _slices(len(next(iter(given.values()))), step):
         part, cuts = (_cut_product if operation == "gemm" else _cut_lists)(arguments, rows, given)
         kept, own = ({name: t[rows] for name, t in some.items()} for some in (results, given))
         for name, term in _gradients.gradients(engine, operation, part, kept, own, wanted).items():
             _add(found, name, shaped(engine, name, term, part[name]), arguments[name], cuts)
-    for (name, *_), term in engine.shared.items():
-        found[name] = found[name].add_(term) if name in found else term
-    return [
-        _gradients.fitted(engine, name, found[name], original).to(original.device).contiguous()
-        if name in found
-        else original.new_zeros(original.shape)
-        for name, original in zip(wanted, originals, strict=True)
-    ]
+    return found
 
 
 def _slices(batches: int, most: int) -> Iterator[slice]:
@@ -91,7 +145,7 @@ def _converted(arguments: Arguments, real: str) -> Arguments:
     return arguments | changed
 
 
-def _list_bytes(arguments: Arguments, given: Arrays, wanted: Sequence[str]) -> int:
+def _list_bytes(engine: Engine, arguments: Arguments, given: Arrays, wanted: Sequence[str]) -> int:
     """A bound on a batch's temporaries, with the library's own scratch."""
     indices, dim = arguments["indices"], arguments.get("dim") or arguments["source"].shape[1]
     batches = max(len(next(iter(given.values()))), 1)
@@ -103,14 +157,15 @@ def _list_bytes(arguments: Arguments, given: Arrays, wanted: Sequence[str]) -> i
     values += sum(count for name, count in _MATRICES.items() if name in given) * side * side
     if "solution" in given:
         columns = math.prod(given["solution"].shape[1:-1])
-        values += 5 * columns * side + side * side * (columns > lists.MOST_SOLVES)
+        copies = 2 if columns == 1 and lists.skip_suffices(arguments, given, wanted) else 5
+        values += copies * columns * side + side * side * (columns > lists.MOST_SOLVES)
     if "apply" in arguments:
         values += 4 * arguments["apply"].shape[1] * side
     values += 2 * side * ("b" in given or "ridge" in wanted or "ridge_trace" in arguments)
     values += 5 * dim * ("mean" in given or "center" in arguments)
     values += 2 * length * (("weights" in arguments) + ("rhs" in wanted))
-    values += 8 * length * torch.are_deterministic_algorithms_enabled()
-    return int(values * SIZES[lists.real_of(arguments, given)])
+    values += 8 * length * engine.deterministic
+    return int(values * SIZES[engine.real])
 
 
 def _cut_lists(arguments: Arguments, rows: slice, _given: Arrays) -> tuple[Arguments, Cuts]:
