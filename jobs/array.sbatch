@@ -1,6 +1,6 @@
 #!/bin/bash
 # Eight independent tasks with a GPU each, which write FOLDER/part-N-of-8.h5:
-#   sbatch array.sbatch FOLDER gram|solve|eigh|gemm in.h5 [OPTION...]
+#   sbatch array.sbatch FOLDER gram|solve|eigh|gemm|recommend in.h5 [OPTION...]
 # For 100 tasks, PARTS=100 sbatch --array=0-99 ...; to continue task 3 alone, sbatch --array=3 ...
 #
 #SBATCH --account=ACCOUNT

@@ -1,5 +1,5 @@
 #!/bin/bash
-# No GPUs:  sbatch [--nodes=N] cpu.sbatch gram|solve|eigh|gemm in.h5 -o out.h5 [OPTION...]
+# No GPUs:  sbatch [--nodes=N] cpu.sbatch COMMAND in.h5 -o out.h5 [OPTION...]
 # Two minutes before the time limit the job stops with 75. Submit it again to continue.
 #
 #SBATCH --account=ACCOUNT

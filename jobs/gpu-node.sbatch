@@ -1,5 +1,5 @@
 #!/bin/bash
-# One node with four GPUs:  sbatch gpu-node.sbatch gram|solve|eigh|gemm in.h5 -o out.h5 [OPTION...]
+# One node with four GPUs:  sbatch gpu-node.sbatch COMMAND in.h5 -o out.h5 [OPTION...]
 # Two minutes before the time limit the job stops with 75. Submit it again to continue.
 #
 #SBATCH --account=ACCOUNT

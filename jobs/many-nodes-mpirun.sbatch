@@ -1,6 +1,6 @@
 #!/bin/bash
 # Many nodes with four GPUs each, started by Open MPI, for a Slurm that has no PMIx:
-#   sbatch [--nodes=N] many-nodes-mpirun.sbatch gram|solve|eigh|gemm in.h5 -o out.h5 [OPTION...]
+#   sbatch [--nodes=N] many-nodes-mpirun.sbatch COMMAND in.h5 -o out.h5 [OPTION...]
 # Two minutes before the time limit the job stops with 75. Submit it again to continue.
 #
 #SBATCH --account=ACCOUNT

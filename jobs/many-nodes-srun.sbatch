@@ -1,6 +1,6 @@
 #!/bin/bash
 # Many nodes with four GPUs each, started by Slurm:
-#   sbatch [--nodes=N] many-nodes-srun.sbatch gram|solve|eigh|gemm in.h5 -o out.h5 [OPTION...]
+#   sbatch [--nodes=N] many-nodes-srun.sbatch COMMAND in.h5 -o out.h5 [OPTION...]
 # Two minutes before the time limit the job stops with 75. Submit it again to continue.
 #
 #SBATCH --account=ACCOUNT

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Goes back into the queue at each time limit, until the output is finished:
-#   sbatch [--nodes=N] requeue.sbatch gram|solve|eigh|gemm in.h5 -o out.h5 [OPTION...]
+#   sbatch [--nodes=N] requeue.sbatch COMMAND in.h5 -o out.h5 [OPTION...]
 #
 #SBATCH --account=ACCOUNT
 #SBATCH --partition=PARTITION

@@ -9,7 +9,7 @@ set(CPACK_PACKAGE_CONTACT "The gsyrk project" CACHE STRING "Who answers for the 
 set(CPACK_PACKAGE_FILE_NAME gsyrk-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CPACK_PACKAGE_DESCRIPTION
-  "A program for HDF5 files under MPI or Slurm, and a C library, for CPUs and
+  "A program that runs under MPI or Slurm, and a C library, for CPUs and
 NVIDIA GPUs. The driver, cuBLAS, cuSOLVER and NCCL are loaded only when needed.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)

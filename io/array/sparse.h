@@ -1,5 +1,5 @@
 /* A sparse matrix in any file format. The format describes it, and opens its members as ordinary
- * arrays. gs_array_set_open_sparse then gives its rows or its columns as lists, however it is
+ * arrays. gs_sparse_lists_open then gives its rows or its columns as lists, however it is
  * stored. */
 #pragma once
 

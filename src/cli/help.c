@@ -20,6 +20,7 @@ static void print_option(const gs_option *option) {
 
 static void print_overview(void) {
   printf("gsyrk computes batches of Gram matrices, solves, eigenvectors and products, into HDF5.\n"
+         "It also trains recommenders, on ratings that gsyrk-import converts from CSV or Parquet.\n"
          "It reads HDF5, .npy, .npz, .mat, .safetensors, .fvecs, .fbin and their like.\n"
          "Run it alone, or under mpirun or srun --mpi=$(gsyrk --mpi-type).\n\n");
   for (const gs_command *command = gs_commands(); command->name; command++) {

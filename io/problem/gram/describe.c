@@ -1,4 +1,4 @@
-/* What the summary of gram and solve says about their inputs. */
+/* What the summary of gram, solve and eigh says about their inputs. */
 #include "io/problem/describe.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-/* Refuses a gram or solve job that is too large for the library or for the node's memory. Sizes are
+/* Refuses a job on lists that is too large for the library or for the node's memory. Sizes are
  * multiplied as doubles, which cannot overflow. */
 #include "io/problem/gram/limits.h"
 

@@ -1,4 +1,4 @@
-/* The limits on the size of a gram or solve job. */
+/* The limits on the size of a job of gram, solve or eigh. */
 #pragma once
 
 #include "io/problem/gram/state.h"

@@ -1,4 +1,4 @@
-/* Opens the index lists of gram and solve: a matrix of indices, indices with offsets, or a sparse
+/* Opens a job's lists of indices: a matrix of indices, indices with offsets, or a sparse
  * matrix. */
 #include "io/problem/gram/lists.h"
 

@@ -1,4 +1,4 @@
-/* Opens the arrays of gram and solve, and checks that their shapes fit each other. */
+/* Opens the arrays of gram, solve and eigh, and checks that their shapes fit each other. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
