@@ -7,6 +7,7 @@
 
 #include "io/array/entries.h"
 #include "io/array/message.h"
+#include "io/array/offsets.h"
 #include "io/array/read.h"
 #include "io/array/scatter.h"
 #include "kernels/problem.h"
@@ -148,17 +149,8 @@ static gsyrk_status fill_window(gs_regrouping *r, gs_error *error) {
   return status;
 }
 
-/* The list that holds an entry; r->lists for one past them all. */
 static int64_t list_of(const gs_regrouping *r, int64_t entry) {
-  int64_t low = 0, high = r->lists;
-  while (low < high) {
-    int64_t middle = low + (high - low) / 2;
-    if (r->offsets[middle + 1] <= entry)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
+  return gs_list_of_entry(r->offsets, r->lists, entry);
 }
 
 static void drop_window(gs_regrouping *r) {

@@ -7,6 +7,7 @@
 #include <xxhash.h>
 
 #include "io/array/message.h"
+#include "io/array/offsets.h"
 #include "io/array/read.h"
 #include "io/array/threads.h"
 #include "kernels/problem.h"
@@ -29,15 +30,7 @@ void gs_rating_rows_free(gs_rating_rows *rows) {
 }
 
 int64_t gs_rating_rows_locate(const gs_rating_rows *rows, int64_t position) {
-  int64_t low = 0, high = rows->count;
-  while (low < high) {
-    int64_t middle = low + (high - low) / 2;
-    if (rows->offsets[middle + 1] <= position)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
+  return gs_list_of_entry(rows->offsets, rows->count, position);
 }
 
 static int64_t first_rating(const gs_rating_rows *rows, int share, int shares) {
