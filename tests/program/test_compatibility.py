@@ -1,23 +1,25 @@
 """What the releases promise to scripts and to files. These lists only grow."""
 
+import errno
 import re
 import shutil
 from pathlib import Path
 
 import h5py
 import pytest
-from launch import ROOT, gsyrk, mock
+from launch import ROOT, faults, gsyrk, mock
 from reference import same_bits
 
 JOB = "output index-base out-type device kernel threads device-memory batches time-limit timeout"
-JOB += " force dry-run ranks quiet"
+JOB += " force dry-run ranks quiet conventions"
 LISTS = f"{JOB} source dim indices offsets pad form weights center divide base rhs"
 LISTS += " ridge ridge-trace also"
 OPTIONS = {
     "gram": f"{LISTS} packed",
     "solve": f"{LISTS} response",
     "eigh": f"{LISTS} response vectors order power apply",
-    "gemm": f"{JOB} a b c a-indices b-indices order trans-a trans-b alpha beta",
+    "gemm": f"{JOB} a b c a-indices b-indices order trans-a trans-b alpha beta "
+    "a-columns b-columns c-columns",
     "recommend": "output top exclude device kernel threads device-memory batches time-limit "
     "timeout force dry-run ranks quiet",
     "als": "output ratings init dim loss ridge alpha bias-ridge epochs solver holdout patience "
@@ -25,6 +27,24 @@ OPTIONS = {
     "status": "",
     "verify": "sample input repair timeout quiet",
     "devices": "device threads timeout",
+}
+# The words that an option takes, in every command that has it.
+WORDS = {
+    "index-base": "0 1",
+    "out-type": "f16 bf16 f32 f64",
+    "device": "auto cuda cpu",
+    "kernel": "auto cublas",
+    "form": "outer inner",
+    "weights": "NUMBER ARRAY",
+    "center": "0 mean ARRAY",
+    "divide": "1 n n-1 sum sum-1",
+    "base": "0 ARRAY",
+    "rhs": "NUMBER ARRAY",
+    "also": "mean count",
+    "vectors": "all none smallest:R largest:R",
+    "order": "row column",
+    "loss": "implicit ials explicit",
+    "solver": "auto exact block",
 }
 
 MESSAGES = dict.fromkeys(["input", "placement", "notes", "warnings"], list)
@@ -88,8 +108,51 @@ def assert_fits(value, form):
 
 @pytest.mark.parametrize("command", OPTIONS)
 def test_options_stay(command):
-    shown = re.findall(r"^  (?:-., )?--([a-z-]+)", gsyrk(command, "--help").stdout, re.MULTILINE)
+    shown = dict(re.findall(r"^  (?:-., )?--([a-z-]+) (\S*)", gsyrk(command, "-h").stdout, re.M))
     assert {*OPTIONS[command].split(), "json", "help"} <= set(shown)
+    for option in WORDS.keys() & shown.keys():
+        assert set(WORDS[option].split()) <= set(re.split("[|,]", shown[option])), option
+
+
+def test_the_version_and_the_mpi_type_are_one_line_each():
+    assert re.fullmatch(r"gsyrk \d+\.\d+\.\d+\n", gsyrk("--version").stdout)
+    assert gsyrk("--mpi-type").stdout in ("pmix\n", "pmi2\n")
+
+
+@pytest.mark.parametrize(
+    ("job", "dataset"),
+    [
+        (GRAM, "gram"),
+        (FILES["solved.h5"], "solution"),
+        (FILES["eigh.mat"], "values"),
+        (GEMM, "c"),
+        ("als ratings.h5 --dim 2 --epochs 2", "users"),
+        ("recommend model.h5", "scores"),
+    ],
+    ids=lambda text: text.split()[0],
+)
+def test_exit_codes_and_the_keys_of_failures_stay(job, dataset):
+    shutil.copytree(ROOT / "tests/fixtures/models", ".", dirs_exist_ok=True)
+    command, _, *options = job.split()
+    refused = gsyrk(command, "missing.h5", *options, "-o", "out.h5", "--json", code=2)
+    assert_fits(refused.report, {"error": str, "messages": MESSAGES})
+    gsyrk(*job.split(), "--no-such-option", code=2)
+    gsyrk("status", "out.h5", code=2)
+
+    job = [*job.split(), "-o", "out.h5", "--device", "cpu", "--json"]
+    assert gsyrk(*job, "--time-limit", 0, code=75).report["finished"] is False
+    assert_fits(gsyrk(*job, env=faults("write", errno.ENOSPC), code=1).report, {"error": str})
+    report = gsyrk(*job).report
+    assert_fits(report, TRAINING if command == "als" else {**REPORT, "nonfinite": int})
+
+    with h5py.File("out.h5") as file:
+        offset = file[dataset].id.get_offset()
+    with Path("out.h5").open("r+b") as file:
+        file.seek(offset)
+        file.write(b"torn")
+    where = {"dataset": str} if command == "als" else {"start": int, "stop": int}
+    damaged = gsyrk("verify", "out.h5", "--json", code=1).report
+    assert_fits(damaged, {"damaged": [{**where, "cause": str}]})
 
 
 def test_keys_of_a_dry_run_and_of_devices_stay():
@@ -183,6 +246,18 @@ def test_models_are_read_verified_and_continued(name, done):
     assert_fits(report, TRAINING)
     assert (report["computed"], report["loss"][:done]) == (5 - done, status["loss"])
     assert report["loss"] == sorted(report["loss"], reverse=True)
+
+
+@pytest.mark.parametrize(
+    ("loss", "figures", "setting"),
+    [("ials", ["recall", "ndcg"], "alpha"), ("explicit", ["rmse"], "bias-ridge")],
+)
+def test_the_keys_of_each_loss_stay(loss, figures, setting):
+    job = ["als", ROOT / "tests/fixtures/models/ratings.h5", "--loss", loss, "--holdout", 0.2]
+    report = gsyrk(*job, "--dim", 2, "-o", "out.h5", "--device", "cpu", "--json").report
+    figures = {name: [float] for name in figures}
+    assert_fits(report, {**figures, "settings": {setting: float}})
+    assert_fits(gsyrk("status", "out.h5", "--json").report, figures)
 
 
 def test_top_lists_are_verified_and_continued():

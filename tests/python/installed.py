@@ -30,8 +30,22 @@ for kernel in ("auto", "cublas") if device == "cuda" else ("auto",) * 3:
     assert (gram - wanted).norm() < 1e-5 * wanted.norm()
     wanted = torch.linalg.solve(wanted, picked.sum(1))
     assert (solution - wanted).norm() < 1e-4 * wanted.norm()
+import gsyrk.torch
+wanted = torch.zeros_like(source).index_add(0, lists.ravel(), 2 * source[lists.ravel()])
+gsyrk.torch.gram(source.requires_grad_(), lists).diagonal(0, 1, 2).sum().backward()
+assert (source.grad - wanted).norm() < 1e-5 * wanted.norm()
 assert len(loaded("libgomp")) <= 1, loaded("libgomp")
 print(*loaded("libcublas[.]|libcusolver" if device == "cuda" else "lib[gi]?omp"))
+"""
+
+WITH_JAX = """
+import sys, gsyrk.jax, jax
+
+jax.config.update("jax_platforms", sys.argv[1])
+source, lists = jax.numpy.array([[1.0, 2.0], [3.0, 4.0]]), jax.numpy.array([[0, 1, 1]])
+trace, gradient = jax.jit(jax.value_and_grad(lambda x: gsyrk.jax.gram(x, lists)[0].trace()))(source)
+assert (trace, gradient.tolist()) == (55, [[2, 4], [12, 16]])
+print(gradient.device)
 """
 
 
@@ -79,6 +93,7 @@ def check_functions():
 
 def check_plugin():
     """ALS reaches the GPU without PyTorch or CuPy."""
+    assert b"$ORIGIN/../nvidia/cu" in Path(gsyrk.__file__).with_name(Path(PLUGIN).name).read_bytes()
     entries = np.arange(200)
     ratings = SimpleNamespace(format="coo", tocsr=None, shape=(40, 31))  # SciPy may be missing too
     ratings.row, ratings.col, ratings.data = entries // 5, entries * 7 % 31, 1.0 + entries % 3
@@ -112,3 +127,5 @@ if __name__ == "__main__":
         check_plugin()
     if util.find_spec("torch"):
         check_torch()
+    if util.find_spec("jax"):
+        print("JAX works, on", output_of(WITH_JAX, "" if GPU else "cpu"))
