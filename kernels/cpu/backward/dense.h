@@ -45,6 +45,8 @@ SPECIALIZED vec load_spaced_as(gsyrk_type type, const char *from, int64_t step, 
 SPECIALIZED void copy_block_as(gsyrk_type type, const dense_gradient *dg, gs_range rows,
                                gs_range columns, matrix to) {
   int64_t size = gs_type_size(type), step = dg->step, width = gs_count(columns);
+  /* The hardware prefetcher stops at the end of a page, and does not follow rows with gaps. */
+  int64_t ahead = rows_ahead(width * size) * 2 * (dg->packed ? width : dg->row_step);
   for (int64_t row = rows.begin; row < rows.end; row++) {
     int64_t count = dg->packed ? gs_min(width, row + 1 - columns.begin) : width;
     int64_t first = dg->packed ? gs_triangle(row) * step : row * dg->row_step;
@@ -52,8 +54,10 @@ SPECIALIZED void copy_block_as(gsyrk_type type, const dense_gradient *dg, gs_ran
     real *copy = row_at(to, row - rows.begin);
     int64_t at = 0;
     if (step == 1)
-      for (; at + SIMD_WIDTH <= count; at += SIMD_WIDTH)
+      for (; at + SIMD_WIDTH <= count; at += SIMD_WIDTH) {
+        prefetch((uintptr_t)from + (at + ahead) * size);
         store(copy + at, load_as(type, from + at * size));
+      }
     if (step == 0) {
       vec same = load_spaced_as(type, from, 1, 1, dg->end)[0] - (vec){0};
       for (; at < count; at += SIMD_WIDTH)
@@ -107,18 +111,15 @@ static matrix form_block(const gs_backward_thread *thread, const dense_gradient 
   return block;
 }
 
-/* Sets out = a b, or adds that, by gemm's kernel. The width is rounded up to whole SIMD vectors. */
+/* Sets out = a b, or adds that, by gemm's kernel. The width is rounded up to whole SIMD vectors.
+   Only the task has the sizes, so the kernel takes the operands for small and does not pack them.
+ */
 static void multiply_matrices(const gs_backward_thread *thread, matrix a, matrix b, matrix out,
                               int64_t height, int64_t terms, int64_t width, bool add) {
   static const int64_t first_page[1];
   gsyrk_product product = {.type = REAL_TYPE,
-                           .out_type = REAL_TYPE,
                            .alpha = 1,
                            .beta = 1,
-                           .m = height,
-                           .n = round_up_to_simd(width),
-                           .k = terms,
-                           .batches = 1,
                            .a = a.values,
                            .lda = a.stride,
                            .b = b.values,
@@ -126,10 +127,10 @@ static void multiply_matrices(const gs_backward_thread *thread, matrix a, matrix
                            .c = add ? out.values : NULL,
                            .ldc = out.stride,
                            .ld_out = out.stride};
-  gs_gemm_task task = {&product,          out.values,     {0, 1},
-                       {0, product.m},    {0, product.n}, .a_at = first_page,
-                       .b_at = first_page};
-  thread->gemm->multiply(&task, (gs_range){0, terms}, thread->packs, NULL);
+  gs_gemm_task task = {
+      &product,           out.values,        {0, 1}, {0, height}, {0, round_up_to_simd(width)},
+      .a_at = first_page, .b_at = first_page};
+  thread->gemm->multiply(&task, (gs_range){0, terms}, thread->x, NULL);
 }
 
 SPECIALIZED matrix columns_from(matrix rows, int64_t column) {

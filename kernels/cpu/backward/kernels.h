@@ -58,7 +58,7 @@ typedef struct gs_backward_thread {
   void *x;                  /* a piece's centred vectors, one in each row */
   int64_t *kept;            /* for each of those rows, its entry */
   void *factors, *products; /* GS_LOW_RANK_ROWS rows each */
-  void *blocks[2], *packs;  /* submatrices of a dense dG, and gemm's scratch */
+  void *blocks[2];          /* submatrices of a dense dG */
 } gs_backward_thread;
 
 /* How many terms a piece has, unless it is the last of its list. A dense dG is read once for each

@@ -198,7 +198,6 @@ static int64_t lay_out(const backward_call *call, char *memory, gs_backward_thre
   int64_t block = call->pass->given.gram ? gs_row_stride(gs_min(side, GS_SUBMATRIX_SIDE)) : 0;
   work->blocks[0] = take(memory, &used, block * block * real);
   work->blocks[1] = take(memory, &used, block * block * real);
-  work->packs = take(memory, &used, block * (GS_PACKED_ROWS + GS_SUBMATRIX_SIDE) * real);
   return used;
 }
 
