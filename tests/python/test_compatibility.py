@@ -102,7 +102,7 @@ def test_the_importer_keeps_its_options_exit_codes_and_file():
     h5py = pytest.importorskip("h5py")
     release = TESTS / "fixtures/release-0.2"
     options = "--user 0 --item item --rating 2 --repeats sum --header yes --separator , "
-    options += "--encoding utf-8 --no-quotes --quiet --output out.h5"
+    options += "--encoding utf-8 --decimal . --no-quotes --quiet --output out.h5"
     command = [sys.executable, "-m", "gsyrk._importer", release / "log.csv", *options.split()]
     for more, code in ([], 0), ([], 2), (["--force", "-o", "out.h5"], 0):
         assert subprocess.run([*command, *more], check=False).returncode == code

@@ -33,6 +33,10 @@ def each_line(form, log=LOG):
     return "".join(form.format(*line.split(",")) + "\n" for line in log.splitlines())
 
 
+def marks(*ratings):
+    return "user;item;rating\n" + "".join(f"7;{at};{text}\n" for at, text in enumerate(ratings))
+
+
 def as_parquet(**columns):
     stream = io.BytesIO()
     pq.write_table(pa.table(columns), stream, row_group_size=3)
@@ -157,6 +161,12 @@ REFUSED = [
     (LATER + "1,2,1e39,\n", "", "line 12: the rating '1e39' is too large for f32"),
     (LOG + "1,2,\n", "", "line 6: the rating is missing"),
     (LOG + '1,2,"1,250"\n', "", "line 6: the rating '1,250' could be 1.250 or 1250"),
+    (marks("1.250", *"12345678", "3,5"), "", "line 2: .* 1.250 or 1250, since line 11 has '3,5'"),
+    (marks("1.250,5", *"12345678", "1.250"), "", "line 11: .*line 2 has '1.250,5'.*--decimal ,$"),
+    (marks("-1.000", "1.250.000"), "", "line 2: the rating '-1.000' could be -1.000 or -1000"),
+    (as_parquet(u=[1, 2, 3], i=[1, 2, 3], r=["1.250", "1", "0,5"]), "", "row 1: .*row 3 has"),
+    (marks("1", "3.5"), "--decimal ,", "line 3: .* '3.5' is not a finite number with --decimal ,"),
+    (marks("1", "12.50.000"), "", "line 3: the rating '12.50.000' is not a finite number"),
     (LOG + "Total,,6.5\n", "", "line 6: the item is missing"),
     (HEADER + "1,2,view\n", "", "line 2: .*--rating chooses another column, or none"),
     (LOG + "1,Good, Bad,5\n", "", "line 6: the log has 3 columns, but '1,Good, Bad,5' has 4"),
@@ -194,6 +204,19 @@ def test_a_refusal_names_its_cause_and_leaves_no_file(blocks, log, options, caus
     with pytest.raises(Refusal, match=cause):
         imported(log, *options.split())
     assert [path.name for path in Path().iterdir()] == ["log"]
+
+
+@pytest.mark.parametrize(
+    ("options", "ratings"),
+    [
+        ("", {"1.250": 1.25, "3.5": 3.5, "1,250.5": 1250.5, "1,250,000": 1250000}),
+        ("", {"1.250,5": 1250.5, "−1.250.000": -1250000, "0,250": 0.25, "0.250": 0.25}),
+        ("--decimal ,", {"1.250": 1250, "1,250": 1.25, "1.250,5": 1250.5, "2,5e1": 25, "7": 7}),
+        ("--decimal .", {"1.250": 1.25, "1,250": 1250, "1,250.5": 1250.5, ".5": 0.5}),
+    ],
+)
+def test_decimal_marks_and_thousands(blocks, options, ratings):
+    assert list(imported(marks(*ratings), *options.split()).values()) == list(ratings.values())
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,12 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
         metavar="NAME",
         help="such as cp1252 (UTF-8, or UTF-16 by its byte-order mark)",
     )
+    add(
+        "--decimal",
+        choices=(".", ","),
+        metavar="MARK",
+        help="a point or a comma; the other one may group thousands (found from the ratings)",
+    )
     add("--no-quotes", action="store_true", help='take " as a character like any other')
     add("--force", action="store_true", help="replace OUTPUT if it exists")
     add("--quiet", action="store_true", help="print only errors")
@@ -93,7 +99,7 @@ def opened(path: Path) -> Iterator[io.BufferedReader]:
 
 def run(options: argparse.Namespace) -> None:
     try:
-        from . import matrix, output, parquet, text
+        from . import matrix, numbers, output, parquet, text
     except ImportError as error:
         raise Refusal(f"{error}; pip install 'gsyrk[import]' brings what it needs") from None
 
@@ -103,14 +109,15 @@ def run(options: argparse.Namespace) -> None:
 
     target = output.checked(options.output, options.log, options.force)
     wanted = Wanted(options.user, options.item, options.rating)
+    column = numbers.Ratings(options.decimal)
     with matrix.Matrix(target.parent) as ratings:
         try:
             with opened(options.log) as log:
                 if log.peek(4).startswith(parquet.MAGIC):
-                    blocks = parquet.read(log, wanted, target.parent, note)
+                    blocks = parquet.read(log, wanted, column, target.parent, note)
                 else:
                     given = Given(options.separator, options.header, not options.no_quotes)
-                    blocks = text.read(log, options.encoding, wanted, given, note)
+                    blocks = text.read(log, options.encoding, wanted, given, column, note)
                 for rows in blocks:
                     ratings.add(rows)
             ratings.sort(options.repeats)

@@ -18,7 +18,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from .messages import Refusal, quoted
-from .rows import Rows, first_outside_f32
+from .numbers import first_outside_f32
+from .rows import Rows
 
 ROW = np.dtype([("user", "i4"), ("item", "i4"), ("rating", "f8")])
 BLOCK = 1 << 20  # rows that are read at a time, and about those of a bucket

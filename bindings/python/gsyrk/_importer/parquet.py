@@ -14,13 +14,18 @@ import pyarrow.parquet
 from . import columns, rows
 from .columns import Wanted
 from .messages import Refusal, quoted
+from .numbers import Ratings
 
 MAGIC = b"PAR1"
 BLOCK, BUFFER = 1 << 19, 1 << 20  # rows, and the bytes that are read ahead in each column
 
 
 def read(
-    log: io.BufferedIOBase, wanted: Wanted, scratch: Path, note: Callable[[str], None]
+    log: io.BufferedIOBase,
+    wanted: Wanted,
+    ratings: Ratings,
+    scratch: Path,
+    note: Callable[[str], None],
 ) -> Iterator[rows.Rows]:
     with contextlib.ExitStack() as stack:
         if isinstance(log, gzip.GzipFile) or not log.seekable():  # Parquet is read from its end
@@ -29,13 +34,13 @@ def read(
             log = copy
         try:
             file = pyarrow.parquet.ParquetFile(log, buffer_size=BUFFER, pre_buffer=False)
-            yield from _blocks(file, wanted, note)
+            yield from _blocks(file, wanted, ratings, note)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
             raise Refusal(f"its Parquet data cannot be read: {error}") from None
 
 
 def _blocks(
-    file: pyarrow.parquet.ParquetFile, wanted: Wanted, note: Callable[[str], None]
+    file: pyarrow.parquet.ParquetFile, wanted: Wanted, ratings: Ratings, note: Callable[[str], None]
 ) -> Iterator[rows.Rows]:
     # pandas adds its row numbers as a last column, which must not become the rating.
     header = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
@@ -52,7 +57,8 @@ def _blocks(
 
     for block in file.iter_batches(BLOCK, columns=names, use_threads=False):
         cells = zip(Wanted._fields, names, strict=False)
-        yield rows.checked([_converted(block[name], role, name) for role, name in cells], where)
+        converted = [_converted(block[name], role, name) for role, name in cells]
+        yield rows.checked(converted, ratings, where)
         first += len(block)
 
 

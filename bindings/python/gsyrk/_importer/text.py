@@ -18,6 +18,7 @@ from . import columns, layout, rows
 from .columns import Wanted
 from .layout import Given, Layout
 from .messages import Refusal, quoted
+from .numbers import Ratings
 
 # In characters. A block is also the limit of a line, and of a quoted value.
 HEAD, BLOCK = 1 << 16, 1 << 23
@@ -33,6 +34,7 @@ def read(
     encoding: str | None,
     wanted: Wanted,
     given: Given,
+    ratings: Ratings,
     note: Callable[[str], None],
 ) -> Iterator[rows.Rows]:
     is_utf16 = log.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -54,7 +56,7 @@ def read(
         if not block.parse() or block.may_misuse_quotes():
             block.find_rows(stream)
             block.parse()
-        yield block.rows()
+        yield block.rows(ratings)
         text, line = "", block.end
 
 
@@ -147,7 +149,7 @@ class Block:
         self.text += "".join(extra)
         self.lines, self.end = np.array(starts[:-1]), starts[-1]
 
-    def rows(self) -> rows.Rows:
+    def rows(self, ratings: Ratings) -> rows.Rows:
         """Leaves out blank rows, and the header where it comes again."""
         for row in self.misfits:
             if row.text.replace(self.delimiter, "").strip():
@@ -163,7 +165,7 @@ class Block:
             left_out |= _all_equal(cells, self.layout.repeated)
         if left_out.any():
             cells, lines = [column.filter(~left_out) for column in cells], lines[~left_out]
-        return rows.checked(cells, lambda at: f"line {lines[at]}")
+        return rows.checked(cells, ratings, lambda at: f"line {lines[at]}")
 
     def _cleaned(self, column: pa.Array) -> pa.Array:
         """As layout.unpadded, and with the log's own separator where a value has it in quotes."""
