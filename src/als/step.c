@@ -28,6 +28,12 @@ int32_t gs_als_default_block(const gs_als_ops *ops, int64_t dim) {
   return dim <= ops->exact_dim ? (int32_t)dim : ops->block;
 }
 
+/* Whether the back end takes each row through all its blocks in one kernel. */
+static bool is_fused(const gs_als_queue *queue, const gsyrk_als *p) {
+  return queue && queue->backend->als->fused_step && !is_exact(p) &&
+         p->block == queue->backend->als->block;
+}
+
 /* Some columns of long rows fall into few of a CPU's cache sets, and lie on many pages. A copy pays
    where each row is gathered several times. */
 static bool copies_slices(const gs_als_queue *queue, const gsyrk_als *p) {
@@ -38,15 +44,17 @@ static void list_scratch(step *s, bool needs_fit, gs_scratch_array arrays[SCRATC
   const gsyrk_als *p = s->p;
   int64_t size = sizeof(float), entries = p->entries * size, rows = p->rows * size;
   bool blocks = !is_exact(p), implicit = p->loss == GSYRK_LOSS_IMPLICIT;
+  bool solves = !is_fused(s->queue, p);
   gs_scratch_array all[SCRATCH_ARRAYS] = {
       {&s->scores, blocks || needs_fit || gs_als_has_biases(p) ? entries : 0},
       {&s->weights, implicit ? entries : 0},
       {&s->rhs, blocks || p->loss != GSYRK_LOSS_IALS ? entries : 0},
       {&s->ridges, blocks || !implicit ? rows : 0},
-      {&s->base, gs_als_gram_weight(p) != 0 ? size * p->block * p->block : 0},
-      {&s->prior, blocks ? rows * p->block : 0},
-      {&s->solution, blocks || p->stride != p->dim ? rows * p->block : 0},
-      {&s->slice, s->queue && copies_slices(s->queue, p) ? size * p->others * p->block : 0},
+      {&s->base, solves && gs_als_gram_weight(p) != 0 ? size * p->block * p->block : 0},
+      {&s->prior, solves && blocks ? rows * p->block : 0},
+      {&s->solution, solves && (blocks || p->stride != p->dim) ? rows * p->block : 0},
+      {&s->slice,
+       solves && s->queue && copies_slices(s->queue, p) ? size * p->others * p->block : 0},
       {&s->info, rows}};
   for (int at = 0; at < SCRATCH_ARRAYS; at++) arrays[at] = all[at];
 }
@@ -106,8 +114,9 @@ static gsyrk_status solve(const step *s, slice y, float *solution) {
   return q->backend->solve(q->engine, q->stream, &problem, &results, q->error);
 }
 
-/* Writes the ridges, the biases, and the weights and rhs of the first solve. */
-static gsyrk_status prepare(const step *s) {
+/* Writes the ridges and the biases. Sets `last` to the pass that writes the weights and rhs of the
+   first solve. */
+static gsyrk_status prepare(const step *s, gs_entry_pass *last) {
   const gsyrk_als *p = s->p;
   bool blocks = !is_exact(p);
   if (s->ridges)
@@ -118,11 +127,13 @@ static gsyrk_status prepare(const step *s) {
     pass = scoring(p, s->scores);
     GS_TRY(GS_ENQUEUE(s->queue, entry_pass, &pass));
     GS_TRY(GS_ENQUEUE(s->queue, row_pass, &(gs_row_pass){*p, s->scores, .biases = p->biases}));
-    pass = (gs_entry_pass){*p, .old_scores = blocks ? s->scores : NULL};
+    pass = (gs_entry_pass){.als = *p};
+    if (blocks) pass.old_scores = pass.scores = s->scores;
   }
   pass.weights = s->weights;
   pass.rhs = s->rhs;
-  return s->rhs ? GS_ENQUEUE(s->queue, entry_pass, &pass) : GSYRK_OK;
+  *last = pass;
+  return GSYRK_OK;
 }
 
 static gsyrk_status solve_exactly(const step *s, bool needs_scores) {
@@ -183,7 +194,13 @@ static gsyrk_status sum_rows(const gs_als_queue *queue, const gsyrk_als *p, cons
 
 static gsyrk_status run(const step *s, gs_row_losses losses) {
   const gsyrk_als *p = s->p;
-  GS_TRY(prepare(s));
+  gs_entry_pass pass;
+  GS_TRY(prepare(s, &pass));
+  if (is_fused(s->queue, p)) {
+    GS_TRY(GS_ENQUEUE(s->queue, fused_step, &pass));
+    return sum_rows(s->queue, p, s->scores, losses);
+  }
+  if (s->rhs) GS_TRY(GS_ENQUEUE(s->queue, entry_pass, &pass));
   if (is_exact(p))
     GS_TRY(solve_exactly(s, losses.fit));
   else

@@ -38,6 +38,11 @@ typedef struct gs_als_ops {
   gsyrk_status (*normalize)(gs_engine *engine, void *stream, const gs_normalization *normalization,
                             gs_error *error);
 
+  /* Optional. Makes the pass, which writes scores, rhs and any weights, and then a whole step in
+     blocks of `block` columns, for a larger dim. It leaves the new scores. */
+  gsyrk_status (*fused_step)(gs_engine *engine, void *stream, const gs_entry_pass *pass,
+                             gs_error *error);
+
   /* What is fastest here. By default a step is exact up to `exact_dim` factors, and beyond that
      solves for `block` columns at a time. */
   int32_t exact_dim, block;

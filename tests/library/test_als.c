@@ -13,9 +13,9 @@ typedef struct shape {
   int32_t block;
 } shape;
 
-static const shape SHAPES[] = {{1, 0},   {3, 0},    {7, 2},    {16, 0},  {20, 8},
-                               {33, 0},  {50, 16},  {64, 0},   {64, 32}, {100, 64},
-                               {128, 0}, {128, 64}, {131, 48}, {200, 0}, {256, 128}};
+static const shape SHAPES[] = {{1, 0},    {3, 0},   {7, 2},     {16, 0},   {20, 8},  {33, 0},
+                               {50, 16},  {64, 0},  {64, 32},   {100, 64}, {128, 0}, {128, 64},
+                               {131, 48}, {200, 0}, {256, 128}, {17, 16},  {96, 16}};
 
 static als_recipe recipe_at(int at, int64_t rows, int64_t length) {
   shape s = SHAPES[at / LOSSES % COUNT(SHAPES)];

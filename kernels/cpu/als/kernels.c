@@ -1,4 +1,5 @@
 /* The table of ALS's kernels, for one instruction set. */
+#include "kernels/cpu/als/fused_step.h"
 #include "kernels/cpu/als/passes.h"
 #include "kernels/cpu/als/select.h"
 
@@ -8,4 +9,7 @@ const gs_als_kernels KERNEL_TABLE(als) = {
     .row_pass = row_pass,
     .combine = combine,
     .select = select_items,
+    .simd_width = SIMD_WIDTH,
+    .fused_step_bytes = fused_step_bytes,
+    .fused_step = fused_step,
 };

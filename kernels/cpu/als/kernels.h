@@ -1,9 +1,30 @@
-/* The kernels of ALS and of top lists, which exist in f32 alone. Each does one row's share of the
- * work that its arguments describe in kernels/als.h. */
+/* The kernels of ALS and of top lists, which exist in f32 alone. Each but the fused step does one
+ * row's share of the work that its arguments describe in kernels/als.h. */
 #pragma once
 
 #include "kernels/als.h"
 #include "kernels/cpu/common/layout.h"
+
+/* The columns of a block in a fused step. */
+enum { GS_FUSED_BLOCK = 16 };
+/* A fused step prefetches so many rows of gram_columns ahead, which needs room for them at its end.
+ */
+enum { GS_GRAM_ROWS_AHEAD = 16 };
+
+/* Where a fused step's block begins, given the count of columns before it. A last block that is not
+   whole reaches back into the one before it, whose columns it takes as 0. */
+GS_INLINE int64_t gs_block_start(int64_t dim, int64_t done) {
+  return gs_min(done, dim - GS_FUSED_BLOCK);
+}
+
+/* Consecutive rows that go through all blocks together. */
+typedef struct gs_row_group {
+  const gs_entry_pass *pass; /* which has been made for these rows */
+  /* [blocks, dim, GS_FUSED_BLOCK]: the blocks' columns of a G; null if a is 0. */
+  const float *gram_columns;
+  gs_range rows;                     /* up to `simd_width` */
+  gs_range lists[GS_MAX_SIMD_WIDTH]; /* whose indices have been checked */
+} gs_row_group;
 
 typedef struct gs_als_kernels {
   /* The first of the entries whose index is not below `limit`, or else entries.end. */
@@ -14,4 +35,10 @@ typedef struct gs_als_kernels {
   void (*combine)(const gs_combination *combination, int64_t row);
   /* The products of the items that the user's list leaves out must be NaN. */
   void (*select)(const gs_top_selection *selection, int64_t user, const float *products);
+
+  int simd_width;
+  /* The scratch memory of a group with so many entries in all, in whole cache lines. */
+  int64_t (*fused_step_bytes)(int64_t dim, int64_t entries);
+  /* Updates the rows' factors and scores, and counts the solves that fail. */
+  void (*fused_step)(const gs_row_group *group, void *scratch, gs_findings *findings);
 } gs_als_kernels;

@@ -1,17 +1,13 @@
 /* Solving a group of small systems, with one batch in each SIMD element.
  *
  * Every element goes through the same operations and none reads another, so a batch's bits do not
- * depend on its neighbours or its place. The method is Cholesky's without square roots.
+ * depend on its neighbours or its place.
  */
 #pragma once
 
 #include "kernels/cpu/solve/cholesky.h"
 #include "kernels/cpu/solve/entries.h"
-#include "kernels/cpu/solve/kernels.h"
-
-/* One row of every batch's system. G's lower triangle takes `side` of them, and b the next. The
-   unused last vec keeps a column spread over the cache sets. */
-typedef vec group_row[GS_MAX_GROUP_SIDE + 1];
+#include "kernels/cpu/solve/group_factors.h"
 
 static inline real *slot_of(const gs_group *group, int64_t element) {
   return (real *)group->slots + element * GS_SLOT_VALUES;
@@ -76,45 +72,6 @@ static inline void finish_diagonal(const gs_group *group, int64_t side, vec_mask
   }
   for (int64_t row = 0; row < side; row++)
     g[row][row] = blend(unknowns > (real_bits)row, g[row][row] + ridges, (vec){0} + 1);
-}
-
-/* Finds one row of L, its 1 / D, and its value of the solution of L y = b. The row stays in
-   registers meanwhile. Returns a mask of the batches whose pivot exceeds the floor. */
-SPECIALIZED vec_mask factor_row(int row, group_row *g, vec *y) {
-  vec values[GS_MAX_GROUP_SIDE], pivot = g[row][row], rest = y[row];
-  vec least = pivot * pivot_floor();
-  UNROLLED for (int at = 0; at < row; at++) values[at] = g[row][at];
-  UNROLLED for (int step = 0; step < row; step++) {
-    UNROLLED for (int at = step + 1; at < row; at++) values[at] -= values[step] * g[at][step];
-    vec multiplier = g[row][step] = values[step] * g[step][step];
-    pivot -= multiplier * values[step];
-    rest -= multiplier * y[step];
-  }
-  g[row][row] = 1 / pivot;
-  y[row] = rest;
-  return pivot > least;
-}
-
-/* Factors G as L D L' in place. Returns a mask of the batches whose pivots all exceed the floor. */
-static vec_mask factor_group(int64_t side, group_row *g) {
-  vec_mask definite = ~(vec_mask){0};
-  UNROLLED for (int row = 0; row < GS_MAX_GROUP_SIDE; row++) {
-    if (row >= side) break;
-    definite &= factor_row(row, g, g[side]);
-  }
-  return definite;
-}
-
-/* Solves D L' x = y in the last row. Returns a mask of the batches whose x is finite. */
-static inline vec_mask substitute_group(int64_t side, group_row *g) {
-  vec *x = g[side], zeros = {0};
-  for (int64_t row = side - 1; row >= 0; row--) {
-    vec found = x[row] * g[row][row];
-    for (int64_t below = side - 1; below > row; below--) found -= x[below] * g[below][row];
-    x[row] = found;
-    zeros += found * 0;
-  }
-  return zeros == 0;
 }
 
 static void write_to_slots(const gs_group *group, int64_t place, int64_t side, const vec *x,

@@ -1,4 +1,4 @@
-/* Sharing the rows of ALS's kernels among threads, and checking their lists. */
+/* Sharing the rows of ALS's kernels among threads. */
 #include "cpu/als/als.h"
 
 #include <inttypes.h>
@@ -6,6 +6,8 @@
 
 #include "core/descriptor.h"
 #include "core/pages.h"
+#include "cpu/als/fused_step.h"
+#include "cpu/als/lists.h"
 #include "cpu/common/region.h"
 #include "cpu/engine.h"
 #include "cpu/gemm/gemm.h"
@@ -66,35 +68,10 @@ static gsyrk_status for_each_row(gs_engine *engine, int64_t rows, double values,
   return gs_interrupt_status(error);
 }
 
-/* A row's entries, or none if its offsets are bad. */
-static gs_range list_of(const int64_t *offsets, int64_t entries, int64_t row,
-                        gs_findings *findings) {
-  gs_range list = {offsets[row], offsets[row + 1]};
-  if (gs_is_list(list.begin, list.end, entries)) return list;
-  gs_findings_add(findings, &(gs_findings){GS_BAD_OFFSETS, row, list.begin, .value = list.end});
-  return (gs_range){0, 0};
-}
-
-static bool has_good_indices(const gs_als_kernels *kernels, const int32_t *indices, int64_t limit,
-                             int64_t row, gs_range list, gs_findings *findings) {
-  int64_t bad = kernels->find_bad_index(indices, list, limit);
-  if (bad < list.end)
-    gs_findings_add(findings,
-                    &(gs_findings){GS_BAD_INDEX, row, bad - list.begin, .value = indices[bad]});
-  return bad == list.end;
-}
-
 static void pass_entries(const gs_als_kernels *kernels, const void *arguments, int64_t row,
                          gs_findings *findings) {
-  const gs_entry_pass *pass = arguments;
-  gs_range list = list_of(pass->als.offsets, pass->als.entries, row, findings);
-  if (has_good_indices(kernels, pass->als.indices, pass->als.others, row, list, findings)) {
-    kernels->entry_pass(pass, row, list);
-    return;
-  }
-  float *outputs[] = {pass->scores, pass->weights, pass->rhs};
-  for (size_t k = 0; k < sizeof outputs / sizeof *outputs; k++)
-    for (int64_t at = list.begin; outputs[k] && at < list.end; at++) outputs[k][at] = NAN;
+  gs_range list;
+  gs_pass_entries(kernels, arguments, row, &list, findings);
 }
 
 static gsyrk_status entry_pass(gs_engine *engine, void *stream, const gs_entry_pass *pass,
@@ -107,9 +84,9 @@ static gsyrk_status entry_pass(gs_engine *engine, void *stream, const gs_entry_p
 static void pass_row(const gs_als_kernels *kernels, const void *arguments, int64_t row,
                      gs_findings *findings) {
   const gs_row_pass *pass = arguments;
-  gs_range list = list_of(pass->als.offsets, pass->als.entries, row, findings);
+  gs_range list = gs_list_of(pass->als.offsets, pass->als.entries, row, findings);
   if (!pass->scores ||
-      has_good_indices(kernels, pass->als.indices, pass->als.others, row, list, findings)) {
+      gs_has_good_indices(kernels, pass->als.indices, pass->als.others, row, list, findings)) {
     kernels->row_pass(pass, row, list);
     return;
   }
@@ -224,8 +201,9 @@ static void select_for_user(const gs_als_kernels *kernels, const void *arguments
   const gsyrk_ranking *r = &s->ranking;
   int64_t user = s->first_user + row;
   float *products = (float *)s->products + row * s->stride;
-  gs_range list = r->offsets ? list_of(r->offsets, r->entries, user, findings) : (gs_range){0, 0};
-  if (s->first_item == 0) has_good_indices(kernels, r->indices, r->items, user, list, findings);
+  gs_range list =
+      r->offsets ? gs_list_of(r->offsets, r->entries, user, findings) : (gs_range){0, 0};
+  if (s->first_item == 0) gs_has_good_indices(kernels, r->indices, r->items, user, list, findings);
   for (int64_t at = list.begin; at < list.end; at++) {
     uint64_t column = (uint64_t)(r->indices[at] - s->first_item);
     if (column < (uint64_t)s->items) products[column] = NAN;
@@ -249,7 +227,8 @@ const gs_als_ops gs_cpu_als = {.allocate = allocate,
                                .count_up = count_up,
                                .add_chunks = add_chunks,
                                .select = select_top,
-                               .exact_dim = 64,
-                               .block = 16,
-                               .chunk_items = 1056,
+                               .fused_step = gs_cpu_fused_step,
+                               .exact_dim = 32,
+                               .block = GS_FUSED_BLOCK,
+                               .chunk_items = 528,
                                .chunk_scores = 1 << 20};
