@@ -18,19 +18,20 @@ static bool has_role(const gs_factors_input *input, int role) {
   return gs_array_set_has(&input->set, &name);
 }
 
-static gsyrk_status open_role(gs_factors_input *input, int role, gs_error *error) {
-  gs_array_name name = gs_array_name_of(input->set.input, gs_model_role_name(role));
-  if (!has_role(input, role))
+static gsyrk_status open_role(gs_factors_input *input, int role, const char *dataset,
+                              gs_error *error) {
+  gs_array_name name = gs_array_name_of(input->set.input, dataset);
+  if (!gs_array_set_has(&input->set, &name))
     return GS_REFUSE(error, name.shown_file.text,
                      "has no %s, so it is not a model with a finished epoch; name one that gsyrk "
                      "als wrote",
                      name.shown_path.text);
-  gs_array_purpose purpose = {gs_model_role_name(role), role < GS_BIASES ? 2 : 1, false};
+  gs_array_purpose purpose = {dataset, role < GS_BIASES ? 2 : 1, false};
   return gs_array_set_open_name(&input->set, role, &name, &purpose, error);
 }
 
 static gsyrk_status open_factors(gs_factors_input *input, gs_als_side side, gs_error *error) {
-  GS_TRY(open_role(input, GS_FACTORS + side, error));
+  GS_TRY(open_role(input, GS_FACTORS + side, gs_model_role_name(GS_FACTORS + side), error));
   gs_array *array = &input->set.arrays[GS_FACTORS + side];
   int64_t rows = input->rows[side] = array->shape.extent[0], dim = array->shape.extent[1];
   if (array->shape.axes != 2 || dim < 1 || dim > GSYRK_MAX_ALS_DIM || rows > INT32_MAX)
@@ -47,12 +48,17 @@ static gsyrk_status open_factors(gs_factors_input *input, gs_als_side side, gs_e
   return GSYRK_OK;
 }
 
-static gsyrk_status open_vector(gs_factors_input *input, int role, int64_t rows, gs_error *error) {
-  GS_TRY(open_role(input, role, error));
+gsyrk_status gs_factors_open_vector(gs_factors_input *input, int role, const char *dataset,
+                                    int64_t rows, gs_error *error) {
+  GS_TRY(open_role(input, role, dataset, error));
   gs_array *array = &input->set.arrays[role];
   if (gs_array_view(array, rows, 1)) return GSYRK_OK;
   return GS_REFUSE(error, array->name.label, "has shape %s, but must be [%" PRId64 "]",
                    gs_shape_text(&array->shape).text, rows);
+}
+
+static gsyrk_status open_vector(gs_factors_input *input, int role, int64_t rows, gs_error *error) {
+  return gs_factors_open_vector(input, role, gs_model_role_name(role), rows, error);
 }
 
 gsyrk_status gs_factors_open(gs_factors_input *input, gs_error *error) {

@@ -18,6 +18,11 @@ typedef struct gs_factors_input {
 /* Opens and prepares the arrays, once set.input is set. Close the set even after a failure. */
 gsyrk_status gs_factors_open(gs_factors_input *input, gs_error *error);
 
+/* Opens a further dataset of the model, which must have `rows` values, in a role of the caller's.
+ */
+gsyrk_status gs_factors_open_vector(gs_factors_input *input, int role, const char *dataset,
+                                    int64_t rows, gs_error *error);
+
 /* Reads rows of a role's array, and stores them `stride` values apart. The mean is read as f64, and
  * the others as f32. */
 gsyrk_status gs_factors_read(gs_factors_input *input, int role, int64_t first, int64_t rows,

@@ -27,7 +27,7 @@ int64_t gs_model_bytes(const gs_als_settings *settings, const int64_t rows[GS_SI
     for (int a = gs_arrays_of_copy(settings, copy, arrays) - 1; a >= 0; a--)
       values += rows[arrays[a].side] * (arrays[a].biases ? 1 : settings->dim);
   }
-  return values * (int64_t)sizeof(float);
+  return values * (int64_t)sizeof(float) + rows[GS_ITEMS] * (int64_t)sizeof(double);
 }
 
 gs_text gs_model_array_name(gs_als_copy result, gs_als_array array) {

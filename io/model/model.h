@@ -16,8 +16,12 @@ typedef struct gs_model {
   int64_t epochs;    /* that are finished. With none, the file has no factors */
   int64_t epoch;     /* whose factors are the result */
   double *figures[GS_FIGURES]; /* [epochs] each, or null */
+  double *popularity;          /* [items]; a reader leaves it null */
   double mean;                 /* NaN without biases */
 } gs_model;
+
+/* The dataset with the share of the users who have rated each item. */
+#define GS_POPULARITY_NAME "popularity"
 
 /* The name of a figure's dataset. */
 const char *gs_figure_name(gs_figure figure);

@@ -9,6 +9,7 @@
 #include "io/array/indices.h"
 #include "io/array/message.h"
 #include "io/array/offsets.h"
+#include "io/model/model.h"
 #include "io/model/ratings.h"
 
 _Static_assert((int)GS_RANKING_ROLES < (int)GS_MAX_PARTS, "gs_ratings_find needs the last role");
@@ -50,7 +51,7 @@ static gsyrk_status open_excluded(gs_ranking_input *input, const char *argument,
   GS_TRY(gs_sparse_lists_open(set, excluded, error));
   GS_TRY(check_shape(input, error));
   for (gs_als_side side = 0; side < GS_SIDES; side++) GS_TRY(check_ids(input, side, error));
-  for (int role = GS_EXCLUDED_OFFSETS; role < GS_RANKING_ROLES; role++)
+  for (int role = GS_EXCLUDED_OFFSETS; role <= GS_EXCLUDED_ITEMS; role++)
     GS_TRY(gs_array_set_prepare(set, role, set->arrays[role].rows == 0, error));
   return gs_sparse_lists_prepare(set, excluded, 0, error);
 }
@@ -63,6 +64,19 @@ gsyrk_status gs_ranking_input_open(const char *model, const char *exclude, bool 
   for (gs_als_side side = 0; side < GS_SIDES && read_ids; side++)
     GS_TRY(gs_factors_read_ids(&input->model, side, &input->ids[side], error));
   return exclude ? open_excluded(input, exclude, error) : GSYRK_OK;
+}
+
+gsyrk_status gs_ranking_open_popularity(gs_ranking_input *input, gs_error *error) {
+  gs_array_set *set = &input->model.set;
+  gs_array_name name = gs_array_name_of(set->input, GS_POPULARITY_NAME);
+  if (!gs_array_set_has(set, &name))
+    return GS_REFUSE(error, name.shown_file.text,
+                     "has no %s, which --cold-start popular needs; add one number for each item, "
+                     "or let gsyrk als train a further epoch",
+                     name.shown_path.text);
+  int64_t items = input->model.rows[GS_ITEMS];
+  GS_TRY(gs_factors_open_vector(&input->model, GS_POPULARITY, GS_POPULARITY_NAME, items, error));
+  return gs_array_set_prepare(set, GS_POPULARITY, items == 0, error);
 }
 
 void gs_ranking_input_close(gs_ranking_input *input) {

@@ -5,8 +5,8 @@
 #include "io/model/factors.h"
 #include "io/problem/sparse_lists.h"
 
-/* The roles of --exclude's members, in the model's array set. */
-enum { GS_EXCLUDED_OFFSETS = GS_MODEL_ROLES, GS_EXCLUDED_ITEMS, GS_RANKING_ROLES };
+/* The roles of --exclude's members and of the items' popularity, in the model's array set. */
+enum { GS_EXCLUDED_OFFSETS = GS_MODEL_ROLES, GS_EXCLUDED_ITEMS, GS_POPULARITY, GS_RANKING_ROLES };
 
 typedef struct gs_ranking_input {
   gs_factors_input model;
@@ -18,6 +18,9 @@ typedef struct gs_ranking_input {
  * ids, and refuses ratings that have others. Close the input even after a failure. */
 gsyrk_status gs_ranking_input_open(const char *model, const char *exclude, bool read_ids,
                                    gs_ranking_input *input, gs_error *error);
+
+/* Opens the model's popularity, for gs_factors_read. */
+gsyrk_status gs_ranking_open_popularity(gs_ranking_input *input, gs_error *error);
 
 void gs_ranking_input_close(gs_ranking_input *input);
 

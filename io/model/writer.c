@@ -129,6 +129,8 @@ static gsyrk_status fill_draft(draft *out, const gs_model *model, const gs_ids *
   GS_TRY(write_header(out->file, model, error));
   if (model->epochs == 0) return GSYRK_OK;
   GS_TRY(write_factors(out, factors, error));
+  GS_TRY(write_numbers(out->file, GS_POPULARITY_NAME, &factors->setup->facts.rows[GS_ITEMS],
+                       model->popularity, error));
   for (gs_als_side side = 0; side < GS_SIDES; side++)
     if (ids[side].text) GS_TRY(gs_ids_write(out->file, gs_ids_name(side), &ids[side], error));
   return GSYRK_OK;

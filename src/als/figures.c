@@ -19,6 +19,16 @@ static int64_t find(const gs_als_ratings *wanted, int64_t row, int64_t item) {
   return -1;
 }
 
+void gs_find_popularity(const gs_als_ratings *by_item, gsyrk_loss loss, int64_t users,
+                        double *shares) {
+  for (int64_t row = 0; row < gs_als_row_count(by_item->rows); row++) {
+    int64_t count = 0;
+    for (int64_t at = by_item->offsets[row]; at < by_item->offsets[row + 1]; at++)
+      count += is_liked(by_item, loss, at);
+    shares[row] = (double)count / (double)users;
+  }
+}
+
 void gs_judge_lists(const gs_als_ratings *wanted, const int64_t *trained, gsyrk_loss loss,
                     const int64_t *lists, int64_t top, gs_list_figures *figures) {
   double gains[GSYRK_MAX_TOP];

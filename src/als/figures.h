@@ -1,4 +1,4 @@
-/* Recall and NDCG of top lists. */
+/* Recall and NDCG of top lists, and the items' popularity. */
 #pragma once
 
 #include "als/exact_sum.h"
@@ -19,3 +19,7 @@ typedef struct gs_list_figures {
  */
 void gs_judge_lists(const gs_als_ratings *wanted, const int64_t *trained, gsyrk_loss loss,
                     const int64_t *lists, int64_t top, gs_list_figures *figures);
+
+/* Writes the share of the users who have rated each of these items, dislikes left out. */
+void gs_find_popularity(const gs_als_ratings *by_item, gsyrk_loss loss, int64_t users,
+                        double *shares);

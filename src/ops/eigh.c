@@ -61,12 +61,11 @@ static gsyrk_status read_options(gs_list_job *lists, gs_settings *settings, gs_e
   return GSYRK_OK;
 }
 
-static gsyrk_status rearrange(const gs_job *job, void *const *results, int64_t batches,
-                              gs_error *error) {
+static gsyrk_status rearrange(const gs_job *job, const gs_call *call, gs_error *error) {
   const eigh_job *eigh = (const eigh_job *)job;
   const gsyrk_problem *p = gs_gram_input_problem(eigh->lists.input);
-  if (gs_vectors_to_column_order(gs_job_result(job, results, "vectors"), p->out_type, batches,
-                                 gs_side(p), eigh->wanted.vector_count))
+  if (gs_vectors_to_column_order(gs_job_result(job, call->results, "vectors"), p->out_type,
+                                 call->batches, gs_side(p), eigh->wanted.vector_count))
     return GSYRK_OK;
   return GS_FAIL(error, GSYRK_NO_MEMORY, "out of memory");
 }

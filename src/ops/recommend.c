@@ -3,9 +3,10 @@
 #include <stdlib.h>
 
 #include "io/array/message.h"
-#include "io/model/ranking.h"
+#include "io/model/model.h"
 #include "io/output/names.h"
 #include "io/problem/describe.h"
+#include "ops/cold_start.h"
 #include "ops/operation.h"
 #include "run/ranks/world.h"
 #include "verify/check_top.h"
@@ -16,6 +17,8 @@ static const gs_option options[] = {
      .heading = "Lists (INPUT is a model; an ARRAY is as in ratings.h5:/ratings)"},
     {"top", GS_SETS_RESULT, GS_INTEGER, "N", .default_text = "10", .min = 1, .max = GSYRK_MAX_TOP,
      .help = "items for each user"},
+    {"cold-start", GS_SETS_RESULT, GS_CHOICE, "popular",
+     .help = "give the most popular items to users with no ratings"},
     {0},
 };
 
@@ -35,6 +38,7 @@ typedef struct recommend_job {
   int64_t top;
   gs_ids copied[GS_SIDES]; /* of the input's ids, those that the output gets */
   bool drops_ids;
+  gs_popular_item *popular; /* null without --cold-start */
 } recommend_job;
 
 static gs_ranking_input *input_of(gs_job *job) { return &((recommend_job *)job)->input; }
@@ -70,49 +74,6 @@ static void lay_out(const gs_job *job, gs_block *block) {
       gs_block_append(block, role, counts[role] * gs_type_size(job->parts[role].type));
 }
 
-static gsyrk_status read_block(gs_job *job, const gs_block *block, gs_read_purpose purpose,
-                               void *inputs, gs_error *error) {
-  (void)purpose;
-  gs_ranking_input *input = input_of(job);
-  char *parts = inputs;
-  GS_TRY(gs_factors_read(&input->model, USERS, block->first, block->batches,
-                         parts + block->start[USERS], input->model.dim, error));
-  if (input->model.has_biases)
-    GS_TRY(gs_factors_read(&input->model, USER_BIASES, block->first, block->batches,
-                           parts + block->start[USER_BIASES], 1, error));
-  if (job->offsets == GS_NO_PART) return GSYRK_OK;
-  return gs_ranking_read_excluded(input, block,
-                                  (int64_t *)(parts + block->start[GS_EXCLUDED_OFFSETS]),
-                                  (int32_t *)(parts + block->start[GS_EXCLUDED_ITEMS]), error);
-}
-
-static void describe(const gs_job *job, gs_input_notes *notes) {
-  const gs_ranking_input *input = &recommend_of(job)->input;
-  const gs_factors_input *model = &input->model;
-  *notes = (gs_input_notes){0};
-  GS_APPEND(notes->reading, "%" PRId64 " users and %" PRId64 " items, with %" PRId64 " factors%s",
-            model->rows[GS_USERS], model->rows[GS_ITEMS], model->dim,
-            model->has_biases ? " and a bias each" : " each");
-  gs_note_conversion(&model->set.arrays[ITEMS], "items", GSYRK_F32, notes);
-  if (job->offsets == GS_NO_PART)
-    gs_note(notes, "without --exclude, the lists include items that a user has already rated; to "
-                   "leave those out, add --exclude ratings.h5:/ratings");
-  if (recommend_of(job)->drops_ids) gs_note(notes, "a MATLAB file does not get the model's ids");
-}
-
-static void close_job(gs_job *job) {
-  gs_ranking_input_close(input_of(job));
-  free(job);
-}
-
-static const gs_job_methods methods = {.read_offsets = read_offsets,
-                                       .set_longest = set_longest,
-                                       .read_operand = read_operand,
-                                       .lay_out = lay_out,
-                                       .read_block = read_block,
-                                       .describe = describe,
-                                       .close = close_job};
-
 /* All but the items' arrays. No operand is indexed, so a call is always for a whole block. */
 static gsyrk_ranking ranking_of(const gs_job *job, const gs_call *call) {
   const gs_factors_input *model = &recommend_of(job)->input.model;
@@ -132,6 +93,64 @@ static gsyrk_ranking ranking_of(const gs_job *job, const gs_call *call) {
                          .indices = parts[GS_EXCLUDED_ITEMS]};
 }
 
+static gsyrk_status read_block(gs_job *job, const gs_block *block, gs_read_purpose purpose,
+                               void *inputs, gs_error *error) {
+  gs_ranking_input *input = input_of(job);
+  char *parts = inputs;
+  GS_TRY(gs_factors_read(&input->model, USERS, block->first, block->batches,
+                         parts + block->start[USERS], input->model.dim, error));
+  if (input->model.has_biases)
+    GS_TRY(gs_factors_read(&input->model, USER_BIASES, block->first, block->batches,
+                           parts + block->start[USER_BIASES], 1, error));
+  gsyrk_ranking ranking = ranking_of(job, &(gs_call){block, inputs, .batches = block->batches});
+  for (int64_t user = 0; user < block->batches && purpose == GS_READ_TO_CHECK; user++)
+    job->noted_batches += gs_is_cold(&ranking, user);
+  if (job->offsets == GS_NO_PART) return GSYRK_OK;
+  return gs_ranking_read_excluded(input, block,
+                                  (int64_t *)(parts + block->start[GS_EXCLUDED_OFFSETS]),
+                                  (int32_t *)(parts + block->start[GS_EXCLUDED_ITEMS]), error);
+}
+
+static void note_cold_users(const gs_job *job, gs_input_notes *notes) {
+  const recommend_job *recommend = recommend_of(job);
+  const char *lists = recommend->popular ? "the most popular items, scored by their popularity"
+                      : recommend->input.model.has_biases ? "the items with the largest biases"
+                                                          : "items 0, 1, 2, ... with scores of 0";
+  gs_note(notes, "%" PRId64 " %s factors of 0, as with no ratings to train on, and %s %s%s",
+          job->noted_batches, job->noted_batches == 1 ? "user has" : "users have",
+          job->noted_batches == 1 ? "gets" : "get", lists,
+          recommend->popular ? "" : "; --cold-start popular gives the most popular items");
+}
+
+static void describe(const gs_job *job, gs_input_notes *notes) {
+  const gs_ranking_input *input = &recommend_of(job)->input;
+  const gs_factors_input *model = &input->model;
+  *notes = (gs_input_notes){0};
+  GS_APPEND(notes->reading, "%" PRId64 " users and %" PRId64 " items, with %" PRId64 " factors%s",
+            model->rows[GS_USERS], model->rows[GS_ITEMS], model->dim,
+            model->has_biases ? " and a bias each" : " each");
+  gs_note_conversion(&model->set.arrays[ITEMS], "items", GSYRK_F32, notes);
+  if (job->offsets == GS_NO_PART)
+    gs_note(notes, "without --exclude, the lists include items that a user has already rated; to "
+                   "leave those out, add --exclude ratings.h5:/ratings");
+  if (job->noted_batches) note_cold_users(job, notes);
+  if (recommend_of(job)->drops_ids) gs_note(notes, "a MATLAB file does not get the model's ids");
+}
+
+static void close_job(gs_job *job) {
+  gs_ranking_input_close(input_of(job));
+  free(recommend_of(job)->popular);
+  free(job);
+}
+
+static const gs_job_methods methods = {.read_offsets = read_offsets,
+                                       .set_longest = set_longest,
+                                       .read_operand = read_operand,
+                                       .lay_out = lay_out,
+                                       .read_block = read_block,
+                                       .describe = describe,
+                                       .close = close_job};
+
 static gsyrk_status compute(const gs_job *job, gsyrk_context *context, const gs_call *call) {
   gsyrk_ranking ranking = ranking_of(job, call);
   ranking.item_factors = call->operands[0].data;
@@ -139,13 +158,32 @@ static gsyrk_status compute(const gs_job *job, gsyrk_context *context, const gs_
   return gsyrk_top(context, &ranking, call->results[0], call->results[1]);
 }
 
+static gsyrk_status give_popular_items(const gs_job *job, const gs_call *call, gs_error *error) {
+  gsyrk_ranking ranking = ranking_of(job, call);
+  return gs_give_popular_items(&ranking, recommend_of(job)->popular, call->results[0],
+                               call->results[1], error);
+}
+
+static gsyrk_status read_sample_items(gs_sample *sample, int role, const float **values,
+                                      gs_error *error) {
+  int operand = gs_job_operand(sample->job, role);
+  return gs_sample_operand(sample, operand, 0, sample->job->operands[operand].rows,
+                           (const void **)values, error);
+}
+
 static gsyrk_status check_sample(gs_sample *sample, gs_outcome *outcome, gs_error *error) {
   gsyrk_ranking ranking = ranking_of(sample->job, &sample->call);
-  GS_TRY(
-      gs_sample_operand(sample, 0, 0, ranking.items, (const void **)&ranking.item_factors, error));
-  if (ranking.user_biases)
-    GS_TRY(
-        gs_sample_operand(sample, 1, 0, ranking.items, (const void **)&ranking.item_biases, error));
+  int biases = ITEM_BIASES;
+  if (recommend_of(sample->job)->popular && gs_is_cold(&ranking, 0)) {
+    /* This is the list of a model that has only the items' biases, which are their popularity. */
+    static const float no_bias;
+    ranking.dim = 0;
+    ranking.mean = 0;
+    ranking.user_biases = &no_bias;
+    biases = GS_POPULARITY;
+  }
+  GS_TRY(read_sample_items(sample, ITEMS, &ranking.item_factors, error));
+  if (ranking.user_biases) GS_TRY(read_sample_items(sample, biases, &ranking.item_biases, error));
   return gs_check_top(&ranking, sample->call.results[0], sample->call.results[1], outcome, error);
 }
 
@@ -154,7 +192,7 @@ static void add_operand(gs_job *job, int role, gsyrk_type type) {
   if (!gs_array_is_open(array)) return;
   int64_t row_bytes = array->columns * gs_type_size(type);
   job->operands[job->operand_count++] =
-      (gs_operand){.name = gs_model_role_name(role),
+      (gs_operand){.name = role == GS_POPULARITY ? GS_POPULARITY_NAME : gs_model_role_name(role),
                    .role = role,
                    .array = &array->info,
                    .type = type,
@@ -199,6 +237,7 @@ static void describe_job(recommend_job *recommend) {
   gs_job *job = &recommend->job;
   *job = (gs_job){.methods = &methods,
                   .compute = compute,
+                  .rearrange = recommend->popular ? give_popular_items : NULL,
                   .inputs = &input->model.set,
                   .arithmetic = GSYRK_F32,
                   .batches = input->model.rows[GS_USERS],
@@ -210,7 +249,8 @@ static void describe_job(recommend_job *recommend) {
                   .extra_device_scratch = COPIED_USERS * input->model.dim * (int64_t)sizeof(float)};
   add_operand(job, ITEMS, GSYRK_F32);
   add_operand(job, ITEM_BIASES, GSYRK_F32);
-  add_operand(job, GS_MEAN, GSYRK_F64); /* only so that it is hashed */
+  add_operand(job, GS_MEAN, GSYRK_F64); /* these two only so that they are hashed */
+  add_operand(job, GS_POPULARITY, GSYRK_F32);
   add_part(job, USERS, gs_model_role_name(USERS), GSYRK_F32);
   add_part(job, USER_BIASES, gs_model_role_name(USER_BIASES), GSYRK_F32);
   add_part(job, GS_EXCLUDED_OFFSETS, "exclude's offsets", GSYRK_I64);
@@ -225,6 +265,8 @@ static gsyrk_status open_job(gs_settings *settings, gs_job **job, gs_error *erro
   /* Rank 0 alone creates the output, and compares it with the job. */
   gsyrk_status status = gs_ranking_input_open(settings->file, gs_setting(settings, "exclude")->text,
                                               gs_world.rank == 0, &recommend->input, error);
+  if (status == GSYRK_OK && gs_setting(settings, "cold-start")->given)
+    status = gs_list_popular_items(&recommend->input, &recommend->popular, error);
   if (status != GSYRK_OK) {
     close_job(&recommend->job);
     return status;

@@ -74,7 +74,7 @@ def test_single_ranks_of_large_jobs_reach_the_bits_of_one(device):
 
 def scrambled(matrix):
     """COO in no order, with each of 100 ratings split into two entries."""
-    coo = matrix.tocoo()
+    coo = matrix.tocoo(copy=True)
     coo.data[:100] -= 0.25
     parts = [coo.data, coo.row, coo.col]
     data, row, col = (np.concatenate([part, part[:100]]) for part in parts)
@@ -251,7 +251,7 @@ def test_a_dry_run_plans_the_shares_of_the_real_one():
         assert [share[key] for share in plan["shares"]] == [share[key] for share in real["shares"]]
     assert all(0.8 < share["user_cost"] < 1.2 for share in plan["shares"])
     factors = [array.nbytes for array in load().values() if array.dtype == "f4"]
-    assert plan["output_bytes"] == sum(factors)
+    assert plan["output_bytes"] == sum(factors) + load()["popularity"].nbytes
 
 
 def test_a_sample_finds_wrong_factors_and_changed_ratings():

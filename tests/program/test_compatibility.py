@@ -20,8 +20,8 @@ OPTIONS = {
     "eigh": f"{LISTS} response vectors order power apply",
     "gemm": f"{JOB} a b c a-indices b-indices order trans-a trans-b alpha beta "
     "a-columns b-columns c-columns",
-    "recommend": "output top exclude device kernel threads device-memory batches time-limit "
-    "timeout force dry-run ranks quiet",
+    "recommend": "output top exclude cold-start device kernel threads device-memory batches "
+    "time-limit timeout force dry-run ranks quiet",
     "als": "output ratings init dim loss ridge alpha bias-ridge epochs solver holdout patience "
     "seed checkpoint device threads device-memory time-limit timeout force dry-run ranks quiet",
     "status": "",
@@ -43,6 +43,7 @@ WORDS = {
     "also": "mean count",
     "vectors": "all none smallest:R largest:R",
     "order": "row column",
+    "cold-start": "popular",
     "loss": "implicit ials explicit",
     "solver": "auto exact block",
 }

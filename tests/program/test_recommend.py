@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import reference
 import scipy.sparse
-from launch import gsyrk
+from launch import gsyrk, mock
 from models import assert_same, check_top, load, ratings, recommend, save
 
 IDS = {"user_ids": models.ids("u", 900), "item_ids": np.arange(70) + 100}
@@ -123,3 +123,53 @@ def test_a_sample_finds_a_wrong_list(mistake):
         file["items"][item] = factor
     save(scipy.sparse.csr_array([[0.0, 1, 0, 0] if mistake in ("excluded", "short") else excluded]))
     assert "inputs have changed" in gsyrk("verify", "top.h5", "--sample", 1, code=1).error
+
+
+@pytest.mark.parametrize("loss", ["implicit", "explicit"])
+def test_cold_users_are_noted_and_may_get_the_most_popular_items(loss):
+    """Users 3 and 700 have no ratings, and user 700 excludes all but four items."""
+    matrix = ratings(900).toarray()
+    matrix[700], matrix[:100, 0] = 0, -matrix[:100, 0]
+    save(scipy.sparse.csr_array(matrix))
+    models.train("--loss", loss, ranks=2)
+    popularity = (matrix > 0 if loss == "implicit" else matrix != 0).mean(0)
+    assert np.array_equal(load()["popularity"], popularity)
+    cold = ~load()["users"].any(1)
+    assert cold[[3, 700]].all()
+    matrix[700, 4:] = 1
+    save(scipy.sparse.csr_array(matrix))
+
+    (note,) = recommend(*EXCLUDE, output="plain.h5", ranks=2).messages("note")
+    assert note.startswith(f"{cold.sum()} users have factors of 0")
+    assert note.endswith("--cold-start popular gives the most popular items")
+    job = [*EXCLUDE, "--cold-start", "popular"]
+    assert "get the most popular items" in recommend(*job).messages("note")[0]
+    found, plain = load("top.h5"), load("plain.h5")
+    assert all(
+        np.array_equal(found[name][~cold], plain[name][~cold]) for name in ("items", "scores")
+    )
+    scores = np.float32(np.where(matrix[cold] != 0, -np.inf, popularity))
+    best = np.argsort(-scores, kind="stable")[:, :10]
+    assert np.array_equal(found["scores"][cold], np.take_along_axis(scores, best, 1))
+    assert np.array_equal(found["items"][cold], np.where(found["scores"][cold] < 0, -1, best))
+    assert gsyrk("verify", "top.h5", "--sample", 900, "--json").report["inconclusive"] == 0
+
+    recommend(*job, output="gpu.h5", device="cuda", env=mock(), ranks=2)
+    assert all(np.array_equal(found[name], load("gpu.h5")[name]) for name in ("items", "scores"))
+    assert "cold-start" in recommend(*job, output="plain.h5", code=2).error
+    with h5py.File("out.h5", "r+") as file:
+        file["popularity"][1] = 0.99
+    assert "popularity" in recommend(*job, code=2).error
+
+
+@pytest.mark.parametrize(
+    ("others", "cause"),
+    [
+        ({}, "has no /popularity, which --cold-start popular needs"),
+        ({"popularity": np.ones(69)}, "but must be [70]"),
+        ({"popularity": np.r_[np.ones(69), np.nan]}, "is not finite for item 69"),
+    ],
+)
+def test_the_most_popular_items_need_a_popularity(others, cause):
+    save_model(**others)
+    assert cause in recommend("--cold-start", "popular", code=2).error

@@ -58,6 +58,18 @@ def test_acceleration_saves_epochs(als, loss):
     assert model.history["loss"][-1] < plain.history["loss"][-1]
 
 
+def test_factors_that_the_ridge_removes_reach_0_and_the_caller_keeps_subnormal_numbers():
+    model = gsyrk.ALS(40, loss="explicit", ridge=50, epochs=8, threads=1).fit(RATINGS)
+    assert not model.items.any()
+    assert np.float32(2.0**-126) / np.float32(4) * np.float32(4) == 2.0**-126
+
+
+@pytest.mark.parametrize("dim", [32, 21])
+def test_a_block_with_too_few_ratings_and_no_ridge_fails(dim):
+    with pytest.raises(ArithmeticError, match="not positive definite"):
+        gsyrk.ALS(dim, loss="explicit", ridge=0, block=16).fit(RATINGS)
+
+
 def test_rotation_keeps_the_scores_and_orders_the_columns():
     before, after = (gsyrk.ALS(16, ridge=3, block=4, epochs=n).fit(RATINGS) for n in (8, 9))
     assert abs(scores_of(after) - scores_of(before)).max() < 0.2
@@ -243,6 +255,29 @@ def test_folding_in_minimises_the_loss(als, loss):
     if biases is not None:
         wanted += model.mean + biases[:, None] + model.item_bias[items]
     np.testing.assert_allclose(scores, wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize("loss", ["implicit", "explicit"])
+def test_cold_users_may_get_the_most_popular_items(als, loss):
+    """Every 50th user from 5 on has no ratings. Of those, user 55 excludes all but four items."""
+    ratings = RATINGS.toarray()
+    ratings[:100, 0] *= -1
+    model = als(8, loss=loss, epochs=2).fit(sparse.csr_matrix(ratings))
+    popularity = (ratings > 0 if loss == "implicit" else ratings != 0).mean(0)
+    assert np.array_equal(model.popularity, popularity)
+    cold = ~ratings.any(1)
+    ratings[55, 4:] = 1
+    seen = sparse.csr_matrix(ratings)
+    items, scores = model.recommend(exclude=seen, cold_start="popular")
+    assert np.array_equal(items[~cold], model.recommend(exclude=seen)[0][~cold])
+    wanted = np.float32(np.where(ratings[cold] != 0, -np.inf, popularity))
+    best = np.argsort(-wanted, kind="stable")[:, :10]
+    assert np.array_equal(scores[cold], np.take_along_axis(wanted, best, 1))
+    assert np.array_equal(items[cold], np.where(scores[cold] < 0, -1, best))
+    assert np.array_equal(model.recommend(5, cold_start="popular")[0], items[5])
+    assert np.array_equal(model.recommend(RATINGS[4:6], cold_start="popular")[0][1], items[5])
+    with pytest.raises(ValueError, match="cold_start is 'best'"):
+        model.recommend(cold_start="best")
 
 
 def test_evaluate_leaves_out_what_was_trained_on_and_dislikes(als):

@@ -18,7 +18,7 @@
 #include "io/problem/array_set.h"
 #include "io/problem/notes.h"
 
-enum { GS_MAX_OPERANDS = 3, GS_MAX_COPIED = 2, GS_NO_PART = -1 };
+enum { GS_MAX_OPERANDS = 4, GS_MAX_COPIED = 2, GS_NO_PART = -1 };
 
 enum { GS_OPERAND_READ_BYTES = 8 << 20 }; /* about this much of an operand is read at a time */
 
@@ -67,7 +67,7 @@ typedef struct gs_call {
 
 typedef enum gs_read_purpose {
   GS_READ_TO_COMPUTE,
-  GS_READ_TO_CHECK /* adds to the job's index counts, and may skip the streamed parts */
+  GS_READ_TO_CHECK /* adds to the job's counts, and may skip the streamed parts */
 } gs_read_purpose;
 
 typedef struct gs_job gs_job;
@@ -98,10 +98,9 @@ typedef struct gs_job_methods {
 typedef gsyrk_status gs_library_call(const gs_job *job, gsyrk_context *context,
                                      const gs_call *call);
 
-/* Changes a block's results on the host, from the library's layout to that of the datasets. It runs
- * on a worker thread too. */
-typedef gsyrk_status gs_rearrangement(const gs_job *job, void *const *results, int64_t batches,
-                                      gs_error *error);
+/* Changes a block's results from what the library gives to what the datasets hold. The call is for
+ * the whole block, with its arrays on the host and no operands. It runs on a worker thread too. */
+typedef gsyrk_status gs_rearrangement(const gs_job *job, const gs_call *call, gs_error *error);
 
 /* An operation keeps its own state in a struct whose first member is this. */
 struct gs_job {
@@ -125,6 +124,7 @@ struct gs_job {
   gs_dataset datasets[GS_MAX_OUTPUTS]; /* gs_plan_begin sets each one's shape[0] */
   int operand_count, dataset_count;
   gs_index_counts index_counts[2];       /* for each array of indices */
+  int64_t noted_batches;                 /* for a note: counted and summed as the indices are */
   gs_copied_input copied[GS_MAX_COPIED]; /* set on rank 0 */
   gs_extras extras;                      /* writes them */
 

@@ -188,7 +188,9 @@ gsyrk_status gs_pass_worker_compute(gs_pass_worker *worker, gs_slot *slot, gs_er
   slot->mark.warnings = (gs_warnings){counts.overflows, counts.undefined_means,
                                       counts.failed_solves, counts.nonfinite_solves};
   if (worker->results_are_resident) return GSYRK_OK;
-  if (job->rearrange) GS_TRY(job->rearrange(job, slot->results, slot->block.batches, error));
+  gs_call on_host = {.block = &slot->block, .inputs = slot->inputs, .batches = slot->block.batches};
+  memcpy(on_host.results, slot->results, sizeof on_host.results);
+  if (job->rearrange) GS_TRY(job->rearrange(job, &on_host, error));
   slot->mark.checksum =
       gs_checksum(job->datasets, job->dataset_count, slot->results, slot->block.batches);
   return GSYRK_OK;

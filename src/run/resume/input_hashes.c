@@ -172,6 +172,7 @@ gsyrk_status gs_hash_parts(const gs_plan *plan, const char *path, gs_input_hashe
   void *inputs = hashes->blocks ? gs_allocate_all(bytes, 1, error) : NULL;
   if (!inputs) return GSYRK_NO_MEMORY;
   memset(job->index_counts, 0, sizeof job->index_counts);
+  job->noted_batches = 0;
   expect_second_read(plan);
   gs_plan_expect(plan, my_blocks);
 
@@ -190,6 +191,7 @@ gsyrk_status gs_hash_parts(const gs_plan *plan, const char *path, gs_input_hashe
   gs_allreduce(hashes->parts, GS_MAX_PARTS, MPI_UINT64_T, MPI_SUM);
   gs_allreduce(hashes->streamed_differs, GS_MAX_PARTS, MPI_C_BOOL, MPI_LOR);
   gs_allreduce(hashes->blocks, plan->blocks, MPI_UINT64_T, MPI_BOR);
+  gs_allreduce(&job->noted_batches, 1, MPI_INT64_T, MPI_SUM);
   int64_t count_bytes = sizeof job->index_counts;
   gs_allreduce(job->index_counts, count_bytes / gs_type_size(GSYRK_I64), MPI_INT64_T, MPI_SUM);
   hashes->has_parts = true;

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "als/figures.h"
 #include "io/array/threads.h"
 #include "run/ranks/clock.h"
 #include "run/ranks/messages.h"
@@ -96,14 +97,18 @@ static bool should_stop(void *state) {
   return gs_stop_was_requested() || gs_now() >= deadline;
 }
 
+static gs_als_ratings share_of(const training *run, gs_als_side side) {
+  const gs_rating_rows *rows = &run->inputs->shares.rows[side];
+  return (gs_als_ratings){
+      {rows->first, rows->first + rows->count}, rows->offsets, rows->columns, rows->values};
+}
+
 static gsyrk_status open_trainer(training *run, gs_error *error) {
   gs_placement *placement = &run->resources->placement;
   gs_als_job job = {.settings = run->options->settings};
   for (gs_als_side side = 0; side < GS_SIDES; side++) {
-    const gs_rating_rows *rows = &run->inputs->shares.rows[side];
     job.rows[side] = run->inputs->ratings.counts[side];
-    job.share[side] = (gs_als_ratings){
-        {rows->first, rows->first + rows->count}, rows->offsets, rows->columns, rows->values};
+    job.share[side] = share_of(run, side);
   }
   GS_TRY(gs_check_memory(placement, &job.settings, job.rows, &job.memory, error));
   GS_TRY(gs_all_gather_open(run->resources, &run->all_gather, &job.team, error));
@@ -135,6 +140,17 @@ static gsyrk_status allocate_figures(training *run, gs_error *error) {
   }
   report->epoch_seconds = gs_allocate_all(run->options->epochs, sizeof(double), error);
   return report->epoch_seconds ? GSYRK_OK : GSYRK_NO_MEMORY;
+}
+
+static gsyrk_status find_popularity(training *run, gs_error *error) {
+  const int64_t *rows = run->inputs->ratings.counts;
+  double *shares = gs_allocate_all(rows[GS_ITEMS], sizeof *shares, error);
+  run->report->model.popularity = shares;
+  if (!shares) return GSYRK_NO_MEMORY;
+  gs_als_ratings own = share_of(run, GS_ITEMS);
+  gs_find_popularity(&own, run->options->settings.loss, rows[GS_USERS], shares + own.rows.begin);
+  gs_allreduce(shares, rows[GS_ITEMS], MPI_DOUBLE, MPI_SUM);
+  return GSYRK_OK;
 }
 
 static void set_progress(gs_training_report *report, const gs_als_progress *progress) {
@@ -287,6 +303,7 @@ static gsyrk_status run_steps(training *run, gs_error *error) {
   GS_TRY(read_inputs(run, error));
   GS_TRY(open_trainer(run, error));
   GS_TRY(allocate_figures(run, error));
+  GS_TRY(find_popularity(run, error));
   gs_model_file file = gs_checkpoints_choose(&run->files, run->options->epochs, true);
   adopt(run, file);
   if (is_finished(run)) return GSYRK_OK;
@@ -340,6 +357,7 @@ gsyrk_status gs_train(gs_resources *resources, gs_training_inputs *inputs,
 
 void gs_training_report_free(gs_training_report *report) {
   for (gs_figure f = 0; f < GS_FIGURES; f++) free(report->model.figures[f]);
+  free(report->model.popularity);
   free(report->epoch_seconds);
   free(report->ranks);
 }

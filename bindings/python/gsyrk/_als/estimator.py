@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from .. import _native
 from .._array import Array
-from .._options import flag, whole
+from .._options import choice, flag, whole
+from .cold_start import cold_rows, popular_lists
 from .ids import Ids, Numbers
 from .model import Floats, Model, load, save
 from .ratings import Ratings, address, is_sparse, of_sparse, slices
@@ -124,6 +125,11 @@ class ALS:
         return self._model.mean
 
     @property
+    def popularity(self) -> NDArray[np.float64] | None:
+        """[I], the share of the users who have rated each item; None if a file lacks it."""
+        return self._model.popularity
+
+    @property
     def user_ids(self) -> NDArray[Any] | None:
         """Each row's id, if the ratings had ids."""
         return ids.values if (ids := self._model.ids[0]) else None
@@ -193,7 +199,13 @@ class ALS:
         return self
 
     def recommend(
-        self, users: Any = None, top: int = 10, *, exclude: Any = None, ids: bool | None = None
+        self,
+        users: Any = None,
+        top: int = 10,
+        *,
+        exclude: Any = None,
+        ids: bool | None = None,
+        cold_start: str | None = None,
     ) -> tuple[NDArray[Any], Floats]:
         """Each user's best items and their scores, both [users, top], or [top] for one user.
 
@@ -208,8 +220,14 @@ class ALS:
                 users, or else for each of `users`; or a DataFrame.
             ids: Whether `users` and the returned items are ids, and not numbers from 0. By default
                 they are if the model has ids, unless those are text and `users` are integers.
+            cold_start: A user with no ratings has factors of 0, and so gets the items 0, 1, 2 and
+                so on, or those with the largest biases. With "popular", such a user gets the most
+                popular items instead, and their `popularity` as the scores.
         """
         model, top = self._model, whole("top", top, 1, _native.MAX_TOP)
+        popular = bool(choice("cold_start", cold_start, {None: False, "popular": True}))
+        if popular and model.popularity is None:
+            raise ValueError("cold_start needs /popularity, which the model's file does not have")
         by_id = all(model.ids) if ids is None else flag("ids", ids)
         if by_id and not all(model.ids):
             raise ValueError("ids is True, but the model has none")
@@ -218,10 +236,10 @@ class ALS:
             excluded = new
             if exclude is not None:
                 excluded = self._reader.ratings("exclude", exclude, new_ids, {new.rows})[0]
-            items, scores = self._serve().top(*self._serve().fold_in(new), excluded, top)
+            items, scores = self._top(*self._serve().fold_in(new), excluded, top, popular)
         else:
             rows, by_id = self._reader.rows_of(users, by_id, ids is None)
-            items, scores = self._top_of(rows, self._reader.exclusions(exclude, rows), top)
+            items, scores = self._top_of(rows, self._reader.exclusions(exclude, rows), top, popular)
         return model.ids[1].at(items) if by_id and model.ids[1] else items, scores
 
     def fold_in(self, ratings: Any, *, biases: bool = False) -> Any:
@@ -239,8 +257,8 @@ class ALS:
         """The figures on other ratings of the model's users: "recall" and "ndcg", or "rmse".
 
         Recall is hits over the smaller of `top` and the user's count, averaged over the users who
-        have any, and whose factors are not 0 for lack of ratings to train on. Under the implicit
-        loss, ratings of 0 or less do not count.
+        have any, and who had ratings to train on. Under the implicit loss,
+        ratings of 0 or less do not count.
 
         Args:
             test: A sparse matrix of the model's shape, or a DataFrame.
@@ -256,11 +274,14 @@ class ALS:
             raise ValueError("test has no ratings")
         if model.settings.has_biases:
             return {"rmse": _rmse(model, wanted)}
-        rows = np.flatnonzero((np.diff(wanted.offsets) > 0) & self.users.any(axis=1))
         seen = self._trained_on if exclude is None else self._reader.exclusions(exclude, None)
         if seen is None:
             advice = "the lists may hold what the model was trained on; give that as exclude"
             warnings.warn(advice, RuntimeWarning, stacklevel=2)
+        known = self.users.any(axis=1)
+        if seen:  # the ridge may take all the factors of a user with few ratings
+            known |= np.diff(seen.offsets) > 0
+        rows = np.flatnonzero((np.diff(wanted.offsets) > 0) & known)
         excluded = seen.take(rows) if seen else None
         items, wanted = self._top_of(rows, excluded, top)[0], wanted.take(rows)
         recall, ndcg = _native.judge(
@@ -290,12 +311,25 @@ class ALS:
             server = self._server = Server(self._model, self._device)
         return server
 
+    def _top(
+        self,
+        factors: Floats,
+        biases: Floats | None,
+        excluded: Ratings | None,
+        top: int,
+        popular: bool,
+    ) -> tuple[Numbers, Floats]:
+        items, scores = self._serve().top(factors, biases, excluded, top)
+        if popular and self.popularity is not None and len(cold := cold_rows(factors, biases)):
+            items[cold], scores[cold] = popular_lists(self.popularity, excluded, cold, top)
+        return items, scores
+
     def _top_of(
-        self, rows: Numbers | None, excluded: Ratings | None, top: int
+        self, rows: Numbers | None, excluded: Ratings | None, top: int, popular: bool = False
     ) -> tuple[Numbers, Floats]:
         chosen = slice(None) if rows is None else rows.ravel()
         biases = None if self.user_bias is None else self.user_bias[chosen]
-        items, scores = self._serve().top(self.users[chosen], biases, excluded, top)
+        items, scores = self._top(self.users[chosen], biases, excluded, top, popular)
         shape = (-1, top) if rows is None else (*rows.shape, top)
         return items.reshape(shape), scores.reshape(shape)
 

@@ -32,10 +32,11 @@ class Model:
     ids: tuple[Ids | None, Ids | None] = (None, None)
     epoch: int = 0
     history: dict[str, list[float]] = field(default_factory=dict)
+    popularity: NDArray[np.float64] | None = None
 
     def freeze(self) -> "Model":
         """A device keeps its own copy of the items, which a change here would not reach."""
-        for array in (*self.factors, *self.biases):
+        for array in (*self.factors, *self.biases, self.popularity):
             if array is not None:
                 array.flags.writeable = False
         return self
@@ -63,6 +64,8 @@ def _write(model: Model, file: Any) -> None:
             file.create_dataset(IDS[side], data=ids.values, dtype=dtype)
     if model.settings.has_biases:
         file["mean"] = model.mean
+    if model.popularity is not None:
+        file["popularity"] = model.popularity
     for name in FIGURES:
         if name in model.history:
             file[name] = np.array(model.history[name], np.float64)
@@ -94,9 +97,9 @@ def _dataset(file: Any, name: str, shape: tuple[int | None, ...]) -> Any:
     return file[name]
 
 
-def _floats(file: Any, name: str, shape: tuple[int | None, ...]) -> Floats:
+def _floats(file: Any, name: str, shape: tuple[int | None, ...], dtype: Any = np.float32) -> Any:
     with np.errstate(over="ignore"):
-        values = np.ascontiguousarray(_dataset(file, name, shape)[()], np.float32)
+        values = np.ascontiguousarray(_dataset(file, name, shape)[()], dtype)
     if not np.isfinite(values).all():
         raise ValueError(f"/{name} holds NaN or Inf")
     return values
@@ -122,6 +125,8 @@ def _read(file: Any) -> Model:
         for name, rows in zip(IDS, factors, strict=True)
     )
     model.ids = user_ids, item_ids
+    if "popularity" in file:
+        model.popularity = _floats(file, "popularity", (len(factors[1]),), np.float64)
     model.history = {name: file[name][()].tolist() for name in FIGURES if name in file}
     model.epoch = int(file.attrs.get("epoch", 0))
     return model.freeze()

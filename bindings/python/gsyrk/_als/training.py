@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .. import _native
+from .cold_start import popularity
 from .ids import Ids
 from .model import FIGURES, Floats, Model
 from .ratings import Ratings, address
@@ -124,4 +125,5 @@ class Training:
             self.ids,
             self.best_epoch if best else self.epochs,
             self.history,
+            popularity(self.sides[1], self.settings.loss),
         ).freeze()
