@@ -61,6 +61,13 @@ def test_a_loss_that_does_not_show_the_side_of_ragged_lists():
         assert_gradients(name, differentiable.problem("ragged", options), device, only=2)
 
 
+def test_indices_that_are_floats_and_have_leading_axes():
+    arguments = differentiable.problem("axes", {})
+    arguments["indices"] = arguments["indices"].astype("f4")
+    with jax.enable_x64(True):
+        assert_gradients("gram", arguments, devices("cpu")[-1])
+
+
 @on_devices(["case"], [["both-indices"], ["broadcast"]], 2)
 def test_products(device, case):
     with jax.enable_x64(True):

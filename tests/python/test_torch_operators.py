@@ -148,8 +148,9 @@ def test_a_call_checks_by_default(tensors):
     with pytest.raises(IndexError, match="source has 20 vectors"):
         gsyrk.torch.gram(source, [[20]])
     assert gsyrk.torch.gram(source, [[20]], check=False).isnan().all()
-    with pytest.warns(RuntimeWarning, match="1 systems are not positive definite"):
+    with pytest.warns(RuntimeWarning, match="1 systems are not positive definite") as caught:
         gsyrk.torch.solve(source, [[0]], rhs=1)
+    assert [warning.filename for warning in caught] == [__file__]
 
 
 @pytest.mark.parametrize(
@@ -262,6 +263,16 @@ def test_both_passes_of_training_limit_the_scratch(tensors, compiled, monkeypatc
             gsyrk.torch._scratch.limit("solve", {"source": source, "indices": indices}, {})
             == mebibytes << 20
         )
+
+
+def test_an_exported_model_holds_only_the_callers_options():
+    class Layer(torch.nn.Embedding):
+        def forward(self, indices):
+            return gsyrk.torch.solve(self.weight, indices, rhs=1, ridge=0.5)[0]
+
+    graph = torch.export.export(Layer(20, 3), (torch.tensor(INDICES),)).graph
+    [node] = graph.find_nodes(op="call_function", target=torch.ops.gsyrk.solve.default)
+    assert node.kwargs == {"options": "rhs=1, ridge=0.5"}
 
 
 def test_repeated_steps_give_the_same(tensors):

@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -15,7 +14,7 @@ from ._options import KERNELS, choice, flag, float_type, whole
 from ._places import NUMPY, Layout, Place
 from ._strides import Rule, Shape
 from ._types import FITS_I32, FITS_I64, FLOATS, type_of
-from ._warnings import texts
+from ._warnings import texts, warn
 
 # A result's field, shape and type. Without a shape it is not computed, and None takes its place.
 Output = tuple[str, tuple[int, ...] | None, str]
@@ -177,7 +176,7 @@ class Call:
         if any(counts):
             info = self.results.get("eigh.info")
             for text in texts(counts, fields, None if info is None else self.place.to_numpy(info)):
-                warnings.warn(text, RuntimeWarning, stacklevel=3)
+                warn(text)
         return results[0] if len(results) == 1 else results
 
     def explained(self, error: str) -> str:

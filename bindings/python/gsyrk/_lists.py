@@ -1,13 +1,13 @@
 """The three ways to give the batches: an array of lists, indices with offsets, a CSR matrix."""
 
 import math
-import warnings
 from typing import Any
 
 from ._array import Array
 from ._call import Call
 from ._options import whole
 from ._types import CODES
+from ._warnings import warn
 
 
 class Lists:
@@ -75,7 +75,7 @@ def _check_ends(offsets: Array, entries: int) -> None:
     if ends[0] != 0:
         raise IndexError(f"offsets begin at {ends[0]}; they must be 0, then the end of each list")
     if ends[-1] < entries:
-        warnings.warn(unused_entries(entries, ends[-1]), RuntimeWarning, stacklevel=7)
+        warn(unused_entries(entries, ends[-1]))
 
 
 def unused_entries(entries: int, last_offset: int) -> str:

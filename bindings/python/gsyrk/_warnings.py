@@ -1,5 +1,7 @@
 """What a checked call says about the numerical problems that the library has counted."""
 
+import inspect
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +15,16 @@ from ._types import CODES
 Fields = dict[str, Any]
 
 _NO_EIGENVALUES, _NO_POWER, _NO_SOLUTION = 1, 2, 4  # eigh's info, as in gsyrk.h
+
+
+def warn(text: str) -> None:
+    """Names the line that called gsyrk, which may have come through PyTorch's or JAX's own code."""
+    frame, depth, level = inspect.currentframe(), 1, 1
+    while frame:
+        if str(frame.f_globals.get("__name__")).startswith("gsyrk."):
+            level = depth + 1
+        frame, depth = frame.f_back, depth + 1
+    warnings.warn(text, RuntimeWarning, stacklevel=level)
 
 
 def texts(counts: Counts, fields: Fields, eigh_info: NDArray[Any] | None) -> Iterator[str]:

@@ -43,7 +43,7 @@ def result_names(operation: str, arguments: Arguments) -> list[str]:
             "vectors": vectors != "none",
             "info": True,
             "power": "power" in has,
-            "solution": "rhs" in has or "response" in has,
+            "solution": not has.isdisjoint(("rhs", "response", "prior")),
         },
         "gemm": {"product": True},
     }[operation]

@@ -64,6 +64,6 @@ def _stacked(xp: Any, pages: Any, transposed: bool) -> Any:
 
 def _summed(xp: Any, array: Any, shape: tuple[int, ...]) -> Any:
     """Sums over the axes along which an array of that shape was broadcast."""
-    extents = (1,) * (array.ndim - len(shape)) + tuple(shape)
+    extents = ((1,) * array.ndim + tuple(shape))[-array.ndim :]
     axes = tuple(axis for axis, extent in enumerate(extents) if extent != array.shape[axis])
     return (xp.sum(array, axis=axes) if axes else array).reshape(shape)

@@ -11,6 +11,8 @@ from jax.custom_derivatives import SymbolicZero
 
 from .. import _backward, _gradients
 from .._gradients import KEPT, Arguments, Arrays, result_names
+from .._gradients.engine import element_of
+from .._types import FITS_I64
 from . import _custom_call
 from ._arguments import prepared
 from ._buffers import JAX, Buffer, Ramp, dtype_of, is_traced, wrapped
@@ -91,6 +93,9 @@ def _gradients_of(
         name, first = next(iter(named.items()))
         given[name] = jnp.zeros(first.shape, first.dtype)
     engine, present = _Engine(), {k: v for k, v in arguments.items() if v is not None}
+    if "indices" in present and element_of(present["indices"]) not in FITS_I64:
+        # The forward call has checked their values. Under jit, a reshaped copy would have none.
+        present["indices"] = engine.cast(present["indices"], "i64")
     if 2**31 <= present.get("pad", 0) < 2**32 and present["indices"].dtype == jnp.uint32:
         # Without x64 the formulas compare indices as int32.
         present |= {

@@ -1,7 +1,6 @@
 """A function's results, with the plain function's errors and warnings wherever they can be had."""
 
 import re
-import warnings
 from typing import Any
 
 import jax
@@ -13,7 +12,7 @@ from .._gradients import Arguments
 from .._lists import unused_entries
 from .._options import flag
 from .._types import CODES, type_of
-from .._warnings import Fields, texts
+from .._warnings import Fields, texts, warn
 from . import _custom_call
 from ._buffers import JAX, is_traced, wrapped
 
@@ -72,5 +71,5 @@ def _run(call: Call, further: dict[str, Any]) -> dict[str, Any]:
     if any(counts):
         causes += texts(tuple(counts), fields, jax.device_get(found.get("eigh.info")))
     for text in causes:
-        warnings.warn(text, RuntimeWarning, stacklevel=5)
+        warn(text)
     return found

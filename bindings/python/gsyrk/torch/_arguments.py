@@ -4,7 +4,6 @@ torch.compile traces this code, so it touches no array library but PyTorch unles
 another's arrays.
 """
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ import torch
 from .._array import Array
 from .._lists import index_array, split_sparse
 from .._options import NUMBERS
-from . import _scratch
 from ._dispatch import needs_dispatcher
 from ._operators import NUMBER_NAMES, Forward, with_numbers
 from ._text import FLOATS
@@ -31,16 +29,10 @@ def call(operator: Forward, arguments: dict[str, Any]) -> Any:
 
 
 def _results(operator: Forward, tensors: dict[str, Any], options: dict[str, Any]) -> list[Any]:
-    if operator.name in ("solve", "eigh") and _needs_gradient(tensors.values()):
-        options[_scratch.OPTION] = _scratch.limit(operator.name, tensors, options)
     results = list(operator(tensors, options))
     if operator.name == "eigh" and results[1].dtype == torch.int32:
         results.insert(1, None)  # an operator cannot return None for the vectors
     return results
-
-
-def _needs_gradient(tensors: Iterable[Any]) -> bool:
-    return bool(torch.is_grad_enabled()) and any(t.requires_grad for t in tensors)
 
 
 def _separated(
@@ -102,7 +94,7 @@ def _into(out: Any, operator: Forward, tensors: dict[str, Any], options: dict[st
     """As PyTorch's own `out`: nothing is differentiated, and an empty tensor is resized."""
     targets = list(out) if isinstance(out, tuple) else [out]
     involved = [t for t in [*tensors.values(), *targets] if isinstance(t, torch.Tensor)]
-    if _needs_gradient(involved):
+    if torch.is_grad_enabled() and any(t.requires_grad for t in involved):
         raise RuntimeError(
             f"{operator.name}: a call with out has no gradient, but an argument requires grad"
         )

@@ -15,6 +15,7 @@ from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
 
 from .._gradients import Arguments, Arrays
+from . import _scratch
 from ._text import decoded, encoded
 
 _LIBRARY = torch.library.Library("gsyrk", "DEF")
@@ -55,7 +56,7 @@ class Operator(abc.ABC):
         if needs_dispatcher(tensors.values()):
             return self.op(**tensors, options=encoded(options))
         if torch.is_grad_enabled() and torch._C._any_requires_grad(*tensors.values()):
-            return _add_node(self, None, options, tuple(tensors), *tensors.values())
+            return _add_node(self, False, options, tuple(tensors), *tensors.values())
         return self.compute(tensors, options)
 
     def _named(self, tensors: Iterable[Any]) -> Arrays:
@@ -74,7 +75,7 @@ class Operator(abc.ABC):
             with torch._C._AutoDispatchBelowAutograd():
                 return self.op(*tensors, options=options)
         named = self._named(tensors)
-        inputs = self, options, decoded(options), tuple(named), *named.values()
+        inputs = self, True, decoded(options), tuple(named), *named.values()
         if not torch._C._are_functorch_transforms_active():
             return list(_add_node(*inputs))
         # The dispatcher comes here once for each transform, as it does for PyTorch's own operators.
@@ -115,14 +116,16 @@ class _Node:
     def forward(
         context: Any,
         operator: Operator,
-        text: str | None,
+        is_dispatched: bool,
         options: Arguments,
         names: tuple[str, ...],
         *values: Any,
     ) -> Any:
-        """`text` has the options too, if the call has come through the dispatcher."""
         tensors = dict(zip(names, values, strict=True))
-        if text is None:
+        if operator.name in ("solve", "eigh"):
+            # Added only here, so that a traced or exported model does not hold this private option.
+            options = options | {_scratch.OPTION: _scratch.limit(operator.name, tensors, options)}
+        if not is_dispatched:
             results = operator.compute(tensors, options)
         else:
             # A Function turns differentiation off, but any outer transforms need it.
@@ -131,7 +134,7 @@ class _Node:
                 forward_ad._set_fwd_grad_enabled(True),
                 torch._C._AutoDispatchBelowAutograd(),
             ):
-                results = operator.op(**tensors, options=text)
+                results = operator.op(**tensors, options=encoded(options))
         context.operator, context.options, context.names = operator, options, names
         context.set_materialize_grads(False)
         operator.keep(context, tensors, results)
