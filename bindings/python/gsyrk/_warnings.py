@@ -15,15 +15,14 @@ from ._types import CODES
 Fields = dict[str, Any]
 
 _NO_EIGENVALUES, _NO_POWER, _NO_SOLUTION = 1, 2, 4  # eigh's info, as in gsyrk.h
+_LIBRARIES = "gsyrk.", "torch.", "jax."
 
 
 def warn(text: str) -> None:
     """Names the line that called gsyrk, which may have come through PyTorch's or JAX's own code."""
-    frame, depth, level = inspect.currentframe(), 1, 1
-    while frame:
-        if str(frame.f_globals.get("__name__")).startswith("gsyrk."):
-            level = depth + 1
-        frame, depth = frame.f_back, depth + 1
+    frame, level = inspect.currentframe(), 1
+    while frame and str(frame.f_globals.get("__name__")).startswith(_LIBRARIES):
+        frame, level = frame.f_back, level + 1
     warnings.warn(text, RuntimeWarning, stacklevel=level)
 
 
