@@ -133,7 +133,7 @@ static gsyrk_status download_lists(const server *s, const users *from, const use
 /* While a GPU ranks one slice of the users, the host copies the slices on either side of it. */
 static gsyrk_status rank_in_slices(const server *s, const users *host, const users *u,
                                    const gsyrk_ranking *r) {
-  enum { SLICES = 10 };
+  enum { SLICES = 5 };
   const gs_als_device *device = &s->device;
   int64_t count = u->ratings.rows.end;
   int64_t step = gs_round_up(gs_ceil_div(count, SLICES),

@@ -11,7 +11,7 @@
 enum {
   HALF_BYTES = 16 << 20, /* of the staging memory */
   SLICE_BYTES = 1 << 20, /* that one thread copies */
-  MOST_COPYING_THREADS = 8
+  MOST_COPYING_THREADS = 14
 };
 
 gsyrk_status gs_als_device_open(const gsyrk_config *given, gs_als_device *device, gs_error *error) {
@@ -85,9 +85,10 @@ gsyrk_status gs_als_device_wait(const gs_als_device *device) {
                  found.fault == GS_BAD_INDEX ? "an index" : "an offset", found.value);
 }
 
-/* One thread copies at a fraction of the speed of the link to a GPU. */
+/* One thread copies at a fraction of the speed of the link to a GPU, and into fresh pages more
+   slowly still. */
 static int copying_threads(const gs_als_device *device, int64_t slices) {
-  return (int)gs_max(gs_min(gs_min(device->threads, MOST_COPYING_THREADS), slices / 2), 1);
+  return (int)gs_max(gs_min(gs_min(device->threads, MOST_COPYING_THREADS), slices), 1);
 }
 
 static void copy_rows(const gs_als_device *device, char *to, int64_t to_stride, const char *from,

@@ -97,7 +97,6 @@ gsyrk_status gs_gram_backward(gsyrk_context *context, const gsyrk_problem *probl
   GS_TRY(read_dense(&p, &checked, error));
   GS_TRY(read_low_rank(&p, &checked, error));
   GS_TRY(read_arrays(&p, &checked, error));
-  GS_REQUIRE(context->backend->backward, "this device has no backward pass");
   GS_TRY(context->backend->backward(context->engine, context->stream, &p, &checked, error));
   return gs_context_finish(context);
 }

@@ -1,4 +1,4 @@
-// From a chunk's products to the gradients of its vectors, centre, weights and right-hand sides.
+// From a task's products to the gradients of its vectors, centre, weights and right-hand sides.
 #pragma once
 
 #include "task.cuh"
@@ -67,7 +67,7 @@ DEVICE void finish_tile(QuadSums<Real> &sums, const BackwardTask<Real> &task, in
     });
     if (to.values) add_to_rows(to, entry.selects ? target : -1, half, y);
     if (args.wanted.centers.values && !is_responses)
-      subtract_sums(args.wanted.centers, args.chunk_rows ? place : task.list.batch, column, y,
+      subtract_sums(args.wanted.centers, args.task_rows ? place : task.list.batch, column, y,
                     entry);
   }
   if (dots)
@@ -81,8 +81,7 @@ DEVICE void finish_tile(QuadSums<Real> &sums, const BackwardTask<Real> &task, in
 
 // Writes the gradients of the lane's weight and right-hand side.
 template <class Real>
-DEVICE void finish_entry(const BackwardTask<Real> &task,
-                         const Dots<Real> (&of_warps)[GS_BACKWARD_WARPS]) {
+DEVICE void finish_entry(const BackwardTask<Real> &task, const Dots<Real> *of_warps) {
   const gs_backward_args &args = task.args;
   Real with_product = 0, with_vector = 0;
   for (uint32_t w = 0; w < blockDim.x / GS_WARP; w++) {

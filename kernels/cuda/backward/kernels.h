@@ -31,10 +31,9 @@ const void *gs_list_factors_kernel(gsyrk_type real);
 /* Adds to wanted.weights what reaches them through a divisor that is their sum. */
 const void *gs_divisor_gradient_kernel(gsyrk_type real);
 
-/* ---- Entries: a thread block for each task, which is one or two chunks of a list ---- */
+/* ---- Entries: a thread block for each task, which is up to GS_WARP_TILE entries of a list ---- */
 
-/* A chunk is GS_WARP_TILE entries. Each warp needs shared memory for so many reals, which are half
- * a tile. */
+/* Each warp needs shared memory for so many reals, which are half a tile. */
 enum { GS_BACKWARD_WARPS = 8, GS_STAGED_VALUES = GS_WARP_TILE * GS_WARP_TILE / 2 };
 
 /* A matrix, or one for each batch, that is read or added to in quads. */
@@ -63,8 +62,8 @@ typedef struct gs_backward_args {
     void *weights, *rhs;
   } wanted;
   /* If these are set, the first two wanted tables have a row for each entry of the launch's tasks,
-     and `centers` one for each chunk. These arrays then get the row that each stands for. */
-  int64_t *entry_rows, *chunk_rows;
+     and `centers` one for each task. These arrays then get the row that each stands for. */
+  int64_t *entry_rows, *task_rows;
   int64_t first_task, tasks;
 } gs_backward_args;
 
@@ -73,14 +72,14 @@ GS_INLINE int gs_tiles_of(const gs_table *table) {
 }
 
 /* Ragged lists have at most this many tasks. Some of those are empty. */
-GS_INLINE int64_t gs_backward_tasks(const gsyrk_problem *p, int64_t chunks) {
-  if (p->offsets) return p->entries / (chunks * GS_WARP_TILE) + p->batches + 1;
-  return p->batches * gs_ceil_div(p->length, chunks * GS_WARP_TILE);
+GS_INLINE int64_t gs_backward_tasks(const gsyrk_problem *p) {
+  if (p->offsets) return p->entries / GS_WARP_TILE + p->batches + 1;
+  return p->batches * gs_ceil_div(p->length, GS_WARP_TILE);
 }
 
 /* Takes up to GS_BACKWARD_WARPS warps, which share out the tiles, and any number of thread blocks.
-   Only the outer form in f32 has tasks of two chunks. */
-const void *gs_backward_kernel(gsyrk_type real, gsyrk_form form, int chunks);
+ */
+const void *gs_backward_kernel(gsyrk_type real, gsyrk_form form);
 
 /* ---- Adding rows in a fixed order: any number of thread blocks, of GS_BACKWARD_WARPS ---- */
 

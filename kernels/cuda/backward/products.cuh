@@ -7,24 +7,18 @@ namespace gs {
 
 // The warps take the tiles of terms in the opposite order to their own. So two warps that need the
 // same two tiles of dG read them at the same time, and each comes from memory once.
-template <class Real, int Chunks>
-DEVICE void add_outer(QuadSums<Real> (&sums)[Chunks], const BackwardTask<Real> &task,
-                      const Entry (&entries)[Chunks], int first) {
-  int64_t offsets[Chunks][GS_QUAD];
-#pragma unroll
-  for (int c = 0; c < Chunks; c++) entries[c].offsets_in(task.args.source, offsets[c]);
+template <class Real>
+DEVICE void add_outer(QuadSums<Real> &sums, const BackwardTask<Real> &task, Entry entry,
+                      int first) {
+  int64_t offsets[GS_QUAD];
+  entry.offsets_in(task.args.source, offsets);
   int dim = task.args.source.columns;
+  bool fits_tf32 = gs_type_size(task.args.source.type) == 2 && !task.args.call.p.centering;
   int start = first ? gs_tiles_of(&task.args.source) * GS_WARP_TILE - first : 0, step = start;
 #pragma unroll 1
   do {
-    Quads<Real> x[Chunks];
-#pragma unroll
-    for (int c = 0; c < Chunks; c++) x[c] = task.stored_vectors(offsets[c], step + lane_term());
-    Quads<Real> h = task.matrix(first + lane_line(), step + lane_term());
-#pragma unroll
-    for (int c = 0; c < Chunks; c++) task.center(x[c], step + lane_term());
-#pragma unroll
-    for (int c = 0; c < Chunks; c++) sums[c].add_products(x[c], h);
+    Quads<Real> x = task.vectors(offsets, step + lane_term());
+    sums.add_products(x, task.matrix(first + lane_line(), step + lane_term()), fits_tf32);
     step = step + STEP < dim ? step + STEP : 0;
   } while (step != start);
 }

@@ -133,22 +133,46 @@ template <class Real>
 struct QuadSums {
   Quads<Real> half[2] = {};
 
-  // Both operands are indexed by line, then term. Tensor cores truncate as they add, so each step
-  // starts from zero.
-  DEVICE void add_products(const Quads<Real> &left, const Quads<Real> &right) {
-    auto fragment = [](const Quads<Real> &of, int line, int term) {
-      return Fragment<Real>{{{of.at[line][term], of.at[line][term + 1]},
-                             {of.at[line + 1][term], of.at[line + 1][term + 1]}}};
-    };
+  // Both operands are indexed by line, then term. In f32, `left` may be known to fit TF32.
+  DEVICE void add_products(const Quads<Real> &left, const Quads<Real> &right,
+                           bool left_fits = false) {
+    if constexpr (is_same<Real, double>)
+      add_by<false>(left, right);
+    else
+      left_fits ? add_by<true>(left, right) : add_by<false>(left, right);
+  }
+
+private:
+  // Tensor cores truncate as they add in f32, so there each step starts from zero.
+  template <bool LeftFits>
+  DEVICE void add_by(const Quads<Real> &left, const Quads<Real> &right) {
+    constexpr bool ROUNDS = is_same<Real, double>;
 #pragma unroll
     for (int line = 0; line < GS_QUAD; line += 2) {
-      constexpr bool ROUNDS = is_same<Real, double>;
       Real sums[GS_QUAD][4];
       for_square([&](int j, int c) { sums[j][c] = ROUNDS ? half[c % 2].at[line + c / 2][j] : 0; });
+      auto add = [&](auto left_part, auto right_part) {
 #pragma unroll
-      for (int term = 0; term < GS_QUAD; term += 2)
-        multiply_fragments<Real>(sums, fragment(left, line, term),
-                                 {fragment(right, 0, term), fragment(right, 2, term)}, 2);
+        for (int term = 0; term < GS_QUAD; term += 2) {
+          Fragment<Real> lines{{{left.at[line][term], left.at[line][term + 1]},
+                                {left.at[line + 1][term], left.at[line + 1][term + 1]}}};
+          auto parts = lines.map([&](Real x, int) { return left_part(x); });
+          for_quad([&](int j) {
+            mma<Real>(sums[j], parts,
+                      {right_part(right.at[j][term]), right_part(right.at[j][term + 1])});
+          });
+        }
+      };
+      if constexpr (ROUNDS) {
+        auto whole = [](double x) { return x; };
+        add(whole, whole);
+      } else {
+        auto high = [](float x) { return __float_as_uint(x) & TF32_BITS; };
+        auto low = [&](float x) { return __float_as_uint(x - __uint_as_float(high(x))); };
+        if (!LeftFits) add(low, high);
+        add(high, low);
+        add(high, high);
+      }
       for_square([&](int j, int c) {
         Real &sum = half[c % 2].at[line + c / 2][j];
         sum = ROUNDS ? sums[j][c] : sum + sums[j][c];

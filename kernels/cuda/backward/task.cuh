@@ -17,46 +17,36 @@ struct Entry {
   }
 };
 
-// Some entries of one list. Every warp of the thread block finds them for itself.
+// Up to GS_WARP_TILE entries of one list. Every warp of the thread block finds them for itself.
 template <class Real>
 struct BackwardTask {
   const gs_backward_args &args;
   List list;
   int64_t first; // position in the list
 
-  // With tasks of n entries, ragged list l has those from offsets[l] / n + l on, which are enough
-  // for it. So no prefix sum is needed, and a long list spreads over the whole GPU.
-  template <int Chunks>
+  // Ragged list l has the tasks from offsets[l] / GS_WARP_TILE + l on, which are enough for it.
+  // So no prefix sum is needed, and a long list spreads over the whole GPU.
   static DEVICE int64_t first_task_of(const gsyrk_problem &p, int64_t batch) {
-    return gs_max(gs_min(p.offsets[batch], p.entries), 0) / (Chunks * GS_WARP_TILE) + batch;
+    return gs_max(gs_min(p.offsets[batch], p.entries), 0) / GS_WARP_TILE + batch;
   }
 
-  template <int Chunks>
   static DEVICE int64_t count(const gsyrk_problem &p) {
-    if (!p.offsets) return gs_backward_tasks(&p, Chunks);
-    return first_task_of<Chunks>(p, p.batches) - first_task_of<Chunks>(p, 0);
+    return p.offsets ? first_task_of(p, p.batches) - first_task_of(p, 0) : gs_backward_tasks(&p);
   }
 
-  template <int Chunks>
   static DEVICE BackwardTask of(const gs_backward_args &args, int64_t number) {
     const gsyrk_problem &p = args.call.p;
-    auto first_task = [&](int64_t batch) { return first_task_of<Chunks>(p, batch); };
     int64_t batch, start;
     if (p.offsets) {
-      number += first_task(0);
-      batch = last_batch_up_to(p.batches, number, first_task);
-      start = first_task(batch);
+      number += first_task_of(p, 0);
+      batch = last_batch_up_to(p.batches, number, [&](int64_t l) { return first_task_of(p, l); });
+      start = first_task_of(p, batch);
     } else {
-      int64_t each = gs_ceil_div(p.length, Chunks * GS_WARP_TILE);
+      int64_t each = gs_ceil_div(p.length, GS_WARP_TILE);
       batch = number / each;
       start = batch * each;
     }
-    return {args, List::of(args.call, batch), (number - start) * Chunks * GS_WARP_TILE};
-  }
-
-  // The same from a later chunk on.
-  DEVICE BackwardTask chunk(int number) const {
-    return {args, list, first + number * GS_WARP_TILE};
+    return {args, List::of(args.call, batch), (number - start) * GS_WARP_TILE};
   }
 
   // The row of the source that an entry selects, or -1.
@@ -67,24 +57,15 @@ struct BackwardTask {
     return stored != p.pad && row < static_cast<uint64_t>(p.vectors) ? int64_t(row) : -1;
   }
 
-  // A quad from each of the vectors at these offsets.
-  DEVICE Quads<Real> stored_vectors(const int64_t (&offsets)[GS_QUAD], int column) const {
-    return load_any<Real>(args.source, offsets, column);
-  }
-
-  // Subtracts the centre from those, and makes them 0 past their end.
-  DEVICE void center(Quads<Real> &x, int column) const {
+  // A quad from each of the vectors at these offsets, less the centre, and 0 past their end.
+  DEVICE Quads<Real> vectors(const int64_t (&offsets)[GS_QUAD], int column) const {
+    Quads<Real> x = load_any<Real>(args.source, offsets, column);
     if (args.call.p.centering)
       for_quad([&](int j) {
         auto center = Center<Real>::stored(args.call, list.batch, column + j);
         for_quad([&](int i) { x.at[i][j] = center.removed_from(x.at[i][j]); });
       });
     clear_past_end(x, args.source, column);
-  }
-
-  DEVICE Quads<Real> vectors(const int64_t (&offsets)[GS_QUAD], int column) const {
-    Quads<Real> x = stored_vectors(offsets, column);
-    center(x, column);
     return x;
   }
 

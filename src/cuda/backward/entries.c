@@ -1,24 +1,16 @@
 #include "cuda/backward/entries.h"
 
-enum { MOST_TASKS = 1 << 29 };
+enum { MOST_TASKS = 1 << 30 };
 
-/* A deterministic pass keeps the gradients of so many bytes, and of at most so many chunks, until
-   it adds them in order. They stay in L2. */
-enum { ROUND_BYTES = 16 << 20, ROUND_CHUNKS = 4096 };
-enum { CHUNK_ROW_BYTES = (GS_WARP_TILE + 1) * sizeof(int64_t) }; /* of entry_rows and chunk_rows */
+/* A deterministic pass keeps the gradients of so many bytes, and of at most so many tasks, until it
+   adds them in order. They stay in L2. */
+enum { ROUND_BYTES = 16 << 20, ROUND_TASKS = 4096 };
+enum { TASK_ROW_BYTES = (GS_WARP_TILE + 1) * sizeof(int64_t) }; /* of entry_rows and task_rows */
 
 gs_table gs_table_of(const void *values, gsyrk_type type, int64_t columns, int64_t stride) {
   bool aligned = (uintptr_t)values % (uintptr_t)(GS_QUAD * gs_type_size(type)) == 0 &&
                  columns % GS_QUAD == 0 && stride % GS_QUAD == 0;
   return (gs_table){(void *)values, type, 0, (int32_t)columns, aligned, 0, stride, 1};
-}
-
-/* With two chunks H is read half as often, but half as many warps fit a multiprocessor. */
-static int chunks_of(const gs_backward_args *args) {
-  const gsyrk_problem *p = &args->call.p;
-  bool can = p->form == GSYRK_OUTER && gs_real_type(p) == GSYRK_F32;
-  return can && !args->spreads_mean && p->dim > 64 && p->entries / p->batches > GS_WARP_TILE ? 2
-                                                                                             : 1;
 }
 
 static gsyrk_status launch(const gs_queue *queue, gs_backward_args *args) {
@@ -27,7 +19,7 @@ static gsyrk_status launch(const gs_queue *queue, gs_backward_args *args) {
   int warps = (int)gs_ceil_div(tiles, gs_ceil_div(tiles, GS_BACKWARD_WARPS));
   /* Only the GPU knows how many tasks ragged lists have, so their thread blocks loop. */
   int64_t most = p->offsets ? queue->engine->multiprocessors * INT64_C(512) / warps : MOST_TASKS;
-  const void *kernel = gs_backward_kernel(gs_real_type(p), p->form, chunks_of(args));
+  const void *kernel = gs_backward_kernel(gs_real_type(p), p->form);
   int bytes = warps * GS_STAGED_VALUES * (int)gs_type_size(gs_real_type(p));
   return gs_enqueue(queue, (gs_launch){kernel, gs_min(args->tasks, most), warps, bytes}, args);
 }
@@ -47,10 +39,9 @@ static int64_t bytes_per_task(const deferred *d) {
 static gsyrk_status enqueue_rounds(const gs_queue *queue, gs_backward_args *args,
                                    const deferred sums[3], int64_t round, char *scratch,
                                    int64_t value_bytes) {
-  int64_t all = gs_backward_tasks(&args->call.p, chunks_of(args));
-  int64_t chunks = round * chunks_of(args), row_bytes = chunks * CHUNK_ROW_BYTES;
+  int64_t all = gs_backward_tasks(&args->call.p), row_bytes = round * TASK_ROW_BYTES;
   args->entry_rows = (int64_t *)(scratch + value_bytes);
-  args->chunk_rows = args->entry_rows + chunks * GS_WARP_TILE;
+  args->task_rows = args->entry_rows + round * GS_WARP_TILE;
   char *next = scratch;
   for (const deferred *d = sums; d < sums + 3; next += round * bytes_per_task(d++)) {
     int64_t columns = gs_round_up(d->target.columns, GS_QUAD);
@@ -72,12 +63,11 @@ static gsyrk_status enqueue_rounds(const gs_queue *queue, gs_backward_args *args
 }
 
 gsyrk_status gs_enqueue_entries(const gs_queue *queue, gs_backward_args args, bool deterministic) {
-  int64_t chunks = chunks_of(&args);
-  int64_t all = gs_backward_tasks(&args.call.p, chunks), task_bytes = 0;
+  int64_t all = gs_backward_tasks(&args.call.p), task_bytes = 0;
   const deferred sums[3] = {
-      {&args.wanted.source, &args.entry_rows, chunks * GS_WARP_TILE, args.wanted.source},
-      {&args.wanted.response, &args.entry_rows, chunks * GS_WARP_TILE, args.wanted.response},
-      {&args.wanted.centers, &args.chunk_rows, chunks, args.wanted.centers}};
+      {&args.wanted.source, &args.entry_rows, GS_WARP_TILE, args.wanted.source},
+      {&args.wanted.response, &args.entry_rows, GS_WARP_TILE, args.wanted.response},
+      {&args.wanted.centers, &args.task_rows, 1, args.wanted.centers}};
   for (int at = 0; at < 3; at++) task_bytes += bytes_per_task(&sums[at]);
 
   if (!deterministic || task_bytes == 0 || all == 0) {
@@ -87,9 +77,9 @@ gsyrk_status gs_enqueue_entries(const gs_queue *queue, gs_backward_args args, bo
     }
     return GSYRK_OK;
   }
-  int64_t round = gs_min(gs_max(ROUND_BYTES / task_bytes, 1), gs_min(all, ROUND_CHUNKS / chunks));
+  int64_t round = gs_min(gs_max(ROUND_BYTES / task_bytes, 1), gs_min(all, ROUND_TASKS));
   void *scratch;
-  GS_TRY(gs_scratch_allocate(queue, round * (task_bytes + chunks * CHUNK_ROW_BYTES), &scratch));
+  GS_TRY(gs_scratch_allocate(queue, round * (task_bytes + TASK_ROW_BYTES), &scratch));
   gsyrk_status status = enqueue_rounds(queue, &args, sums, round, scratch, round * task_bytes);
   gs_scratch_free(queue, scratch);
   return status;
