@@ -55,10 +55,12 @@ def test_a_released_call_binds_as_it_did(line):
     by_position = [key for key, old in then.items() if old.kind == old.POSITIONAL_OR_KEYWORD]
     assert list(now)[: len(by_position)] == by_position
     for key, old in then.items():
+        if old.kind == old.VAR_KEYWORD:  # they may come to be spelled out; the next test has them
+            continue
         assert now[key].kind in (old.kind, old.POSITIONAL_OR_KEYWORD), key
         assert old.default in (old.empty, now[key].default), key
     for key in now.keys() - then.keys():
-        assert now[key].default is not inspect.Parameter.empty, key
+        assert now[key].default is not now[key].empty, key
 
 
 @pytest.mark.parametrize("name", CALLS)
