@@ -97,8 +97,9 @@ gsyrk_status gs_load_library(const char *file, const char *folder, const gs_symb
   void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
   if (!library) library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   if (!library)
-    return GS_FAIL(error, GSYRK_NO_DEVICE, "cannot load %s; add its folder to LD_LIBRARY_PATH (%s)",
-                   file, dlerror());
+    return GS_FAIL(error, GSYRK_NO_DEVICE,
+                   "cannot load %s; install it, or add its folder to LD_LIBRARY_PATH (%s)", file,
+                   dlerror());
   for (; symbols->name; symbols++) {
     void *address = dlsym(library, symbols->name);
     if (!address) return GS_FAIL(error, GSYRK_NO_DEVICE, "%s is too old: %s", file, dlerror());

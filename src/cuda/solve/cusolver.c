@@ -1,3 +1,4 @@
+/* Loads cuSOLVER on first use, and calls its batched Cholesky factorisation. */
 #include "cuda/solve/cusolver.h"
 
 #include <cusolverDn.h>
