@@ -265,14 +265,16 @@ def test_both_passes_of_training_limit_the_scratch(tensors, compiled, monkeypatc
         )
 
 
-def test_an_exported_model_holds_only_the_callers_options():
+def test_an_exported_model_has_the_callers_options_and_takes_any_count_of_lists():
     class Layer(torch.nn.Embedding):
         def forward(self, indices):
             return gsyrk.torch.solve(self.weight, indices, rhs=1, ridge=0.5)[0]
 
-    graph = torch.export.export(Layer(20, 3), (torch.tensor(INDICES),)).graph
-    [node] = graph.find_nodes(op="call_function", target=torch.ops.gsyrk.solve.default)
+    layer, indices = Layer(20, 3), torch.tensor(INDICES)
+    program = torch.export.export(layer, (indices,), dynamic_shapes=[{0: torch.export.Dim("L")}])
+    [node] = program.graph.find_nodes(op="call_function", target=torch.ops.gsyrk.solve.default)
     assert node.kwargs == {"options": "rhs=1, ridge=0.5"}
+    assert torch.equal(program.run_decompositions().module()(indices[:3]), layer(indices[:3]))
 
 
 def test_repeated_steps_give_the_same(tensors):

@@ -7,6 +7,8 @@ same context.
 from collections.abc import Callable
 from typing import Any
 
+import torch
+
 from .._contexts import scratch_limit
 from .._gradients import Arguments, Arrays
 
@@ -20,21 +22,27 @@ def limit(operation: str, tensors: Arrays, options: Arguments) -> int:
     source, indices = tensors["source"], tensors["indices"]
     if not source.ndim or not indices.ndim:
         return 0
+    values = {name: _example(tensor.numel()) for name, tensor in tensors.items()}
     if "offsets" in tensors:
-        batches = tensors["offsets"].numel()
+        batches = values["offsets"]
     else:
-        batches = indices.numel() // max(indices.shape[-1], 1)
-    side = source.shape[-1] if options.get("dim") is None else 1
+        batches = values["indices"] // max(_example(indices.shape[-1]), 1)
+    side = _example(source.shape[-1]) if options.get("dim") is None else 1
     if options.get("form") == "inner":
-        side = indices.numel() // max(batches, 1)
+        side = values["indices"] // max(batches, 1)
     is_square = operation == "eigh" and "apply" not in tensors and not options.get("vectors")
     held = 2 * 4 * batches * side * (side if is_square else 1)  # the results, and their gradients
-    for tensor in tensors.values():
-        held += tensor.numel() * tensor.element_size() * (2 if tensor.requires_grad else 1)
+    for name, tensor in tensors.items():
+        held += values[name] * tensor.element_size() * (2 if tensor.requires_grad else 1)
     for chosen in _GRANULE, 2 * _GRANULE, 4 * _GRANULE:
         if PERCENT * held < 100 * 2 * chosen:
             return chosen
     return 0
+
+
+def _example(size: Any) -> int:
+    """A symbolic size as it is in the traced call. Comparing the symbol would limit its range."""
+    return int(size.node.hint or 1) if isinstance(size, torch.SymInt) else int(size)
 
 
 def within_limit(
