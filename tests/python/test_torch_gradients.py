@@ -198,3 +198,12 @@ def test_a_bad_page_index_of_an_unchecked_call_touches_no_other_page(tensors):
     gradient, expected = call.step()[1], case(tensors, "gemm:a-indices").step()[1]
     assert not gradient[:2].any()
     assert_close([gradient[2]], [expected[2]])
+
+
+@pytest.mark.parametrize("form", ["outer", "inner"])
+def test_entries_outside_the_offsets_get_no_gradient(tensors, form):
+    source, rhs = tensors.put(np.eye(3)), tensors.put(np.ones(5)).requires_grad_()
+    lists = [0, 1, 0, 2, 1], [1, 2, 4]
+    solution, _ = gsyrk.torch.solve(source, *lists, rhs=rhs, ridge=1, form=form, check=False)
+    solution.sum().backward()
+    np.testing.assert_allclose(rhs.grad.tolist(), [0, 0.5, 0.5, 0.5, 0], atol=1e-12)

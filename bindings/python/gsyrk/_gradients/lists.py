@@ -91,7 +91,8 @@ def _of_ragged_inner(
         batch = xp.searchsorted(offsets[1:], entry, side="right")
         last, side = offsets.shape[0] - 2, found["rhs"].shape[1]
         place = xp.clip(entry - offsets[batch], 0, side - 1)
-        found["rhs"] = xp.where(batch <= last, found["rhs"][xp.clip(batch, 0, last), place], 0)
+        is_listed = (entry >= offsets[0]) & (batch <= last)
+        found["rhs"] = xp.where(is_listed, found["rhs"][xp.clip(batch, 0, last), place], 0)
     return found
 
 
