@@ -7,8 +7,7 @@
 
 /* The columns of a block in a fused step. */
 enum { GS_FUSED_BLOCK = 16 };
-/* A fused step prefetches so many rows of gram_columns ahead, which needs room for them at its end.
- */
+/* The step prefetches so many rows of gram_columns ahead, which needs as many more at its end. */
 enum { GS_GRAM_ROWS_AHEAD = 16 };
 
 /* Where a fused step's block begins, given the count of columns before it. A last block that is not
@@ -20,7 +19,8 @@ GS_INLINE int64_t gs_block_start(int64_t dim, int64_t done) {
 /* Consecutive rows that go through all blocks together. */
 typedef struct gs_row_group {
   const gs_entry_pass *pass; /* which has been made for these rows */
-  /* [blocks, dim, GS_FUSED_BLOCK]: the blocks' columns of a G; null if a is 0. */
+  /* [blocks, dim, GS_FUSED_BLOCK]: each block's columns of G, times its weight; null if that is 0.
+   */
   const float *gram_columns;
   gs_range rows;                     /* up to `simd_width` */
   gs_range lists[GS_MAX_SIMD_WIDTH]; /* whose indices have been checked */

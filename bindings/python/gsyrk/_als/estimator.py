@@ -257,8 +257,8 @@ class ALS:
         """The figures on other ratings of the model's users: "recall" and "ndcg", or "rmse".
 
         Recall is hits over the smaller of `top` and the user's count, averaged over the users who
-        have any, and who had ratings to train on. Under the implicit loss,
-        ratings of 0 or less do not count.
+        have any, and who had ratings to train on. Under the implicit loss, ratings of 0 or less do
+        not count.
 
         Args:
             test: A sparse matrix of the model's shape, or a DataFrame.
