@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/backward.h"
 #include "core/device.h"
 #include "problems.h"
 #include "stand_in/stand_in.h"
@@ -28,7 +29,7 @@ static int64_t allowed_scratch(const gsyrk_problem *p) {
          2 * p->entries * gs_type_size(p->index_type);
 }
 
-typedef enum operation { GRAM, SOLVE, GEMM, EIGH, MEAN, ALS, TOP } operation;
+typedef enum operation { GRAM, SOLVE, GEMM, EIGH, MEAN, BACKWARD, ALS, TOP } operation;
 
 static gsyrk_status try_solve(trial *t, const gsyrk_problem *p) {
   gsyrk_solve_results results = {.size = sizeof results};
@@ -45,8 +46,25 @@ static gsyrk_status try_eigh(trial *t, const gsyrk_problem *p) {
   return gsyrk_eigh(t->context, p, &results);
 }
 
+/* It takes some numbers and three vectors for each batch. A deterministic pass has a few launches
+   for every 16 MiB of gathered vectors, so only small problems get one. */
+static gsyrk_status try_backward(trial *t, const gsyrk_problem *p) {
+  gsyrk_type real = gs_real_type(p);
+  int64_t side = gs_side(p);
+  gs_backward pass = {.given = {random_array(&t->random, real), real, {side * side, side, 1}}};
+  pass.wanted.source = random_array(&t->random, real);
+  pass.wanted.source_stride = p->dim;
+  if (p->weights) pass.wanted.weights = random_array(&t->random, real);
+  if (p->centers) pass.wanted.centers = random_array(&t->random, real);
+  if (gs_needs_trace(p)) pass.given.t = random_array(&t->random, real);
+  int64_t rows = p->entries + 32 * p->batches;
+  pass.deterministic = rows < (INT64_C(1) << 28) / (p->dim + 32) && p->dim <= GSYRK_MAX_GRAM_SIDE;
+  t->allowed_scratch += p->batches * (64 + 4 * p->dim * gs_type_size(real));
+  return gs_gram_backward(t->context, p, &pass);
+}
+
 static gsyrk_status try_lists(trial *t, operation what) {
-  static const char *const names[] = {"gram", "solve", "gemm", "eigh", "mean"};
+  static const char *const names[] = {"gram", "solve", "gemm", "eigh", "mean", "backward"};
   bool factors = what == SOLVE || what == EIGH;
   gsyrk_problem p = random_problem(&t->random, factors);
   if (what == SOLVE && p.form == GSYRK_OUTER && random_one_in(&t->random, 4))
@@ -59,6 +77,7 @@ static gsyrk_status try_lists(trial *t, operation what) {
   t->allowed_scratch = allowed_scratch(&p) + (factors ? GS_DEVICE_SCRATCH_BYTES : 0);
   if (what == SOLVE && p.base) t->allowed_scratch += gs_transformed_source_bytes(&p);
   if (what == EIGH) t->allowed_scratch += gs_eigh_extra_bytes(gs_side(&p));
+  if (what == BACKWARD) return try_backward(t, &p);
   if (factors) return what == SOLVE ? try_solve(t, &p) : try_eigh(t, &p);
   void *out = random_array(&t->random, p.out_type);
   if (what == MEAN) return gsyrk_mean(t->context, &p, out, random_array(&t->random, GSYRK_I64));
@@ -105,7 +124,8 @@ static bool passes(gsyrk_context *const contexts[2], int64_t seed) {
   bool by_cublas = random_one_in(&t.random, 4);
   t.context = contexts[by_cublas];
   stand_in_seen.scratch_bytes = stand_in_seen.most_scratch_bytes = 0;
-  static const operation turns[] = {GRAM, SOLVE, GEMM, GRAM, SOLVE, GEMM, EIGH, MEAN, ALS, TOP};
+  static const operation turns[] = {GRAM, SOLVE, GEMM, GRAM, SOLVE,   GEMM,
+                                    EIGH, MEAN,  ALS,  TOP,  BACKWARD};
   operation what = turns[seed % (int64_t)(sizeof turns / sizeof *turns)];
   gsyrk_status status = what == GEMM  ? try_product(&t)
                         : what == ALS ? try_als(&t)

@@ -110,7 +110,7 @@ def test_the_program_reads_imported_ratings(tmp_path):
 
 def test_the_first_examples_of_the_python_page():
     names = {}
-    exec("".join(blocks("python.md", "python")[:2]), names)
+    exec("".join(blocks("python.md", "python")[:3]), names)
     assert names["inverse"].shape == (500, 16, 16)
     first = names["source"][names["indices"][0]]
     np.testing.assert_allclose(names["covariances"][0], np.cov(first.T), rtol=0, atol=1e-6)
