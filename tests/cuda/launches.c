@@ -46,9 +46,13 @@ static gsyrk_status try_eigh(trial *t, const gsyrk_problem *p) {
   return gsyrk_eigh(t->context, p, &results);
 }
 
-/* It takes some numbers and three vectors for each batch. A deterministic pass has a few launches
-   for every 16 MiB of gathered vectors, so only small problems get one. */
-static gsyrk_status try_backward(trial *t, const gsyrk_problem *p) {
+/* It takes some numbers and three vectors for each batch, so a GPU holds only so many batches. A
+   deterministic pass has a few launches for every 16 MiB of gathered vectors, so only small
+   problems get one. */
+static gsyrk_status try_backward(trial *t, const gsyrk_problem *drawn) {
+  int64_t fitting = (INT64_C(1) << 33) / (drawn->dim + 8);
+  gsyrk_problem slice = gs_problem_slice(*drawn, 0, gs_min(drawn->batches, fitting));
+  const gsyrk_problem *p = &slice;
   gsyrk_type real = gs_real_type(p);
   int64_t side = gs_side(p);
   gs_backward pass = {.given = {random_array(&t->random, real), real, {side * side, side, 1}}};
