@@ -366,7 +366,10 @@ def test_bad_offsets_touch_nothing_outside_the_arrays(kind, form):
         offsets = problem.offsets
         offsets[[0, 3, 6, 9]] = offsets[1] + 1, -1, 2**62, -(2**63)
         offsets[-1] = len(problem.indices) + 1
-        assert np.isfinite(run(kind, problem)["source"]).all()
+        # A GPU searches the offsets for its tasks, so there bad ones can hide a good list.
+        source = (run if kind.on_gpu else check_problem)(kind, problem)["source"]
+        assert np.isfinite(source).all()
+        assert kind.on_gpu or source.any()
 
 
 def test_an_inner_list_that_is_longer_than_the_side_is_left_out(kind):
